@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.24)
+project(exactq VERSION 0.1.0 LANGUAGES CXX)
+
+option(EXACTQ_TESTS "Build the tests" ON)
+option(EXACTQ_FUZZ_TARGETS "Build the libFuzzer targets" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Error bounds count every rounding, so the compiler must not fuse operations by itself.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
+
+find_package(fmt 9 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(GMP REQUIRED IMPORTED_TARGET gmpxx>=6.2)
+find_package(TBB 2021 REQUIRED)
+if(EXACTQ_TESTS)
+  enable_testing()
+  find_package(GTest 1.12 REQUIRED)
+endif()
+
+include(cmake/parts.cmake)
+foreach(part graph oracle kernels rewriter engine prover driver reports fuzz properties corpus cli bench)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()

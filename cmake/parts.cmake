@@ -1,0 +1,35 @@
+# exactq_part(NAME [PUBLIC libs...] [PRIVATE libs...] [TEST_USES libs...] [EXCLUDE regex])
+#
+# Makes the library exactq_NAME of the sources below the current folder, and the test program
+# NAME_tests of its *_test.cpp files. EXCLUDE is matched against paths relative to the folder.
+function(exactq_part name)
+  cmake_parse_arguments(PARSE_ARGV 1 part "" "EXCLUDE" "PUBLIC;PRIVATE;TEST_USES")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  if(part_EXCLUDE)
+    list(FILTER sources EXCLUDE REGEX "${part_EXCLUDE}")
+  endif()
+  set(tests ${sources})
+  list(FILTER tests INCLUDE REGEX "_test\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
+
+  add_library(exactq_${name} STATIC ${sources})
+  target_include_directories(exactq_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(exactq_${name} PUBLIC ${part_PUBLIC} PRIVATE ${part_PRIVATE})
+  if(tests)
+    exactq_tests(${name} SOURCES ${tests} USES exactq_${name} ${part_PRIVATE} ${part_TEST_USES})
+  endif()
+endfunction()
+
+# exactq_tests(NAME SOURCES files... USES libs...) makes the GoogleTest program NAME_tests.
+function(exactq_tests name)
+  if(NOT EXACTQ_TESTS)
+    return()
+  endif()
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;USES")
+  add_executable(${name}_tests ${test_SOURCES})
+  target_link_libraries(${name}_tests PRIVATE ${test_USES} GTest::gtest_main)
+  target_compile_definitions(${name}_tests PRIVATE EXACTQ_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  # Optimizing GoogleTest's macros takes longer than it saves.
+  target_compile_options(${name}_tests PRIVATE -O0)
+  add_test(NAME ${name} COMMAND ${name}_tests)
+endfunction()

@@ -1,0 +1,1 @@
+exactq_part(graph PUBLIC fmt::fmt PkgConfig::GMP)

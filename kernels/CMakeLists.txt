@@ -1,0 +1,13 @@
+find_package(xsimd 8.1 REQUIRED)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  exactq_part(kernels PRIVATE xsimd)
+  # Only a file that is named for an ISA is compiled with its flags.
+  file(GLOB_RECURSE avx2_sources CONFIGURE_DEPENDS *_avx2.cpp)
+  file(GLOB_RECURSE avx512_sources CONFIGURE_DEPENDS *_avx512vnni.cpp)
+  set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
+  set_source_files_properties(${avx512_sources} PROPERTIES COMPILE_OPTIONS
+    "-mavx512f;-mavx512cd;-mavx512bw;-mavx512dq;-mavx512vl;-mavx512vnni;-mfma")
+else()
+  exactq_part(kernels PRIVATE xsimd EXCLUDE "_(avx2|avx512vnni)\\.cpp$")
+endif()

@@ -1,0 +1,40 @@
+#include "kernels/isa.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace exactq {
+namespace {
+
+constexpr std::array<std::string_view, 4> kNames{"scalar", "avx2", "avx512vnni", "neon"};
+
+std::vector<Isa> detect_isas() {
+  std::vector<Isa> isas{Isa::Scalar};
+#ifdef __x86_64__
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return isas;
+  isas.push_back(Isa::Avx2);
+  if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512cd") &&
+      __builtin_cpu_supports("avx512vnni")) {
+    isas.push_back(Isa::Avx512Vnni);
+  }
+#endif
+  return isas;
+}
+
+}  // namespace
+
+std::string_view name_of(Isa isa) { return kNames[static_cast<size_t>(isa)]; }
+
+std::optional<Isa> isa_named(std::string_view name) {
+  const auto* found = std::ranges::find(kNames, name);
+  if (found == kNames.end()) return std::nullopt;
+  return static_cast<Isa>(found - kNames.begin());
+}
+
+const std::vector<Isa>& available_isas() {
+  static const std::vector<Isa> isas = detect_isas();
+  return isas;
+}
+
+}  // namespace exactq

@@ -1,0 +1,1 @@
+exactq_part(plan PUBLIC exactq_graph)
