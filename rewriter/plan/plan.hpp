@@ -47,6 +47,7 @@ struct Shift {
 // - Integer, on Integer operands: the exact result of Reshape, Move, Concat, Gather, Where, Conv
 //   (no bias), MatMul, Pool (not the averages), Reduce (not Mean), TopK, Affine (whole
 //   coefficients), Unary Relu and Abs, and Binary Mul, Min, Max and the comparisons.
+//   Gather's indices may be Stored, and an Affine may have no operands.
 // - Enclosure, on any operands: an enclosure of the exact result of any operator with a real output
 //   but Dequantize, whose place Affine takes.
 // - Integer, on some Enclosure or Stored float operand: a comparison, TopK's indices or Pool's.
@@ -116,9 +117,25 @@ struct Step {
   DataType type = DataType::Int64;
 };
 
+// A pointer for the prover, which checks it before use: the next sum that the rule for `node`
+// worked on, written on the slots that the plan computes with.
+struct Hint {
+  NodeId node;
+  std::vector<Slot> slots;
+  op::Affine sum;
+};
+
 struct Plan {
   std::vector<Step> steps;  // Operands come first, and the last step is the region's output.
+  std::vector<Hint> hints;
+  // Inputs of the region that are not constants, but whose values are built into the steps.
+  std::vector<ValueId> parameters;
 };
+
+// The domain of a Read or a Constant.
+inline Domain domain_of(DataType type) {
+  return is_integer(type) && bit_width(type) <= 32 ? Domain::Integer : Domain::Stored;
+}
 
 // Whether Apply may carry out `op` in the Stored domain. These operators only move or compare
 // values, wrap integers, or are a fixed sequence of IEEE 754's correctly rounded operations.

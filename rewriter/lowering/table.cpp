@@ -1,0 +1,97 @@
+#include "rewriter/lowering/table.hpp"
+
+#include <algorithm>
+
+#include "rewriter/plan/tabulation.hpp"
+
+namespace exactq::rewriter {
+namespace {
+
+constexpr size_t kMostOperands = 2;
+constexpr int64_t kAlwaysWorthFilling = 512;
+constexpr int64_t kMostEntriesForSpeed = int64_t{1} << 18;
+constexpr int64_t kMostEntries = int64_t{1} << 22;
+
+// Fills in the leaves, and returns the slots that they depend on.
+std::optional<std::vector<Slot>> describe_leaves(Lowering& lowering, const plan::Stretch& stretch,
+                                                 plan::Tabulation& tabulation) {
+  std::vector<Slot> operands;
+  std::map<ValueId, Form> forms;
+  for (const ValueId leaf : stretch.leaves) {
+    if (const Tensor* tensor = lowering.known(leaf)) {
+      tabulation.constants[leaf] = *tensor;
+      continue;
+    }
+    MaybeForm form = lowering.graph.values[leaf].real ? lowering.folded_form(leaf) : std::nullopt;
+    if (!form) return std::nullopt;
+    for (const Term& term : form->terms) {
+      if (std::ranges::count(operands, term.slot) == 0) operands.push_back(term.slot);
+    }
+    forms[leaf] = std::move(*form);
+  }
+  if (operands.empty() || operands.size() > kMostOperands) return std::nullopt;
+
+  Form blank;
+  for (const Slot slot : operands) {
+    blank.terms.push_back({Field(), slot});
+    tabulation.operands.push_back(lowering.steps.range(slot));
+  }
+  for (const auto& [leaf, form] : forms) tabulation.sums[leaf] = (blank + form).coefficients();
+  return operands;
+}
+
+bool is_worth_filling(const Lowering& lowering, const plan::Tabulation& tabulation,
+                      const Shape& shape) {
+  auto entries = static_cast<double>(element_count(tabulation.channel_shape(shape.size())));
+  for (const Range range : tabulation.operands) {
+    entries *= static_cast<double>(range.high - range.low + 1);
+  }
+  const int64_t budget =
+      lowering.goal == Goal::IntegersOnly
+          ? kMostEntries
+          : std::clamp(element_count(shape), kAlwaysWorthFilling, kMostEntriesForSpeed);
+  return entries <= static_cast<double>(budget);
+}
+
+DataType narrowest_type(Range range) {
+  using enum DataType;
+  for (const DataType type : {UInt8, Int8, UInt16, Int16}) {
+    if (range_of(type).contains(range)) return type;
+  }
+  return Int32;
+}
+
+}  // namespace
+
+std::optional<Slot> tabulate(Lowering& lowering, ValueId value, const Grid& grid) {
+  if (!is_elementwise(lowering.graph.producer(value).op)) return std::nullopt;
+  const plan::Stretch stretch = plan::elementwise_stretch(lowering.graph, value);
+  plan::Tabulation tabulation;
+  const auto operands = describe_leaves(lowering, stretch, tabulation);
+  tabulation.factor = map_arrays<Rational>([](const GridChannel& to) { return to.factor; }, grid);
+  if (!operands || !is_worth_filling(lowering, tabulation, lowering.shape(value))) {
+    return std::nullopt;
+  }
+
+  const TableEntries rounded =
+      lowering.fill_table(plan::tabulation_graph(lowering.graph, stretch, tabulation));
+  // The engine must report an input with no meaning, and a table cannot.
+  if (!rounded.complete && lowering.goal == Goal::Speed) return std::nullopt;
+
+  Shape shape = rounded.values.shape();
+  std::vector<int64_t> codes = rounded.values.integers();
+  for (int64_t i = 0; i < std::ssize(codes); ++i) {
+    const GridChannel& channel = grid.at(i, shape);
+    codes[i] = std::clamp(codes[i] + channel.zero_point, channel.clamp.low, channel.clamp.high);
+  }
+  if (element_count(std::span(shape).subspan(operands->size())) == 1)
+    shape.resize(operands->size());
+  const Range range = range_of_codes(grid);
+  return lowering.steps.add(
+      {.action = plan::Table{Tensor::of_integers(narrowest_type(range), shape, codes)},
+       .operands = *operands,
+       .shape = lowering.shape(value),
+       .range = range});
+}
+
+}  // namespace exactq::rewriter

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "graph/region.hpp"
+#include "rewriter/plan/plan.hpp"
+
+namespace exactq::rewriter {
+
+// The exact entries of a table, given its tabulation graph.
+struct TableEntries {
+  Tensor values;
+  bool complete;  // False if some input has no meaning.
+};
+using TableFiller = std::function<TableEntries(const Graph&)>;
+
+enum class Goal : uint8_t {
+  Speed,         // Whatever runs fastest on the engine.
+  IntegersOnly,  // No Enclosure steps, at any cost in speed; for export.
+};
+
+struct Refusal {
+  std::string reason;
+};
+using Outcome = std::variant<plan::Plan, Refusal>;
+
+// The region's inputs that are not constants, but whose values its plan depends on.
+std::vector<ValueId> parameters_of(const Graph& graph, const Region& region);
+
+// `tensors` holds the values of the region's parameters.
+Outcome lower(const Graph& graph, const Region& region, const Tensors& tensors,
+              const TableFiller& fill_table, Goal goal = Goal::Speed);
+
+}  // namespace exactq::rewriter
