@@ -1,1 +1,11 @@
-exactq_part(graph PUBLIC fmt::fmt PkgConfig::GMP)
+find_package(Protobuf 3.21 REQUIRED)
+find_package(ONNX 1.12 REQUIRED)
+exactq_part(graph PUBLIC fmt::fmt PkgConfig::GMP PRIVATE onnx_proto)
+
+# The files of these folders are small beside the headers that they share, so each folder compiles
+# as one unit.
+set_target_properties(exactq_graph PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+foreach(folder io ops)
+  file(GLOB sources ${folder}/*.cpp)
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
+endforeach()

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "graph/model.hpp"
@@ -23,5 +24,15 @@ struct Resolved {
 // Throws BadInput or Unsupported, naming the file, the node and the cause.
 Resolved resolve(const Model& model, const std::vector<InputFacts>& inputs,
                  const ExactEvaluator& evaluate);
+
+struct SupportedOperator {
+  std::string_view domain;
+  std::string_view op_type;
+  int64_t first_opset;
+  int64_t last_opset;
+};
+
+// The operators that resolve() reads, by domain and then by name.
+std::vector<SupportedOperator> supported_operators();
 
 }  // namespace exactq

@@ -1,0 +1,149 @@
+#include "graph/context.hpp"
+#include "graph/io/proto.hpp"
+#include "graph/io/sort_nodes.hpp"
+#include "graph/limits.hpp"
+
+namespace exactq::io {
+namespace {
+
+Attribute read_attribute(onnx::AttributeProto& proto, const std::filesystem::path& file) {
+  using Kind = onnx::AttributeProto;
+  if (!proto.ref_attr_name().empty()) throw BadInput("is a reference outside a function");
+  switch (proto.type()) {
+    case Kind::INT:
+      return int64_t{proto.i()};
+    case Kind::FLOAT:
+      return proto.f();
+    case Kind::STRING:
+      return proto.s();
+    case Kind::TENSOR:
+      return read_tensor(*proto.mutable_t(), file);
+    case Kind::INTS:
+      return std::vector<int64_t>(proto.ints().begin(), proto.ints().end());
+    case Kind::FLOATS:
+      return std::vector<float>(proto.floats().begin(), proto.floats().end());
+    case Kind::STRINGS:
+      return std::vector<std::string>(proto.strings().begin(), proto.strings().end());
+    case Kind::UNDEFINED:
+      throw BadInput("has no type");
+    case Kind::GRAPH:
+    case Kind::GRAPHS:
+      throw Unsupported("operators with subgraphs are not supported");
+    case Kind::SPARSE_TENSOR:
+    case Kind::SPARSE_TENSORS:
+      throw Unsupported("sparse tensors are not supported");
+    default:
+      throw Unsupported("type {} is not supported", Kind::AttributeType_Name(proto.type()));
+  }
+}
+
+ModelNode read_node(onnx::NodeProto& proto, const std::filesystem::path& file) {
+  ModelNode node{proto.op_type(),
+                 {proto.input().begin(), proto.input().end()},
+                 {proto.output().begin(), proto.output().end()},
+                 {},
+                 proto.name(),
+                 canonical_domain(proto.domain())};
+  if (node.op_type.empty()) throw BadInput("{}: has no operator", label_of(node));
+  for (onnx::AttributeProto& attribute : *proto.mutable_attribute()) {
+    try {
+      if (!node.attributes.emplace(attribute.name(), read_attribute(attribute, file)).second) {
+        throw BadInput("is given twice");
+      }
+    } catch (const Error&) {
+      rethrow_at(fmt::format("{}: attribute '{}'", label_of(node), attribute.name()));
+    }
+  }
+  return node;
+}
+
+std::vector<Dimension> read_dimensions(const onnx::TensorShapeProto& proto) {
+  // Some exporters write -1 for a size that is not known.
+  constexpr int64_t kUnknownSize = -1;
+  std::vector<Dimension> dimensions;
+  Shape smallest;
+  for (const auto& dimension : proto.dim()) {
+    const bool fixed = dimension.has_dim_value() && dimension.dim_value() != kUnknownSize;
+    smallest.push_back(fixed ? dimension.dim_value() : 1);
+    dimensions.push_back(fixed ? Dimension(smallest.back()) : Dimension(dimension.dim_param()));
+  }
+  limits::check_shape(smallest);
+  return dimensions;
+}
+
+Port read_port(const onnx::ValueInfoProto& proto, std::string_view role) {
+  try {
+    if (proto.name().empty()) throw BadInput("has no name");
+    const onnx::TypeProto& type = proto.type();
+    if (type.has_sparse_tensor_type()) throw Unsupported("sparse tensors are not supported");
+    if (!type.has_tensor_type() && type.value_case() != onnx::TypeProto::VALUE_NOT_SET) {
+      throw Unsupported("sequences, maps and optionals are not supported");
+    }
+    Port port{proto.name(), read_data_type(type.tensor_type().elem_type())};
+    if (type.tensor_type().has_shape()) port.shape = read_dimensions(type.tensor_type().shape());
+    return port;
+  } catch (const Error&) {
+    rethrow_at(fmt::format("{} '{}'", role, proto.name()));
+  }
+}
+
+std::map<std::string, Tensor> read_initializers(onnx::GraphProto& graph,
+                                                const std::filesystem::path& file) {
+  if (!graph.sparse_initializer().empty()) {
+    throw Unsupported("initializer '{}': sparse tensors are not supported",
+                      graph.sparse_initializer(0).values().name());
+  }
+  std::map<std::string, Tensor> initializers;
+  for (onnx::TensorProto& tensor : *graph.mutable_initializer()) {
+    try {
+      if (!initializers.emplace(tensor.name(), read_tensor(tensor, file)).second) {
+        throw BadInput("is defined twice");
+      }
+    } catch (const Error&) {
+      rethrow_at(fmt::format("initializer '{}'", tensor.name()));
+    }
+  }
+  return initializers;
+}
+
+std::map<std::string, int64_t> read_opsets(const onnx::ModelProto& proto) {
+  if (proto.opset_import().empty()) throw BadInput("imports no opset; it may be truncated");
+  std::map<std::string, int64_t> opsets;
+  for (const onnx::OperatorSetIdProto& opset : proto.opset_import()) {
+    // ONNX binds nodes to the highest version that is imported.
+    int64_t& version = opsets[canonical_domain(opset.domain())];
+    version = std::max<int64_t>(version, opset.version());
+  }
+  return opsets;
+}
+
+}  // namespace
+
+Model read_model(onnx::ModelProto& proto, const std::filesystem::path& file) {
+  if (!proto.has_graph()) throw BadInput("has no graph: it is truncated, or not an ONNX model");
+  inline_functions(proto);
+  onnx::GraphProto& graph = *proto.mutable_graph();
+  if (graph.node_size() > limits::kNodes) {
+    throw BadInput("has {} nodes, past the limit of {}", graph.node_size(), limits::kNodes);
+  }
+  Model model{.opsets = read_opsets(proto),
+              .initializers = read_initializers(graph, file),
+              .name = graph.name(),
+              .doc_string = proto.doc_string(),
+              .source = file.string()};
+  for (const auto& entry : proto.metadata_props()) model.metadata[entry.key()] = entry.value();
+  model.nodes.reserve(graph.node_size());
+  for (onnx::NodeProto& node : *graph.mutable_node()) model.nodes.push_back(read_node(node, file));
+  for (const onnx::ValueInfoProto& input : graph.input()) {
+    if (!model.initializers.contains(input.name()))
+      model.inputs.push_back(read_port(input, "input"));
+  }
+  for (const onnx::ValueInfoProto& output : graph.output()) {
+    model.outputs.push_back(read_port(output, "output"));
+  }
+  if (model.outputs.empty()) throw BadInput("its graph has no outputs");
+  sort_nodes(model);
+  return model;
+}
+
+}  // namespace exactq::io

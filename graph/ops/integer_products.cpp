@@ -1,0 +1,131 @@
+#include "graph/ops/readers.hpp"
+#include "graph/ops/steps.hpp"
+
+namespace exactq::ops {
+namespace {
+
+constexpr int kPerTensor = op::Granularity::kPerTensor;
+
+// A left matrix may have parameters for each row, and a right one for each column.
+int row_axis(const Operand& matrices) {
+  return matrices.rank() < 2 ? kPerTensor : matrices.rank() - 2;
+}
+int column_axis(const Operand& matrices) {
+  return matrices.rank() < 2 ? kPerTensor : matrices.rank() - 1;
+}
+int filter_axis(const Operand& weights) { return weights.rank() == 0 ? kPerTensor : 0; }
+
+// The codes at `index`, with the scale and the zero point that follow them.
+struct QuantizedInput {
+  Operand codes;
+  Parameters parameters;
+
+  QuantizedInput(NodeReader& node, size_t index, TypeSet types)
+      : codes(node.input(index, types)),
+        parameters(parameter_inputs(node, index + 1, {codes.type})) {}
+
+  Operand as_factor(NodeReader& node, int axis = kPerTensor) const {
+    return factor(node, dequantize(node, codes, parameters, axis));
+  }
+};
+
+// An int32 bias, on the exact product of the two scales.
+Operand product_bias(NodeReader& node, size_t index, const QuantizedInput& x,
+                     const QuantizedInput& weights) {
+  const Operand codes = node.optional_input(index, {Int32});
+  if (!codes) return codes;
+  const Operand& scale = weights.parameters.scale;
+  const Operand list = node.reshape(scale, scale.size() == 1 ? Shape() : Shape{scale.size()});
+  return binary(node, op::Binary::Mul, dequantize(node, codes, {x.parameters.scale}), list);
+}
+
+// The codes at `index` less their zero point, which is two inputs on.
+Operand centered_input(NodeReader& node, size_t index, int (*axis_of)(const Operand&)) {
+  const Operand codes = node.input(index, kBytes);
+  return dequantize(node, codes, {.zero_point = node.optional_input(index + 2, {codes.type})},
+                    axis_of(codes));
+}
+
+Operand wrap_to_int32(NodeReader& node, const Operand& sums) {
+  return node.emit(op::Round{}, {sums}, Int32, sums.shape);
+}
+
+// Multiplies `a` by the codes at input 1, and adds the optional float bias.
+Operand matmul_to_float(NodeReader& node, const Operand& a, size_t scale, size_t zero_point,
+                        size_t bias) {
+  const Operand codes = node.input(1, kBytes);
+  const Parameters parameters{scale_input(node, scale),
+                              node.optional_input(zero_point, {codes.type})};
+  const Operand b = factor(node, dequantize(node, codes, parameters, column_axis(codes)));
+  return add_bias(node, matmul(node, a, b), bias);
+}
+
+}  // namespace
+
+Operand add_bias(NodeReader& node, const Operand& product, size_t index) {
+  const Operand bias = factor(node, node.optional_input(index, {product.type}));
+  if (!bias) return product;
+  require_broadcasts_to(bias, product.shape, "bias");
+  return binary(node, op::Binary::Add, product, bias);
+}
+
+void read_qlinear_conv(NodeReader& node) {
+  const QuantizedInput x(node, 0, kBytes);
+  const QuantizedInput weights(node, 3, kBytes);
+  const Operand data = x.as_factor(node);
+  const Operand filters = weights.as_factor(node, filter_axis(weights.codes));
+  const Operand sums = conv(node, data, filters, product_bias(node, 8, x, weights));
+  node.output(quantize(node, sums, {scale_input(node, 6), node.input(7, kBytes)}, x.codes.type));
+}
+
+void read_qlinear_matmul(NodeReader& node) {
+  constexpr TypeSet kTypes = kBytes | kFloat8s;
+  const QuantizedInput a(node, 0, kTypes);
+  const QuantizedInput b(node, 3, kTypes);
+  const Operand left = a.as_factor(node, row_axis(a.codes));
+  const Operand sums = matmul(node, left, b.as_factor(node, column_axis(b.codes)));
+  node.output(quantize(node, sums, {scale_input(node, 6), node.input(7, kTypes)}, a.codes.type));
+}
+
+void read_qgemm(NodeReader& node) {
+  const QuantizedInput a(node, 0, kBytes);
+  const QuantizedInput b(node, 3, kBytes);
+  // The bias's scale includes alpha.
+  const float alpha = node.real("alpha", 1);
+  const op::Gemm op{alpha, alpha, node.flag("transA"), node.flag("transB")};
+  require_rank_at_least(b.codes, 2);
+  const Operand left = a.as_factor(node);
+  const Operand right = b.as_factor(node, op.transpose_b ? 0 : 1);
+  const Operand sums = gemm(node, op, left, right, product_bias(node, 6, a, b));
+  const bool quantizes = static_cast<bool>(node.optional_input(7));
+  node.output(quantizes ? quantize(node, sums, parameter_inputs(node, 7, kBytes), a.codes.type)
+                        : sums);
+}
+
+void read_conv_integer(NodeReader& node) {
+  const Operand x = centered_input(node, 0, [](const Operand&) { return kPerTensor; });
+  node.output(wrap_to_int32(node, conv(node, x, centered_input(node, 1, filter_axis), {})));
+}
+
+void read_matmul_integer(NodeReader& node) {
+  const Operand a = centered_input(node, 0, row_axis);
+  node.output(wrap_to_int32(node, matmul(node, a, centered_input(node, 1, column_axis))));
+}
+
+void read_matmul_integer_to_float(NodeReader& node) {
+  const Operand codes = node.input(0, kBytes);
+  const Parameters parameters{scale_input(node, 2), node.optional_input(4, {codes.type})};
+  // ONNX Runtime broadcasts this scale against the product, so a list would not mean rows.
+  const int axis = parameters.scale.rank() > 1 ? row_axis(codes) : kPerTensor;
+  node.output(
+      matmul_to_float(node, factor(node, dequantize(node, codes, parameters, axis)), 3, 5, 6));
+}
+
+void read_dynamic_quantize_matmul(NodeReader& node) {
+  const Operand x = node.stored(node.input(0, {Float32}));
+  const Parameters parameters = dynamic_parameters(node, x);
+  const Operand a = dequantize(node, quantize(node, x, parameters, UInt8), parameters);
+  node.output(matmul_to_float(node, a, 2, 3, 4));
+}
+
+}  // namespace exactq::ops

@@ -1,0 +1,80 @@
+#include "graph/ops/ports.hpp"
+
+#include <algorithm>
+
+#include "graph/context.hpp"
+#include "graph/limits.hpp"
+
+namespace exactq::ops {
+namespace {
+
+bool is_fixed(const Dimension& dimension) { return std::holds_alternative<int64_t>(dimension); }
+
+bool has_fixed_shape(const Port& port) {
+  return port.shape && std::ranges::all_of(*port.shape, is_fixed);
+}
+
+std::string declared_shape(const std::vector<Dimension>& dimensions) {
+  std::string text;
+  for (const Dimension& dimension : dimensions) {
+    if (!text.empty()) text += ", ";
+    const auto* name = std::get_if<std::string>(&dimension);
+    text += name == nullptr ? std::to_string(std::get<int64_t>(dimension))
+            : name->empty() ? "?"
+                            : *name;
+  }
+  return '[' + text + ']';
+}
+
+void check_declared_type(const Port& port, DataType type) {
+  if (type != port.type)
+    throw BadInput("is {}, but is declared {}", name_of(type), name_of(port.type));
+}
+
+void check_declared_shape(const Port& port, const Shape& shape) {
+  const auto fits = [](const Dimension& declared, int64_t size) {
+    return !is_fixed(declared) || std::get<int64_t>(declared) == size;
+  };
+  if (port.shape && !std::ranges::equal(*port.shape, shape, fits)) {
+    throw BadInput("has shape {}, but is declared {}", to_string(shape),
+                   declared_shape(*port.shape));
+  }
+}
+
+void check_input(const Port& port, const InputFacts& facts) {
+  limits::check_shape(facts.shape);
+  check_declared_shape(port, facts.shape);
+  if (!facts.value) return;
+  check_declared_type(port, facts.value.type());
+  if (facts.value.shape() != facts.shape) {
+    throw BadInput("has shape {}, not {}", to_string(facts.value.shape()), to_string(facts.shape));
+  }
+}
+
+}  // namespace
+
+void check_inputs(const Model& model, const std::vector<InputFacts>& inputs) {
+  if (inputs.size() != model.inputs.size()) {
+    throw BadInput("has {} inputs, but {} were given", model.inputs.size(), inputs.size());
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    try {
+      check_input(model.inputs[i], inputs[i]);
+    } catch (const Error&) {
+      rethrow_at(fmt::format("input '{}'", model.inputs[i].name));
+    }
+  }
+}
+
+void check_output(const Model& model, const Port& port, const Operand& output) {
+  try {
+    check_declared_type(port, output.type);
+    // Where inputs are symbolic, exporters often declare the output sizes of their one trial run.
+    if (std::ranges::all_of(model.inputs, has_fixed_shape))
+      check_declared_shape(port, output.shape);
+  } catch (const Error&) {
+    rethrow_at(fmt::format("output '{}'", port.name));
+  }
+}
+
+}  // namespace exactq::ops

@@ -1,0 +1,83 @@
+#include <algorithm>
+
+#include "graph/ops/readers.hpp"
+#include "graph/ops/steps.hpp"
+
+namespace exactq::ops {
+namespace {
+
+// The codes at `index`, dequantized by the scale and the zero point that follow them.
+Operand dequantized_input(NodeReader& node, size_t index, DataType type) {
+  const Operand codes = node.input(index, {type});
+  return dequantize(node, codes, parameter_inputs(node, index + 1, {type}));
+}
+
+Operand quantized_by_inputs(NodeReader& node, const Operand& x, size_t index, DataType type) {
+  return quantize(node, x, parameter_inputs(node, index, {type}), type);
+}
+
+// For the inputs (x, scale, zero point, output scale, output zero point).
+void read_one_operand(NodeReader& node, const std::function<Operand(const Operand&)>& apply) {
+  const DataType type = node.input(0, kBytes).type;
+  node.output(quantized_by_inputs(node, apply(dequantized_input(node, 0, type)), 3, type));
+}
+
+Operand average_pool_channels_last(NodeReader& node, const Operand& x) {
+  require_rank_at_least(x, 3);
+  std::vector<int> to_first = axes_between(0, x.rank());
+  std::vector<int> to_last = to_first;
+  std::rotate(to_first.begin() + 1, to_first.end() - 1, to_first.end());
+  std::rotate(to_last.begin() + 1, to_last.begin() + 2, to_last.end());
+  return transpose(node, average_pool(node, transpose(node, x, to_first)), to_last);
+}
+
+}  // namespace
+
+void read_qlinear_unary(NodeReader& node, op::Unary::Kind kind) {
+  read_one_operand(node, [&](const Operand& x) { return unary(node, kind, x); });
+}
+
+void read_qlinear_softmax(NodeReader& node) {
+  const auto opset = node.required<int64_t>("opset");
+  read_one_operand(node, [&](const Operand& x) { return softmax(node, x, opset, false); });
+}
+
+void read_qlinear_average_pool(NodeReader& node) {
+  read_one_operand(node, [&](const Operand& x) {
+    return node.flag("channels_last") ? average_pool_channels_last(node, x) : average_pool(node, x);
+  });
+}
+
+void read_qlinear_global_average_pool(NodeReader& node) {
+  read_one_operand(node, [&](const Operand& x) {
+    require_rank_at_least(x, 3);
+    const int first = node.flag("channels_last") ? 1 : 2;
+    return reduce(node, op::Reduce::Mean, x, axes_between(first, first + x.rank() - 2));
+  });
+}
+
+void read_qlinear_binary(NodeReader& node, op::Binary::Kind kind) {
+  const DataType type = node.input(0, kBytes).type;
+  const Operand a = dequantized_input(node, 0, type);
+  const Operand b = dequantized_input(node, 3, type);
+  node.output(quantized_by_inputs(node, binary(node, kind, a, b), 6, type));
+}
+
+void read_qlinear_where(NodeReader& node) {
+  const Operand condition = node.input(0, {Bool});
+  const DataType type = node.input(1, kBytes).type;
+  const Operand a = dequantized_input(node, 1, type);
+  const Operand b = dequantized_input(node, 4, type);
+  node.output(quantized_by_inputs(node, where(node, condition, a, b), 7, type));
+}
+
+void read_qlinear_concat(NodeReader& node) {
+  const DataType type = node.input(2, kBytes).type;
+  std::vector<Operand> parts;
+  for (size_t index = 2; index < node.input_count(); index += 3) {
+    parts.push_back(dequantized_input(node, index, type));
+  }
+  node.output(quantized_by_inputs(node, concat(node, parts), 0, type));
+}
+
+}  // namespace exactq::ops

@@ -1,0 +1,55 @@
+#include "graph/packing.hpp"
+
+#include <bit>
+
+namespace exactq {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "Tensors share the files' byte order.");
+
+Tensor unpack(DataType type, Shape shape, const std::string& bytes) {
+  Tensor tensor(type, std::move(shape));
+  const int bits = bit_width(type);
+  const int sign = is_integer(type) && is_signed(type) ? 1 << (bits - 1) : 0;
+  int64_t position = 0;
+  for (uint8_t& element : tensor.elements<uint8_t>()) {
+    const int field = static_cast<uint8_t>(bytes[position / 8]) >> position % 8 & ((1 << bits) - 1);
+    element = static_cast<uint8_t>((field ^ sign) - sign);
+    position += bits;
+  }
+  return tensor;
+}
+
+}  // namespace
+
+bool is_packed(DataType type) { return type != DataType::Bool && bit_width(type) < 8; }
+
+int64_t raw_size(DataType type, int64_t count) {
+  return is_packed(type) ? (count * bit_width(type) + 7) / 8 : count * element_size(type);
+}
+
+Tensor from_raw(DataType type, Shape shape, std::string bytes) {
+  if (is_packed(type)) return unpack(type, std::move(shape), bytes);
+  if (type == DataType::Bool) {
+    for (char& byte : bytes) byte = byte != 0 ? 1 : 0;
+  }
+  // Weights are most of a model, so the tensor takes the bytes over instead of copying them.
+  const auto owner = std::make_shared<std::string>(std::move(bytes));
+  return {type, std::move(shape), {owner, reinterpret_cast<std::byte*>(owner->data())}};
+}
+
+std::string to_raw(const Tensor& tensor) {
+  if (!is_packed(tensor.type())) {
+    return {reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size()};
+  }
+  std::string bytes(raw_size(tensor.type(), tensor.size()), '\0');
+  const int bits = bit_width(tensor.type());
+  int64_t position = 0;
+  for (const uint8_t element : tensor.elements<uint8_t>()) {
+    bytes[position / 8] |= static_cast<char>((element & ((1 << bits) - 1)) << position % 8);
+    position += bits;
+  }
+  return bytes;
+}
+
+}  // namespace exactq
