@@ -1,0 +1,1 @@
+exactq_part(prover PUBLIC exactq_plan PRIVATE exactq_oracle)

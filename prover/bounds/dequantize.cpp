@@ -1,0 +1,19 @@
+#include "prover/bounds/bounds.hpp"
+#include "prover/parameters.hpp"
+
+namespace exactq::prover {
+
+Sum derive(const op::Dequantize& dequantize, const Site& site) {
+  const auto [scale, zero_point] =
+      parameters_of(site.derivation, site.node, dequantize.granularity);
+  return {{{centered(site.derivation, site.node, zero_point),
+            map_arrays<Rational>([](double x) { return x; }, scale)}}};
+}
+
+Sum derive(const op::Affine& affine, const Site& site) {
+  Sum total = Sum::fixed(affine.offset);
+  for (size_t i = 0; i < site.input_count(); ++i) total = total + site.sum(i) * affine.scales[i];
+  return total;
+}
+
+}  // namespace exactq::prover

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "prover/rounding.hpp"
+
+namespace exactq::prover {
+
+// How far the Table at `slot` is from the codes of `value`, by enumeration on the oracle.
+Distance compare_table(Derivation& derivation, Slot slot, ValueId value, const Grid& grid,
+                       int64_t allowed);
+
+}  // namespace exactq::prover
