@@ -1,0 +1,12 @@
+#pragma once
+
+#include "cli/options.hpp"
+
+namespace exactq::cli {
+
+Command verify_command();
+Command run_command();
+Command replay_command();
+Command bench_command();
+
+}  // namespace exactq::cli

@@ -1,0 +1,42 @@
+#include "driver/run.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/common.hpp"
+
+namespace exactq::cli {
+namespace {
+
+struct RunArguments {
+  ModelArguments model;
+  EngineArguments engine;
+  ReportArguments report;
+  std::string directory;
+  std::string format = "pb";
+  bool all_tensors = false;
+
+  void declare(Options& options) {
+    model.declare(options);
+    options.text("--output-dir", directory, "DIR", "Where to write output_N.pb", true);
+    options.choice("--format", format, {"pb", "npy"}, "The format of the files");
+    options.flag("--all-tensors", all_tensors,
+                 "Also write every stored tensor, under its own name");
+    engine.declare_engine(options);
+    engine.declare_isa(options, false);
+    report.declare(options);
+  }
+
+  ExitCode run() const {
+    const RunOptions options{model.inputs(), engine.sessions().front(), directory, format,
+                             all_tensors};
+    report.run([&] { return run_to_files(load_model(model.path), options); });
+    return kHolds;
+  }
+};
+
+}  // namespace
+
+Command run_command() {
+  return {"run", "Compute a model's exact outputs",
+          "exactq run model.onnx --input image=cat.npy --output-dir out", declare<RunArguments>};
+}
+
+}  // namespace exactq::cli

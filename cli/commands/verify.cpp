@@ -1,0 +1,36 @@
+#include "driver/verify.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/common.hpp"
+
+namespace exactq::cli {
+namespace {
+
+struct VerifyArguments {
+  ModelArguments model;
+  EngineArguments engine;
+  ReportArguments report;
+  bool strict = false;
+
+  void declare(Options& options) {
+    model.declare(options);
+    options.flag("--strict", strict, "Exit with 3 if a region is not lowered");
+    engine.declare_isa(options, true);
+    report.declare(options);
+  }
+
+  ExitCode run() const {
+    const VerifyOptions options{model.inputs(), engine.isas(), strict, show_progress};
+    return exit_code_of(
+        report.run([&] { return verify(load_model(model.path), options); }).verdict);
+  }
+};
+
+}  // namespace
+
+Command verify_command() {
+  return {"verify",
+          "Lower a model, prove each region exact, and test the kernels against the oracle",
+          "exactq verify model.onnx --strict", declare<VerifyArguments>};
+}
+
+}  // namespace exactq::cli

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/options.hpp"
+#include "driver/inputs.hpp"
+#include "driver/session.hpp"
+#include "driver/threads.hpp"
+#include "graph/files.hpp"
+#include "reports/json.hpp"
+#include "reports/text.hpp"
+
+// Groups of options that several commands share.
+namespace exactq::cli {
+
+struct ModelArguments {
+  std::string path;
+  std::vector<std::string> files;
+  std::string directory;
+  std::vector<std::string> shapes;
+  int64_t seed = 0;
+
+  void declare(Options& options);
+  InputOptions inputs() const { return {files, directory, shapes, static_cast<uint64_t>(seed)}; }
+};
+
+struct EngineArguments {
+  std::string engine = "kernels";
+  std::string isa{name_of(best_isa())};
+
+  void declare_isa(Options& options, bool allows_all);
+  void declare_engine(Options& options);
+  std::vector<Isa> isas() const;
+  std::vector<SessionOptions> sessions() const;
+};
+
+// Shows progress on a terminal, once the work has taken a while.
+void show_progress(std::string_view activity, size_t done, size_t total);
+void clear_progress();
+
+// How a command's work is run, and its result shown.
+struct ReportArguments {
+  int64_t threads = 0;
+  std::string json;
+
+  void declare(Options& options);
+
+  template <class Work>
+  auto run(Work work) const {
+    decltype(work()) result;
+    with_threads(static_cast<int>(std::min<int64_t>(threads, kMostThreads)),
+                 [&] { result = work(); });
+    show(reports::to_text(result), json.empty() ? "" : reports::to_json(result));
+    return result;
+  }
+
+ private:
+  static constexpr int64_t kMostThreads = 1024;
+  void show(const std::string& text, const std::string& json_text) const;
+};
+
+ExitCode exit_code_of(Verdict verdict);
+
+}  // namespace exactq::cli

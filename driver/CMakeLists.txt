@@ -1,0 +1,1 @@
+exactq_part(driver PUBLIC exactq_engine exactq_rewriter exactq_prover exactq_oracle PRIVATE TBB::tbb)

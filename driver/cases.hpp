@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+#include <vector>
+
+#include "graph/model.hpp"
+
+// A case is a folder with a model, and folders test_data_set_N that hold input_N and output_N.
+// The model is model.onnx or model.textproto; a tensor is .pb, .npy or .textproto.
+namespace exactq {
+
+struct DataSet {
+  std::vector<Tensor> inputs;
+  std::vector<Tensor> outputs;
+};
+
+struct Case {
+  Model model;
+  std::vector<DataSet> data_sets;
+};
+
+// The cases at or below a folder, in order of their paths.
+std::vector<std::filesystem::path> find_cases(const std::filesystem::path& folder);
+
+Case load_case(const std::filesystem::path& folder);
+
+enum class CaseFormat : uint8_t { Binary, Text };
+void save_case(const Case& saved, const std::filesystem::path& folder,
+               CaseFormat format = CaseFormat::Binary);
+
+// The file such as input_0.pb, in whichever format it exists. Throws BadInput if it does not.
+std::filesystem::path numbered_file(const std::filesystem::path& folder, std::string_view stem,
+                                    size_t number);
+
+}  // namespace exactq

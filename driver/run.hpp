@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "driver/inputs.hpp"
+#include "driver/session.hpp"
+
+namespace exactq {
+
+struct RunOptions {
+  InputOptions inputs;
+  SessionOptions session;
+  std::filesystem::path output_directory;
+  std::string format = "pb";  // Or "npy".
+  bool all_tensors = false;
+};
+
+// Writes output_N to the folder and, with `all_tensors`, every stored tensor under its own name.
+Execution run_to_files(Model model, const RunOptions& options);
+
+struct BenchOptions {
+  InputOptions inputs;
+  SessionOptions session;
+  double seconds = 1;
+};
+
+// Times whole runs, from input tensors to output tensors.
+Timing bench(Model model, const BenchOptions& options = {});
+
+// A tensor's name as the stem of a file that stays inside its folder on any system.
+std::string file_stem_for(const std::string& name);
+
+}  // namespace exactq

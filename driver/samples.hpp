@@ -1,0 +1,48 @@
+#pragma once
+
+#include <random>
+#include <vector>
+
+#include "graph/graph.hpp"
+
+namespace exactq {
+
+enum class Spread : uint8_t {
+  Typical,   // Over the whole range that the model quantizes.
+  Edges,     // Mostly extremes and, for a float that is quantized, ties and their neighbours.
+  Positive,  // Values above zero, for a logarithm or a divisor.
+  Uniform,   // One random value throughout.
+};
+
+// Makes seeded tensors that suit what a graph does with them: an index is in range, a scale is
+// positive, and a float spans the grid of its Q.
+class Sampler {
+ public:
+  Sampler(const Graph& graph, uint64_t seed);
+
+  Tensor sample(ValueId value, Spread spread);
+
+  // Whether the value is quantized or dequantized as data, so that any sample is fair to try.
+  bool is_data(ValueId value) const { return uses_[value].role == Use::Data; }
+
+  std::mt19937_64& random() { return random_; }
+
+ private:
+  struct Use {
+    enum Role : uint8_t { Other, Data, Scale, Index } role = Other;  // In rising priority.
+    double scale = 0;                                                // Of Data; 0 if not known.
+    int64_t zero_point = 0;
+    Range range;  // Of Data's codes, or of an Index.
+  };
+
+  void note_uses(const Node& node);
+  int64_t integer_in(Range range);
+  int64_t integer_for(const Use& use, DataType type, Spread spread);
+  double real_for(const Use& use, Spread spread);
+
+  const Graph& graph_;
+  std::vector<Use> uses_;
+  std::mt19937_64 random_;
+};
+
+}  // namespace exactq

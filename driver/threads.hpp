@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace exactq {
+
+// Runs `work` with at most `threads` threads; 0 means one for each core. No result depends on it.
+void with_threads(int threads, const std::function<void()>& work);
+
+// Calls `work` with each index below `count`, in parallel where that is worth it.
+void for_each_index(size_t count, const std::function<void(size_t)>& work);
+
+}  // namespace exactq

@@ -1,0 +1,184 @@
+#include "driver/verify.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "driver/describe.hpp"
+#include "driver/samples.hpp"
+#include "driver/session.hpp"
+#include "driver/threads.hpp"
+#include "graph/error.hpp"
+#include "prover/ties.hpp"
+
+namespace exactq {
+namespace {
+
+constexpr int kTiesPerRounding = 2;
+
+class Verifier {
+ public:
+  Verifier(const Model& model, const VerifyOptions& options)
+      : model_(model),
+        options_(options),
+        given_(read_inputs(model, options.inputs)),
+        program_(model, given_) {}
+
+  Verification run() && {
+    result_.model = model_.source;
+    result_.inputs_given =
+        std::ranges::any_of(given_, [](const InputFacts& input) { return bool{input.value}; });
+    options_.progress("running the oracle", 0, 1);
+    with_valid_inputs(graph(), given_, options_.inputs.seed,
+                      [&](const std::vector<Tensor>& inputs) {
+                        exact_ = program_.run_oracle_keeping_all(inputs);
+                        inputs_ = inputs;
+                      });
+    prove_regions();
+    for (const Isa isa : options_.isas) {
+      engines_.push_back(program_.make_engine(isa));
+      result_.isas.emplace_back(name_of(isa));
+      test_whole_model(engines_.size() - 1);
+    }
+    test_regions_at_edges();
+    sum_up();
+    return std::move(result_);
+  }
+
+ private:
+  const Graph& graph() const { return program_.graph(); }
+
+  void prove_regions() {
+    regions_.resize(program_.regions().size());
+    std::atomic<size_t> done = 0;
+    for_each_index(regions_.size(), [&](size_t i) {
+      const Region& region = program_.regions()[i];
+      const Lowered& lowered = program_.lowered(i, exact_);
+      regions_[i] = describe_region(model_, graph(), region, lowered);
+      if (lowered.plan) record(prove_region(graph(), region, exact_, lowered.plan), regions_[i]);
+      options_.progress("proving regions", ++done, regions_.size());
+    });
+  }
+
+  static void record(const prover::Proof& proof, RegionResult& region) {
+    region.reason = proof.reason;
+    if (proof.verdict == prover::Proof::Refuted) region.verdict = Verdict::Refuted;
+    if (proof.verdict != prover::Proof::Proved) return;
+    region.verdict = Verdict::Proved;
+    region.bound_ulp = proof.bound_ulp;
+  }
+
+  bool agrees(size_t engine, ValueId value, const Tensor& expected, const Tensor& actual) {
+    const std::optional<std::string> difference = describe_difference(expected, actual);
+    if (difference)
+      result_.mismatches.push_back({name_of(graph(), value), result_.isas[engine], *difference});
+    return !difference;
+  }
+
+  void test_whole_model(size_t index) {
+    options_.progress("running the kernels", index, options_.isas.size());
+    engine::Engine& engine = *engines_[index];
+    const Tensors all = engine.run_keeping_all(inputs_);
+    for (size_t i = 0; i < regions_.size() && index == 0; ++i) {
+      regions_[i].work = {engine.work()[i].elements, engine.work()[i].by_host};
+    }
+    for (size_t i = 0; i < regions_.size(); ++i) {
+      const ValueId output = program_.regions()[i].output;
+      if (agrees(index, output, exact_[output], all[output])) continue;
+      regions_[i].verdict = Verdict::Refuted;
+      return;  // The later regions had wrong inputs.
+    }
+    // With nothing to keep, the engine may fuse regions.
+    const std::vector<Tensor> outputs = engine.run(inputs_);
+    for (size_t i = 0; i < outputs.size(); ++i)
+      agrees(index, graph().outputs[i], exact_[graph().outputs[i]], outputs[i]);
+  }
+
+  // Deep layers never see extreme values or ties through the model's own inputs.
+  void test_regions_at_edges() {
+    Sampler sampler(graph(), options_.inputs.seed + 1);
+    Tensors tensors = exact_;
+    for (size_t i = 0; i < regions_.size(); ++i) {
+      options_.progress("testing edges and ties", i, regions_.size());
+      const Region& region = program_.regions()[i];
+      const std::shared_ptr<const plan::Plan> plan = program_.lowered(i, exact_).plan;
+      if (regions_[i].verdict != Verdict::Proved) continue;
+      for (const ValueId input : region.inputs) {
+        if (graph().values[input].constant || std::ranges::count(plan->parameters, input) != 0)
+          continue;
+        tensors[input] =
+            sampler.is_data(input) ? sampler.sample(input, Spread::Edges) : exact_[input].clone();
+      }
+      const int ties =
+          prover::steer_to_ties(graph(), *plan, kTiesPerRounding, sampler.random(), tensors);
+      if (test_region(i, tensors)) result_.ties_solved += ties;
+      for (const ValueId input : region.inputs) tensors[input] = exact_[input];
+    }
+  }
+
+  // False if these inputs have no meaning.
+  bool test_region(size_t i, const Tensors& tensors) {
+    Tensor expected;
+    try {
+      expected = program_.evaluate(i, tensors);
+    } catch (const NoMeaning&) {
+      return false;
+    }
+    for (size_t engine = 0; engine < engines_.size(); ++engine) {
+      if (!agrees(engine, program_.regions()[i].output, expected,
+                  engines_[engine]->run_stage(i, tensors))) {
+        regions_[i].verdict = Verdict::Refuted;
+      }
+    }
+    return true;
+  }
+
+  void sum_up() {
+    Verification::Counts& counts = result_.counts;
+    bool is_refuted = !result_.mismatches.empty();
+    for (size_t i = 0; i < regions_.size(); ++i) {
+      RegionResult& region = regions_[i];
+      result_.work.elements += region.work.elements;
+      result_.work.by_oracle += region.work.by_oracle;
+      // Plain operators between the regions are listed only if something is wrong with them.
+      const bool is_sound = !region.lowered || region.verdict == Verdict::Proved;
+      if (is_sound && !is_quantized(graph(), program_.regions()[i])) continue;
+      if (region.verdict == Verdict::Refuted) {
+        is_refuted = true;
+        region.bound_ulp.reset();
+        if (region.reason.empty()) region.reason = "the kernels do not compute its plan";
+      }
+      counts.lowered += region.lowered ? 1 : 0;
+      counts.proved += region.verdict == Verdict::Proved ? 1 : 0;
+      counts.with_run_time_parameters += region.has_run_time_parameters ? 1 : 0;
+      counts.table_entries += region.table_entries;
+      result_.regions.push_back(std::move(region));
+    }
+    const int64_t total = std::ssize(result_.regions);
+    if (is_refuted) {
+      result_.verdict = Verdict::Refuted;
+    } else if (counts.proved < (options_.strict ? total : counts.lowered)) {
+      result_.verdict = Verdict::Undecided;
+    } else {
+      result_.verdict = total > 0 && counts.proved == total ? Verdict::Proved : Verdict::Tested;
+    }
+  }
+
+  const Model& model_;
+  const VerifyOptions& options_;
+  const std::vector<InputFacts> given_;
+  Program program_;
+  std::vector<Tensor> inputs_;
+  Tensors exact_;
+  std::vector<std::unique_ptr<engine::Engine>> engines_;
+  std::vector<RegionResult> regions_;
+  Verification result_;
+};
+
+}  // namespace
+
+Verification verify(const Model& model, const VerifyOptions& options) {
+  for (const Isa isa : options.isas) check_available(isa);
+  return Verifier(model, options).run();
+}
+
+}  // namespace exactq

@@ -1,0 +1,115 @@
+#include "reports/json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "reports/words.hpp"
+
+namespace exactq::reports {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormatVersion = 1;
+
+Json document(std::string_view command, Verdict verdict) {
+  return {{"version", kFormatVersion}, {"command", command}, {"verdict", name_of(verdict)}};
+}
+
+// A name in a model need not be valid UTF-8.
+std::string written(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+void add_work(Json& json, const OracleShare& work) {
+  json["elements"] = work.elements;
+  json["oracle_elements"] = work.by_oracle;
+  json["oracle_share"] = work.share();
+}
+
+Json json_of(const RegionResult& region) {
+  Json json{{"output", region.output},
+            {"nodes", region.nodes},
+            {"operators", region.operators},
+            {"lowered", region.lowered}};
+  if (region.bound_ulp) {
+    json["bound_ulp"] = *region.bound_ulp;
+  } else {
+    json["reason"] = region.reason.empty() ? "only verify proves a bound" : region.reason;
+  }
+  if (region.lowered) {
+    json["method"] = region.method;
+    json["run_time_parameters"] = region.has_run_time_parameters;
+    json["table_entries"] = region.table_entries;
+  }
+  add_work(json, region.work);
+  return json;
+}
+
+Json json_of(const std::vector<RegionResult>& regions) {
+  Json list = Json::array();
+  for (const RegionResult& region : regions) list.push_back(json_of(region));
+  return list;
+}
+
+// A run compares nothing, so it has no verdict.
+Json json_of(std::string_view command, const Execution& execution) {
+  Json json{{"version", kFormatVersion},
+            {"command", command},
+            {"model", execution.model},
+            {"engine", execution.engine}};
+  add_work(json, execution.work);
+  json["regions"] = json_of(execution.regions);
+  return json;
+}
+
+}  // namespace
+
+std::string to_json(const Verification& verification) {
+  Json json = document("verify", verification.verdict);
+  json["model"] = verification.model;
+  json["isas"] = verification.isas;
+  json["ties_solved"] = verification.ties_solved;
+  json["table_entries"] = verification.counts.table_entries;
+  add_work(json, verification.work);
+  json["mismatches"] = Json::array();
+  for (const Mismatch& mismatch : verification.mismatches) {
+    json["mismatches"].push_back(
+        {{"tensor", mismatch.tensor}, {"engine", mismatch.engine}, {"detail", mismatch.detail}});
+  }
+  json["regions"] = json_of(verification.regions);
+  return written(json);
+}
+
+std::string to_json(const Execution& execution) { return written(json_of("run", execution)); }
+
+std::string to_json(const Replay& replay) {
+  Json json = document("replay", replay.verdict);
+  json["engines"] = replay.engines;
+  json["bit_for_bit"] = replay.bit_for_bit;
+  json["passed"] = replay.passed;
+  add_work(json, replay.work);
+  Json cases = Json::array();
+  Json regions = Json::array();
+  for (const CaseResult& each : replay.cases) {
+    cases.push_back(
+        {{"path", each.path}, {"outcome", name_of(each.outcome)}, {"detail", each.detail}});
+    for (const RegionResult& region : each.regions)
+      regions.emplace_back(json_of(region))["case"] = each.path;
+  }
+  json["cases"] = std::move(cases);
+  json["regions"] = std::move(regions);
+  return written(json);
+}
+
+std::string to_json(const Timing& timing) {
+  Json json = json_of("bench", timing.execution);
+  json["threads"] = timing.threads;
+  json["runs"] = timing.runs;
+  json["median_ms"] = timing.median_ms;
+  json["min_ms"] = timing.min_ms;
+  json["p90_ms"] = timing.p90_ms;
+  json["first_run_ms"] = timing.first_run_ms;
+  return written(json);
+}
+
+}  // namespace exactq::reports

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "driver/results.hpp"
+
+namespace exactq::reports {
+
+std::string to_json(const Verification& verification);
+std::string to_json(const Execution& execution);
+std::string to_json(const Replay& replay);
+std::string to_json(const Timing& timing);
+
+}  // namespace exactq::reports

@@ -1,0 +1,40 @@
+#include "reports/words.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace exactq::reports {
+
+std::string_view name_of(Verdict verdict) {
+  constexpr std::array<std::string_view, 4> kNames{"proved", "tested", "refuted", "undecided"};
+  return kNames[static_cast<size_t>(verdict)];
+}
+
+std::string_view name_of(CaseResult::Outcome outcome) {
+  constexpr std::array<std::string_view, 4> kNames{"passed", "undecided", "invalid", "failed"};
+  return kNames[outcome];
+}
+
+std::string counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    // U+0080 to U+009F are controls too.
+    const bool starts_c1 = byte == 0xC2 && i + 1 < text.size() && (text[i + 1] & 0xE0) == 0x80;
+    if (starts_c1) {
+      result += fmt::format("\\u{:04x}", static_cast<unsigned char>(text[++i]));
+    } else if (byte < 0x20 || byte == 0x7F) {
+      result += fmt::format("\\x{:02x}", byte);
+    } else {
+      result += text[i];
+    }
+  }
+  return result;
+}
+
+}  // namespace exactq::reports

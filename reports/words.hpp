@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "driver/results.hpp"
+
+// Wording that the reports share.
+namespace exactq::reports {
+
+std::string_view name_of(Verdict verdict);
+std::string_view name_of(CaseResult::Outcome outcome);
+
+// "1 region", "2 regions".
+std::string counted(int64_t count, std::string_view noun);
+
+// Text from a model, with the control characters that could steer a terminal written out.
+std::string printable(std::string_view text);
+
+}  // namespace exactq::reports
