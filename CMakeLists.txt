@@ -3,6 +3,8 @@ project(exactq VERSION 0.1.0 LANGUAGES CXX)
 
 option(EXACTQ_TESTS "Build the tests" ON)
 option(EXACTQ_FUZZ_TARGETS "Build the libFuzzer targets" OFF)
+set(EXACTQ_PYTHON ${PROJECT_SOURCE_DIR}/build/venv/bin/python CACHE FILEPATH
+  "For the tests: a Python with the packages of requirements-dev.txt")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -33,3 +33,14 @@ function(exactq_tests name)
   target_compile_options(${name}_tests PRIVATE -O0)
   add_test(NAME ${name} COMMAND ${name}_tests)
 endfunction()
+
+# exactq_python_tests(NAME) runs pytest on the *_test.py files below the current folder, with the
+# path of the command in the environment variable EXACTQ.
+function(exactq_python_tests name)
+  if(NOT EXACTQ_TESTS)
+    return()
+  endif()
+  add_test(NAME ${name}
+    COMMAND ${EXACTQ_PYTHON} -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "EXACTQ=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/exactq")
+endfunction()
