@@ -1,0 +1,194 @@
+#include "oracle/filters/dense_product.hpp"
+
+#include <map>
+
+#include "oracle/filters/codes.hpp"
+#include "oracle/filters/dot_products.hpp"
+#include "oracle/parallel.hpp"
+
+namespace exactq::oracle {
+namespace {
+
+// 255 * 255 * kMaxCodeDepth < 2^31.
+constexpr int64_t kMaxCodeDepth = 1 << 15;
+constexpr int64_t kPanelColumns = 32;
+constexpr int64_t kTermsInATask = 1 << 22;
+
+// Lays out the terms of each row and each column as a vector, and takes their dot products.
+template <class Element, class Sum>
+class Multiplier {
+ public:
+  Multiplier(const Contraction& terms, const Element* left, const Element* right)
+      : terms_(terms),
+        right_(right),
+        depth_(padded(terms.depth())),
+        sums_(new Sum[terms.batches * terms.rows * terms.columns]) {
+    lay_out_rows(left);
+  }
+
+  std::unique_ptr<Sum[]> run() && {
+    const int64_t panels = (terms_.columns - 1) / kPanelColumns + 1;
+    const int64_t panel_terms = terms_.rows * kPanelColumns * depth_;
+    for_ranges(panels * terms_.batches, kTermsInATask / panel_terms + 1,
+               [&](int, int64_t begin, int64_t end) { multiply_panels(begin, end); });
+    return std::move(sums_);
+  }
+
+ private:
+  struct Meeting {
+    int64_t place;  // In the panel, for the first channel.
+    int64_t position;
+  };
+
+  // Whole vector registers leave no tail for scalar code.
+  static int64_t padded(int64_t depth) { return depth < 12 ? depth : (depth + 31) / 32 * 32; }
+
+  void lay_out_rows(const Element* left) {
+    const Contraction::Factor& factor = terms_.left;
+    const int64_t taps = terms_.windows.taps();
+    if (factor.channel_stride == taps && factor.stride == depth_) {
+      for (int64_t batch = 0; batch < terms_.batches; ++batch) {
+        rows_of_batch_.push_back(left + factor.start(batch));
+      }
+      return;
+    }
+    for (int64_t batch = 0; batch < terms_.batches; ++batch) {
+      const auto [entry, is_new] = copied_rows_.try_emplace(factor.start(batch));
+      std::vector<Element>& rows = entry->second;
+      if (is_new) rows.resize(terms_.rows * depth_);
+      for (int64_t row = 0; is_new && row < terms_.rows; ++row) {
+        const Element* from = left + entry->first + row * factor.stride;
+        for (int64_t channel = 0; channel < terms_.channels; ++channel) {
+          for (int64_t tap = 0; tap < taps; ++tap) {
+            rows[row * depth_ + channel * taps + tap] = from[channel * factor.channel_stride + tap];
+          }
+        }
+      }
+      rows_of_batch_.push_back(rows.data());
+    }
+  }
+
+  // Panels are numbered with the batch varying fastest, so that batches share the windows' work.
+  void multiply_panels(int64_t begin, int64_t end) {
+    std::vector<Meeting> meetings;
+    std::vector<Element> panel;
+    for (int64_t number = begin; number < end; ++number) {
+      const int64_t batch = number % terms_.batches;
+      const int64_t first = number / terms_.batches * kPanelColumns;
+      const int64_t columns = std::min(kPanelColumns, terms_.columns - first);
+      if (number == begin || batch == 0) {
+        find_meetings(first, columns, meetings);
+        panel.assign(columns * depth_, 0);
+      }
+      fill_panel(batch, meetings, panel.data());
+      compute(DotProducts<Element, Sum>{
+          rows_of_batch_[batch], panel.data(), terms_.rows, columns, depth_,
+          &sums_[batch * terms_.rows * terms_.columns + first], terms_.columns});
+    }
+  }
+
+  void find_meetings(int64_t first, int64_t columns, std::vector<Meeting>& meetings) const {
+    meetings.clear();
+    meetings.reserve(columns * terms_.windows.taps());
+    for (int64_t column = 0; column < columns; ++column) {
+      terms_.windows.for_each_tap(first + column, [&](int64_t tap, int64_t position) {
+        meetings.push_back({column * depth_ + tap, position});
+      });
+    }
+  }
+
+  void fill_panel(int64_t batch, const std::vector<Meeting>& meetings, Element* panel) const {
+    const Element* from = right_ + terms_.right.start(batch);
+    for (int64_t channel = 0; channel < terms_.channels; ++channel) {
+      const Element* plane = from + channel * terms_.right.channel_stride;
+      Element* to = panel + channel * terms_.windows.taps();
+      for (const Meeting& meeting : meetings) to[meeting.place] = plane[meeting.position];
+    }
+  }
+
+  const Contraction& terms_;
+  const Element* right_;
+  int64_t depth_;
+  std::unique_ptr<Sum[]> sums_;
+  std::vector<const Element*> rows_of_batch_;
+  std::map<int64_t, std::vector<Element>> copied_rows_;  // By start, which batches may share.
+};
+
+// The scales of `count` rows or columns in each batch.
+std::vector<double> scales_of(const Codes& codes, const Contraction::Factor& factor,
+                              int64_t batches, int64_t count) {
+  std::vector<double> scales;
+  scales.reserve(batches * count);
+  for (int64_t batch = 0; batch < batches; ++batch) {
+    const int64_t start = factor.start(batch);
+    for (int64_t k = 0; k < count; ++k) scales.push_back(codes.at(start + k * factor.stride).scale);
+  }
+  return scales;
+}
+
+struct Samples {
+  std::vector<double> values;
+  std::vector<double> magnitudes;
+};
+
+Samples samples_of(Source<Interval>& source, int64_t count, double rounding) {
+  Samples samples{std::vector<double>(count), std::vector<double>(count)};
+  for (int64_t index = 0; index < count; ++index) {
+    const Interval x = source.at(index);
+    const double magnitude = std::fabs(x.low) + (x.high - x.low) / rounding;
+    samples.values[index] = x.low;
+    samples.magnitudes[index] = magnitude == 0 ? 0 : std::max(magnitude, 0x1p-400);
+  }
+  return samples;
+}
+
+}  // namespace
+
+DenseProduct::DenseProduct(const Site& site, const Contraction& terms, Source<Interval>& left,
+                           Source<Interval>& right)
+    : rows_(terms.rows), columns_(terms.columns) {
+  const auto is_empty = [&](int k) { return element_count(site.shape(k)) == 0; };
+  if (is_empty(0) || is_empty(1) || element_count(site.output().shape) == 0) return;
+  // An integer result is a boundary of truncation, so no estimate would ever decide it.
+  if (!sum_codes(site, terms) && is_float(site.output().type)) estimate(site, terms, left, right);
+}
+
+bool DenseProduct::sum_codes(const Site& site, const Contraction& terms) {
+  const auto left = Codes::of(site, terms.left.operand);
+  const auto right = Codes::of(site, terms.right.operand);
+  if (!left || !right || left->bits() > 8 || right->bits() > 8 || terms.depth() > kMaxCodeDepth ||
+      !left->scale_is_constant_along(terms.left.summed_axes) ||
+      !right->scale_is_constant_along(terms.right.summed_axes)) {
+    return false;
+  }
+  row_scales_ = scales_of(*left, terms.left, terms.batches, terms.rows);
+  columns_differ_ = !right->has_one_scale();
+  column_scales_ = columns_differ_ ? scales_of(*right, terms.right, terms.batches, terms.columns)
+                                   : scales_of(*right, terms.right, 1, 1);
+  const Tensor left_codes = left->centred();
+  const Tensor right_codes = right->centred();
+  code_sums_ = Multiplier<int16_t, int32_t>(terms, left_codes.elements<int16_t>().data(),
+                                            right_codes.elements<int16_t>().data())
+                   .run();
+  return true;
+}
+
+// Take an element's lower end a as its value, with r the width of its interval. For n terms, let
+// u = (n + 8) * 2^-52 and give the element the magnitude A = |a| + r / u; likewise b, s and B.
+// (1) Rounding n products and adding them in any order errs by at most u * sum |a| |b|.
+// (2) The widths add at most sum (r |b| + s |a| + r s).
+// (3) As u < 1, (1) and (2) together are at most u * sum A B.
+// (4) Magnitudes that are not zero are raised to 2^-400, so (3) covers underflow as well.
+// (5) Doubling u covers the rounding in sum A B itself.
+// An infinity or an unknown element makes the magnitude, and so the result, unknown.
+void DenseProduct::estimate(const Site& site, const Contraction& terms, Source<Interval>& left,
+                            Source<Interval>& right) {
+  const double rounding = static_cast<double>(terms.depth() + 8) * 0x1p-52;
+  const Samples a = samples_of(left, element_count(site.shape(terms.left.operand)), rounding);
+  const Samples b = samples_of(right, element_count(site.shape(terms.right.operand)), rounding);
+  estimates_ = Multiplier<double, double>(terms, a.values.data(), b.values.data()).run();
+  magnitudes_ = Multiplier<double, double>(terms, a.magnitudes.data(), b.magnitudes.data()).run();
+  error_ratio_ = 2 * rounding;
+}
+
+}  // namespace exactq::oracle

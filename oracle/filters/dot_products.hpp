@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+
+namespace exactq::oracle {
+
+// sums[row * stride + column] = the dot product of left[row] and right[column], where `left` and
+// `right` hold vectors of `depth` elements, one after another.
+template <class Element, class Sum>
+struct DotProducts {
+  const Element* left;
+  const Element* right;
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;
+  Sum* sums;
+  int64_t stride;
+};
+
+// The caller makes sure that no sum can overflow.
+void compute(const DotProducts<int16_t, int32_t>& products);
+// Adds in no particular order.
+void compute(const DotProducts<double, double>& products);
+
+}  // namespace exactq::oracle

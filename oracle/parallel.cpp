@@ -1,0 +1,21 @@
+#include "oracle/parallel.hpp"
+
+#include <tbb/blocked_range.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+namespace exactq::oracle {
+
+int thread_count() { return tbb::this_task_arena::max_concurrency(); }
+
+void for_ranges_in_parallel(int64_t count, int64_t grain, const RangeTask& task) {
+  if (thread_count() == 1) return task(0, 0, count);
+  // In isolation a waiting thread takes up none of the caller's tasks, which might want its locks.
+  tbb::this_task_arena::isolate([&] {
+    tbb::parallel_for(tbb::blocked_range<int64_t>(0, count, grain), [&](const auto& range) {
+      task(tbb::this_task_arena::current_thread_index(), range.begin(), range.end());
+    });
+  });
+}
+
+}  // namespace exactq::oracle
