@@ -39,7 +39,7 @@ void read_qlinear_unary(NodeReader& node, op::Unary::Kind kind) {
 
 void read_qlinear_softmax(NodeReader& node) {
   const auto opset = node.required<int64_t>("opset");
-  read_one_operand(node, [&](const Operand& x) { return softmax(node, x, opset, false); });
+  read_one_operand(node, [&](const Operand& x) { return softmax(node, x, opset, -1, false); });
 }
 
 void read_qlinear_average_pool(NodeReader& node) {

@@ -174,6 +174,15 @@ TEST_F(Readers, SoftmaxFlattensBeforeOpset13) {
   EXPECT_TRUE(operator_of<op::Softmax>(y) == op::Softmax({1, 3}));
 }
 
+TEST_F(Readers, QLinearSoftmaxTakesTheLastAxisInAnyOpset) {
+  const std::string y =
+      node("com.microsoft.QLinearSoftmax",
+           {input("x", UInt8, {2, 3, 4}), scalar(1), "", scalar(1), scalar(UInt8, 0)},
+           {{"opset", int64_t{11}}});
+  const Graph graph = graph_of(*this);
+  EXPECT_TRUE(graph.producer(maker(graph, y).inputs[0]).op == Operator(op::Softmax{2, 3}));
+}
+
 TEST_F(Readers, Granularities) {
   const std::string codes = input("codes", Int8, {2, 5});
   const auto dequantized = [&](const Shape& scale, Attributes attributes) {

@@ -42,8 +42,9 @@ Operand add_bias(NodeReader& node, const Operand& product, size_t index);
 
 Operand average_pool(NodeReader& node, const Operand& x);
 Operand reduce(NodeReader& node, op::Reduce::Kind kind, const Operand& x, std::vector<int> axes);
-// With the default axis and the meaning that Softmax has in `opset`.
-Operand softmax(NodeReader& node, const Operand& x, int64_t opset, bool logarithm);
+// With the meaning that Softmax has in `opset`.
+Operand softmax(NodeReader& node, const Operand& x, int64_t opset, int64_t default_axis,
+                bool logarithm);
 
 // A stored scale, and a zero point of the codes' type. Either may be omitted, for 1 and 0.
 struct Parameters {
