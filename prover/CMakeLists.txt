@@ -1,1 +1,1 @@
-exactq_part(prover PUBLIC exactq_plan PRIVATE exactq_oracle)
+exactq_part(prover PUBLIC exactq_plan PRIVATE exactq_oracle TEST_USES exactq_driver)
