@@ -65,6 +65,10 @@ void clear_progress() {
 
 void ReportArguments::declare(Options& options) {
   options.number("--threads", threads, "The most threads to use; by default one for each core");
+  declare_files(options);
+}
+
+void ReportArguments::declare_files(Options& options) {
   options.text("--json", json, "FILE", "Write the result as JSON; - is standard output");
 }
 

@@ -45,6 +45,7 @@ struct ReportArguments {
   std::string json;
 
   void declare(Options& options);
+  void declare_files(Options& options);  // Without --threads.
 
   template <class Work>
   auto run(Work work) const {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <string_view>
 #include <vector>
 
 #include "graph/model.hpp"
 #include "graph/region.hpp"
+#include "graph/support.hpp"
 
 namespace exactq {
 
@@ -24,15 +24,5 @@ struct Resolved {
 // Throws BadInput or Unsupported, naming the file, the node and the cause.
 Resolved resolve(const Model& model, const std::vector<InputFacts>& inputs,
                  const ExactEvaluator& evaluate);
-
-struct SupportedOperator {
-  std::string_view domain;
-  std::string_view op_type;
-  int64_t first_opset;
-  int64_t last_opset;
-};
-
-// The operators that resolve() reads, by domain and then by name.
-std::vector<SupportedOperator> supported_operators();
 
 }  // namespace exactq

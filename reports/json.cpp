@@ -112,4 +112,13 @@ std::string to_json(const Timing& timing) {
   return written(json);
 }
 
+std::string to_json(const std::vector<SupportedOperator>& operators) {
+  Json json{{"version", kFormatVersion}, {"command", "operators"}};
+  for (const auto& [domain, op_type, first, last] : operators) {
+    json["operators"].push_back(
+        {{"domain", domain}, {"op_type", op_type}, {"first_opset", first}, {"last_opset", last}});
+  }
+  return written(json);
+}
+
 }  // namespace exactq::reports

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "driver/results.hpp"
+#include "graph/support.hpp"
 
 namespace exactq::reports {
 
@@ -10,5 +11,6 @@ std::string to_json(const Verification& verification);
 std::string to_json(const Execution& execution);
 std::string to_json(const Replay& replay);
 std::string to_json(const Timing& timing);
+std::string to_json(const std::vector<SupportedOperator>& operators);
 
 }  // namespace exactq::reports

@@ -108,4 +108,13 @@ std::string to_text(const Timing& timing) {
   return text + unlowered_lines(execution.regions) + oracle_line(execution.work);
 }
 
+std::string to_text(const std::vector<SupportedOperator>& operators) {
+  std::string text;
+  for (const auto& [domain, op_type, first, last] : operators) {
+    text +=
+        line("{}{}{}, opsets {} to {}", domain, domain.empty() ? "" : ".", op_type, first, last);
+  }
+  return text;
+}
+
 }  // namespace exactq::reports

@@ -8,5 +8,6 @@ Command verify_command();
 Command run_command();
 Command replay_command();
 Command bench_command();
+Command operators_command();
 
 }  // namespace exactq::cli

@@ -1,0 +1,1 @@
+exactq_python_tests(bench)
