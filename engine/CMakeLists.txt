@@ -1,0 +1,1 @@
+exactq_part(engine PUBLIC exactq_plan exactq_kernels PRIVATE TBB::tbb)

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "engine/workspace.hpp"
+#include "rewriter/plan/plan.hpp"
+
+namespace exactq::engine {
+
+// Carries out a Table step.
+class Lookup {
+ public:
+  Lookup(Workspace& workspace, const plan::Step& step, const Tensor& entries,
+         std::vector<Range> operand_ranges);
+
+  View run(Workspace& workspace, std::span<const View> operands) const;
+
+ private:
+  View run_on_bytes(Workspace& workspace, const View& operand) const;
+  void run_on_tile(const kernels::Kernels& kernels, const Tile& tile,
+                   std::span<const View> operands, const View& result) const;
+
+  Dims shape_;
+  std::vector<Range> ranges_;
+  View entries_;  // Flat, in the result's encoding.
+  Dims operand_strides_;
+  Dims channel_strides_;
+};
+
+}  // namespace exactq::engine

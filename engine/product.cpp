@@ -1,0 +1,157 @@
+#include "engine/product.hpp"
+
+#include "engine/parallel.hpp"
+
+namespace exactq::engine {
+namespace {
+
+// Cuts `count` into blocks of about the same size, a multiple of `unit`.
+struct Blocks {
+  Blocks(int64_t total, int64_t wanted, int64_t unit)
+      : total(total),
+        size(round_up(ceil_divide(total, wanted), unit)),
+        count(ceil_divide(total, size)) {}
+
+  int64_t first(int64_t block) const { return block * size; }
+  int64_t length(int64_t block) const { return std::min(size, total - first(block)); }
+
+  int64_t total;
+  int64_t size;
+  int64_t count;
+};
+
+// A whole number of tiles on every ISA.
+constexpr int64_t kRowUnit = 24;
+static_assert(kernels::kMaxRows % kRowUnit == 0);
+
+}  // namespace
+
+Product::Product(std::unique_ptr<Contraction> contraction, const plan::Plan& plan,
+                 const plan::Step& step)
+    : contraction_(std::move(contraction)),
+      shape_(step.shape),
+      range_(step.range),
+      input_range_(plan.steps[step.operands[0]].range) {
+  if (step.operands.size() > 1) weight_range_ = plan.steps[step.operands[1]].range;
+}
+
+void Product::set_weights(Workspace& workspace, const View& weights, bool is_constant) {
+  weights_are_constant_ = is_constant;
+  const View arranged = contraction_->arrange(workspace, weights);
+  std::vector<Plane> planes;
+  if (std::optional<Plane> whole = pack(workspace, arranged, weight_range_)) {
+    planes.push_back(*std::move(whole));
+  } else {
+    for (const View& bytes : byte_planes(workspace, arranged, weight_range_)) {
+      const int64_t zero_point = unsigned_encoding(bytes).zero_point;
+      planes.push_back(pack(workspace, bytes, {-zero_point, 255 - zero_point}).value());
+    }
+  }
+  planes_ = std::move(planes);
+}
+
+void Product::adopt_weights(Product& same) {
+  weights_are_constant_ = same.weights_are_constant_;
+  planes_.swap(same.planes_);
+}
+
+std::optional<Product::Plane> Product::pack(Workspace& workspace, const View& weights,
+                                            Range range) const {
+  Plane plane;
+  for (const Pass& pass : contraction_->passes) {
+    std::optional<PackedWeights> packed = PackedWeights::of(
+        workspace, weights, range, weights_are_constant_, contraction_->layout(weights, pass));
+    if (!packed) return std::nullopt;
+    plane.push_back(*std::move(packed));
+  }
+  return plane;
+}
+
+View Product::run(Workspace& workspace, const View& input, const Requantizer* requantizer) {
+  const std::vector<View> inputs = byte_planes(workspace, input, input_range_);
+  const auto column_axis = static_cast<int>(contraction_->result_order.back());
+  const kernels::ByteRounding* rounding =
+      requantizer != nullptr && inputs.size() * planes_.size() == 1
+          ? requantizer->byte_rounding(column_axis)
+          : nullptr;
+  View result = rounding != nullptr
+                    ? multiply(workspace, contraction_->source(workspace, inputs.front()),
+                               planes_.front(), requantizer->encoding(), rounding)
+                    : sum_planes(workspace, inputs);
+  if (!weights_are_constant_) planes_.clear();
+  if (requantizer == nullptr || rounding != nullptr) return result;
+  return requantizer->run(workspace, {&result, 1});
+}
+
+View Product::sum_planes(Workspace& workspace, const std::vector<View>& inputs) {
+  std::vector<View> parts;
+  for (const View& bytes : inputs) {
+    const View source = contraction_->source(workspace, bytes);
+    for (Plane& plane : planes_) {
+      parts.push_back(multiply(workspace, source, plane, {DataType::Int32, 0}, nullptr));
+    }
+  }
+  if (parts.size() == 1) return parts.front();
+
+  op::Affine sum;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    sum.scales.emplace_back(Rational(1L << 8 * (i / planes_.size() + i % planes_.size())));
+  }
+  int64_t depth = 0;
+  for (const Pass& pass : contraction_->passes) depth = std::max(depth, std::ssize(pass.depth));
+  const int64_t bound = std::min(depth, kMaxDepth) * 255 * 255;
+  return Requantizer::of_affine(sum, std::vector<Range>(parts.size(), {-bound, bound}), shape_,
+                                range_)
+      ->run(workspace, parts);
+}
+
+View Product::multiply(Workspace& workspace, const View& source, Plane& plane, Encoding encoding,
+                       const kernels::ByteRounding* rounding) const {
+  View result = workspace.allocate(encoding, shape_, contraction_->result_order);
+  for (size_t pass = 0; pass < plane.size(); ++pass) {
+    plane[pass].set_code_zero_point(source.encoding.zero_point);
+    run_pass(workspace.kernels(), contraction_->passes[pass], plane[pass], source, result,
+             rounding);
+  }
+  return result;
+}
+
+void Product::run_pass(const kernels::Kernels& kernels, const Pass& pass,
+                       const PackedWeights& weights, const View& source, const View& result,
+                       const kernels::ByteRounding* rounding) const {
+  const Batches& batches = contraction_->batches;
+  const bool depthwise = contraction_->depthwise;
+  const int64_t batch_count = batches.shape.product();
+  const int64_t row_count = pass.sweep.shape.product();
+  const int64_t column_count = contraction_->columns;
+  const int threads = threads_for(static_cast<double>(batch_count * row_count * column_count) *
+                                  (0.04 + 0.002 * static_cast<double>(pass.depth.size())));
+
+  // Threads share out the larger operand, so that each reads the other only once.
+  const int64_t shares = ceil_divide(threads, batch_count);
+  const int64_t column_shares = column_count > row_count ? shares : 1;
+  const int64_t row_shares = shares / column_shares;
+  const Blocks columns(column_count, column_shares, weights.panel_columns());
+  const Blocks rows(row_count, round_up(ceil_divide(row_count, kernels::kMaxRows), row_shares),
+                    kRowUnit);
+
+  const auto run_block = [&](int64_t batch_index, int64_t column_block, int64_t row_block) {
+    const Dims batch = coordinates_at(batch_index, batches.shape);
+    const int64_t column = columns.first(column_block);
+    const SweepRows offsets(pass.sweep, rows.first(row_block), rows.length(row_block));
+    kernels::Product task =
+        weights.product(dot(batch, batches.matrix_strides), column, columns.length(column_block));
+    task.windows = offsets.windows(
+        source.bytes() + dot(batch, batches.source_strides) + (depthwise ? column : 0), pass.taps);
+    task.sink = {result.at(pass.sweep.result_offset + dot(batch, batches.result_strides) + column),
+                 offsets.result(), rounding, dot(batch, batches.channel_strides) + column};
+    (depthwise ? kernels.multiply_depthwise : kernels.multiply)(task);
+  };
+  parallel_for(batch_count * columns.count * rows.count, threads, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      run_block(i / rows.count / columns.count, i / rows.count % columns.count, i % rows.count);
+    }
+  });
+}
+
+}  // namespace exactq::engine

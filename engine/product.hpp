@@ -1,0 +1,41 @@
+#pragma once
+
+#include "engine/contraction.hpp"
+#include "engine/requantizer.hpp"
+
+namespace exactq::engine {
+
+// Carries out a contraction. Operands wider than a byte are split into planes of bytes.
+class Product {
+ public:
+  Product(std::unique_ptr<Contraction> contraction, const plan::Plan& plan, const plan::Step& step);
+
+  // Whether constant weights have been packed, so that `run` needs none.
+  bool has_weights() const { return !planes_.empty(); }
+  void set_weights(Workspace& workspace, const View& weights, bool is_constant);
+  void adopt_weights(Product& same);
+
+  // The sums, or if there is a requantizer what that makes of them.
+  View run(Workspace& workspace, const View& input, const Requantizer* requantizer);
+
+ private:
+  using Plane = std::vector<PackedWeights>;  // For each pass.
+
+  std::optional<Plane> pack(Workspace& workspace, const View& weights, Range range) const;
+  View multiply(Workspace& workspace, const View& source, Plane& plane, Encoding encoding,
+                const kernels::ByteRounding* rounding) const;
+  void run_pass(const kernels::Kernels& kernels, const Pass& pass, const PackedWeights& weights,
+                const View& source, const View& result,
+                const kernels::ByteRounding* rounding) const;
+  View sum_planes(Workspace& workspace, const std::vector<View>& inputs);
+
+  std::unique_ptr<Contraction> contraction_;
+  Dims shape_;
+  Range range_;
+  Range input_range_;
+  Range weight_range_{1, 1};
+  bool weights_are_constant_ = false;
+  std::vector<Plane> planes_;
+};
+
+}  // namespace exactq::engine

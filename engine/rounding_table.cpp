@@ -1,0 +1,143 @@
+#include "engine/rounding_table.hpp"
+
+#include <bit>
+#include <cmath>
+#include <limits>
+
+namespace exactq::engine {
+namespace {
+
+// Integers of at most this magnitude are exact.
+template <class Real>
+constexpr int64_t kExactLimit = int64_t{1} << std::numeric_limits<Real>::digits;
+
+// No value is this far from an integer, so a channel with this limit has no close calls.
+constexpr int kNeverClose = 1;
+
+// With a larger denominator ties are too rare to pay for a division.
+constexpr int64_t kLargestDivisor = 1024;
+
+bool may_suit_exact_arithmetic(const Rational& value) {
+  return value.get_den() <= kLargestDivisor || mpz_popcount(value.get_den_mpz_t()) == 1;
+}
+
+}  // namespace
+
+// A channel that is left at zero has a limit of zero, so all its elements are settled exactly.
+template <class Real>
+RoundingTable<Real>::RoundingTable(const plan::Requantize& requantize,
+                                   const std::vector<int64_t>& magnitudes, Range range,
+                                   int64_t zero_point)
+    : pitch_(round_up(std::ssize(requantize.channels.values) + kernels::kSlack, 16)),
+      values_((Scales + magnitudes.size()) * pitch_) {
+  const auto& channels = requantize.channels.values;
+  std::fill_n(&at(Divisors, 0), pitch_, Real{1});
+  std::fill(&at(Limits, std::ssize(channels)), &at(Limits, pitch_), Real{kNeverClose});
+  for (int64_t index = 0; index < std::ssize(channels); ++index) {
+    const plan::Requantize::Channel& channel = channels[index];
+    if (!set_clamp(index, channel, range, zero_point)) {
+      suits_bytes_ = false;
+      continue;
+    }
+    if (!set_exact(index, channel, magnitudes)) set_estimate(index, channel.estimate, magnitudes);
+    for (const Array shared : {Lows, Highs, ZeroPoints}) {
+      suits_bytes_ &= at(shared, index) == at(shared, 0);
+    }
+  }
+  suits_bytes_ &= !divides_ && std::abs(at(ZeroPoints, 0)) <= kernels::kByteZeroPointLimit;
+  if (channels.size() == 1) {
+    for (size_t array = 0; array < Scales + magnitudes.size(); ++array) {
+      std::fill_n(&at(array, 1), kernels::kSlack, at(array, 0));
+    }
+  }
+}
+
+template <class Real>
+bool RoundingTable<Real>::set_clamp(int64_t index, const plan::Requantize::Channel& channel,
+                                    Range range, int64_t zero_point) {
+  const Range clamp{std::clamp(channel.clamp.low, range.low, range.high),
+                    std::clamp(channel.clamp.high, range.low, range.high)};
+  const Range rounded{clamp.low - channel.zero_point, clamp.high - channel.zero_point};
+  const Range codes{clamp.low + zero_point, clamp.high + zero_point};
+  const int64_t shift = channel.zero_point + zero_point;
+  if (std::max({rounded.magnitude(), codes.magnitude(), std::abs(shift)}) > kExactLimit<Real>) {
+    return false;
+  }
+  at(Lows, index) = static_cast<Real>(rounded.low);
+  at(Highs, index) = static_cast<Real>(rounded.high);
+  at(ZeroPoints, index) = static_cast<Real>(shift);
+  return true;
+}
+
+// Ties are common where the denominator D is small, so such a channel is computed exactly.
+// With p bits of precision and a numerator n whose partial sums are below 2^(p-1):
+// (1) every product and sum is exact, also when scaled by a power of two;
+// (2) for any other D, the quotient is off by at most 2^-p |n| / D, which is less than 1 / (2 D);
+// (3) n / D is a tie or at least 1 / (2 D) away from one, so the quotient rounds as n / D does.
+// An odd D has no ties, and is left to the estimate.
+template <class Real>
+bool RoundingTable<Real>::set_exact(int64_t index, const plan::Requantize::Channel& channel,
+                                    const std::vector<int64_t>& magnitudes) {
+  if (!may_suit_exact_arithmetic(channel.offset) ||
+      !std::ranges::all_of(channel.scales, may_suit_exact_arithmetic)) {
+    return false;
+  }
+  const std::optional<CommonFraction> fraction = common_fraction(channel, magnitudes);
+  if (!fraction || fraction->bound >= kExactLimit<Real> / 2 || fraction->denominator > INT64_MAX) {
+    return false;
+  }
+  const auto denominator = static_cast<uint64_t>(fraction->denominator);
+  const bool is_power_of_two = std::has_single_bit(denominator);
+  if (!is_power_of_two && (denominator > kLargestDivisor || denominator % 2 != 0)) return false;
+
+  const Real unit = is_power_of_two ? 1 / static_cast<Real>(denominator) : 1;
+  const auto scaled = [&](Int128 numerator) {
+    return static_cast<Real>(static_cast<int64_t>(numerator)) * unit;
+  };
+  at(Offsets, index) = scaled(fraction->offset);
+  for (size_t i = 0; i < magnitudes.size(); ++i)
+    at(Scales + i, index) = scaled(fraction->scales[i]);
+  at(Limits, index) = kNeverClose;
+  if (!is_power_of_two) at(Divisors, index) = static_cast<Real>(denominator);
+  divides_ |= !is_power_of_two;
+  note_bound(scaled(fraction->bound));
+  return true;
+}
+
+template <class Real>
+void RoundingTable<Real>::set_estimate(int64_t index, const plan::Requantize::Estimate& estimate,
+                                       const std::vector<int64_t>& magnitudes) {
+  if (!(estimate.margin < 0.5)) return;
+  double bound = std::abs(estimate.offset);
+  for (size_t i = 0; i < magnitudes.size(); ++i) {
+    bound += std::abs(estimate.scales[i]) * (static_cast<double>(magnitudes[i]) + 1);
+  }
+  if (!(bound < std::numeric_limits<Real>::max() / 2)) return;  // It might overflow to NaN.
+
+  at(Offsets, index) = static_cast<Real>(estimate.offset);
+  for (size_t i = 0; i < magnitudes.size(); ++i) {
+    at(Scales + i, index) = static_cast<Real>(estimate.scales[i]);
+  }
+  // The step down makes up for rounding 1/2 - margin.
+  at(Limits, index) = std::nextafter(static_cast<Real>(0.5 - estimate.margin), Real{0});
+  note_bound(bound);
+}
+
+template <class Real>
+void RoundingTable<Real>::note_bound(double estimate_bound) {
+  suits_bytes_ &= estimate_bound < kernels::kByteEstimateLimit;
+}
+
+template <class Real>
+kernels::Rounding<Real> RoundingTable<Real>::rounding(kernels::Settler settler) const {
+  return {{array(Scales), pitch_, array(Offsets), array(Limits), settler},
+          divides_ ? array(Divisors) : nullptr,
+          array(Lows),
+          array(Highs),
+          array(ZeroPoints)};
+}
+
+template class RoundingTable<float>;
+template class RoundingTable<double>;
+
+}  // namespace exactq::engine

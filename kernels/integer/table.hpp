@@ -1,0 +1,32 @@
+#pragma once
+
+#include "kernels/integer/bytes.hpp"
+#include "kernels/integer/convert.hpp"
+#include "kernels/integer/copy.hpp"
+#include "kernels/integer/depthwise.hpp"
+#include "kernels/integer/packing.hpp"
+#include "kernels/integer/product.hpp"
+#include "kernels/integer/requantize.hpp"
+
+namespace exactq::kernels {
+
+template <class Simd>
+static constexpr Kernels kernels_on() {
+  return {.lanes = Simd::kLanes,
+          .max_panel_columns = int64_t{Simd::kTileVectors} * Simd::kLanes,
+          .depthwise_columns = kBlock<Simd>,
+          .pack = pack<Simd>,
+          .multiply = multiply<Simd>,
+          .multiply_depthwise = multiply_depthwise<Simd>,
+          .maximum = maximum<Simd>,
+          .requantize_bytes = requantize_bytes<Simd>,
+          .requantize_float = requantize<Simd, float>,
+          .requantize_double = requantize<Simd, double>,
+          .quantize = quantize<Simd>,
+          .dequantize = dequantize,
+          .look_up = look_up<Simd>,
+          .convert = convert,
+          .copy = copy};
+}
+
+}  // namespace exactq::kernels

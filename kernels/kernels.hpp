@@ -1,0 +1,193 @@
+#pragma once
+
+#include <cstdint>
+
+// The integer kernels. They take pointers and plain structs, and count strides in elements.
+namespace exactq {
+enum class Isa : uint8_t;
+}
+
+namespace exactq::kernels {
+
+// Kernels that say so read whole vectors: up to this many elements past the last that they need.
+inline constexpr int64_t kSlack = 64;
+
+// The most rows that one call of `multiply` takes.
+inline constexpr int64_t kMaxRows = 384;
+
+// A dot product takes this many neighbouring bytes at a time: a quad.
+inline constexpr int64_t kQuad = 4;
+
+enum class Element : uint8_t { UInt8, Int8, UInt16, Int16, UInt32, Int32, Int64 };
+
+struct Extent {
+  int64_t rows;
+  int64_t columns;
+};
+
+// A matrix of the integers `data - zero_point`.
+struct Operand {
+  const void* data;
+  Element element;
+  int64_t zero_point;
+  int64_t row_stride;
+  int64_t column_stride;  // 0 or 1, except for `copy`.
+};
+
+// A matrix whose columns are adjacent.
+struct Result {
+  void* data;
+  Element element;
+  int64_t row_stride;
+};
+
+// Gives the exact code of an element whose estimate is too close to a rounding boundary.
+struct Settler {
+  const void* context;
+  int64_t (*code)(const void* context, int64_t channel, const int64_t* operands);
+};
+
+// An estimate, offset + the sum of scale * operand, with parameters for each channel. It is kept
+// if it is nearer to an integer than the limit. All arrays need slack.
+template <class Real>
+struct Estimate {
+  const Real* scales;
+  int64_t term_stride;  // Between the scales of one operand and the next.
+  const Real* offsets;
+  const Real* limits;
+  Settler settler;
+};
+
+// code = clamp(round(estimate) + zero_point, low, high), for estimates below kByteEstimateLimit.
+struct ByteRounding {
+  Estimate<float> estimate;
+  // Column c takes the parameters at c & channel_mask. With 0, they must fill the slack too.
+  int64_t channel_mask;
+  int16_t zero_point;  // Of magnitude at most kByteZeroPointLimit.
+  uint8_t low;
+  uint8_t high;
+};
+inline constexpr double kByteEstimateLimit = 1 << 21;
+inline constexpr int64_t kByteZeroPointLimit = 1 << 14;
+
+// code = round(clamp(estimate / divisor, low, high)) + zero_point.
+template <class Real>
+struct Rounding {
+  Estimate<Real> estimate;
+  const Real* divisors;  // Null if all are 1.
+  const Real* lows;
+  const Real* highs;
+  const Real* zero_points;
+};
+
+struct Requantization {
+  Extent extent;
+  const Operand* terms;
+  int64_t term_count;
+  bool fits_int32;  // Every term does.
+  int64_t first_channel;
+  int64_t channel_row_stride;
+  int64_t channel_column_stride;  // 0 or 1.
+  int64_t* scratch;               // An entry for each term.
+  Result result;
+};
+
+// Requantizes UInt8 operands that have slack, a column stride of 1 and an int16 zero point.
+struct ByteRequantization {
+  enum Kind : uint8_t { OneTerm, TwoTerms, Product } kind;
+  Extent extent;
+  Operand operands[2];
+  int64_t first_channel;
+  Result result;
+};
+
+// Tap t of row r starts at codes + rows[r] + taps[t]. The codes need slack.
+struct Windows {
+  const uint8_t* codes;
+  const int64_t* rows;
+  int64_t row_count;
+  const int64_t* taps;
+  int64_t tap_count;
+};
+
+// Row r goes to data + rows[r]: as bytes if there is a rounding, else as int32.
+struct Sink {
+  void* data;
+  const int64_t* rows;
+  const ByteRounding* rounding;
+  int64_t first_channel;
+};
+
+// sum[row][column] = initial[column] + the sum of code * (weight + weight_offsets[column]).
+// The caller sees to it that every partial sum fits int32.
+struct Product {
+  Windows windows;
+  int64_t columns;
+  // As [panel][quad][panel_columns][kQuad].
+  const int8_t* weights;
+  int64_t panel_columns;
+  const int32_t* initial;         // Needs slack.
+  const int32_t* weight_offsets;  // Needs slack. Null if all are zero.
+  const int8_t* ones;             // With offsets: a panel that has 1 in place of each weight.
+  Sink sink;
+};
+
+// One panel of weights. The byte at (k, column) is
+// bytes[depth[k] + column * column_stride] + amounts[column] modulo 256, or 0 if depth[k] < 0.
+struct Packing {
+  const uint8_t* bytes;
+  const int64_t* depth;
+  int64_t quads;
+  int64_t columns;
+  int64_t column_stride;
+  const uint8_t* amounts;
+  int64_t panel_columns;
+  int8_t* panel;
+};
+
+// code = clamp(round(value / scale) + zero_point, low, high).
+struct Quantization {
+  float scale;
+  int16_t zero_point;
+  uint8_t low;
+  uint8_t high;
+};
+
+struct Kernels {
+  int64_t lanes;              // Panels are a multiple of this wide,
+  int64_t max_panel_columns;  // and at most this for `multiply`,
+  int64_t depthwise_columns;  // and exactly this for `multiply_depthwise`.
+
+  void (*pack)(const Packing&);
+  // A tap is a quad of codes, which all columns share.
+  void (*multiply)(const Product&);
+  // A tap is a code for each column. Four taps make a quad of weights.
+  void (*multiply_depthwise)(const Product&);
+  // For each column, the largest code among the taps.
+  void (*maximum)(const Windows&, int64_t columns, const Sink&);
+
+  void (*requantize_bytes)(const ByteRequantization&, const ByteRounding&);
+  void (*requantize_float)(const Requantization&, const Rounding<float>&);
+  void (*requantize_double)(const Requantization&, const Rounding<double>&);
+  // False if some value is NaN.
+  bool (*quantize)(const float* values, int64_t count, const Quantization&, uint8_t* codes);
+  // The integers must fit int32. The scales' column stride is 0 or 1.
+  void (*dequantize)(Extent, const Operand&, const float* scales, int64_t scale_row_stride,
+                     int64_t scale_column_stride, float* values, int64_t row_stride);
+  // The table has 256 entries. The codes need slack.
+  void (*look_up)(const uint8_t* table, const uint8_t* codes, int64_t count, uint8_t* entries);
+
+  // Writes the integers, which must fit the result's type.
+  void (*convert)(Extent, const Operand&, const Result&);
+  // Writes the data as it is, with any strides.
+  void (*copy)(Extent, const Operand&, const Result&);
+};
+
+// The ISA must be one of available_isas().
+const Kernels& kernels_for(Isa isa);
+
+extern const Kernels kScalarKernels;
+extern const Kernels kAvx2Kernels;
+extern const Kernels kAvx512VnniKernels;
+
+}  // namespace exactq::kernels

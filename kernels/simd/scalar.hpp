@@ -1,0 +1,124 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+
+namespace exactq::kernels {
+
+// What the kernels use of xsimd::batch, with one lane.
+template <class T>
+struct Lane {
+  static constexpr size_t size = 1;
+  T value;
+
+  Lane() = default;
+  explicit Lane(T only) : value(only) {}
+
+  static Lane load_unaligned(const T* from) { return Lane(*from); }
+  void store_unaligned(T* to) const { *to = value; }
+
+  friend Lane operator+(Lane a, Lane b) { return Lane(a.value + b.value); }
+  friend Lane operator-(Lane a, Lane b) { return Lane(a.value - b.value); }
+  friend Lane operator*(Lane a, Lane b) { return Lane(a.value * b.value); }
+  friend Lane operator/(Lane a, Lane b) { return Lane(a.value / b.value); }
+  friend bool operator<(Lane a, Lane b) { return a.value < b.value; }
+  friend Lane min(Lane a, Lane b) { return Lane(std::min(a.value, b.value)); }
+  friend Lane max(Lane a, Lane b) { return Lane(std::max(a.value, b.value)); }
+  friend Lane abs(Lane a) { return Lane(std::abs(a.value)); }
+  friend Lane nearbyint(Lane a) { return Lane(std::rint(a.value)); }
+  friend bool isnan(Lane a) { return std::isnan(a.value); }
+};
+
+// The primitives that an ISA provides, in the form that defines them.
+struct Scalar {
+  template <class T>
+  using Batch = Lane<T>;
+  using Ints = Batch<int32_t>;
+  using Floats = Batch<float>;
+
+  static constexpr int kLanes = 1;
+  // The sums that a product holds in registers: at most kTileVectors across, and so many rows.
+  static constexpr int kTileVectors = 4;
+  static constexpr int tile_rows(int /*vectors*/) { return 3; }
+
+  static bool all(bool lanes) { return lanes; }
+  static bool any(bool lanes) { return lanes; }
+
+  // A quad of uint8 or of int8 in each lane, in the form that `dot` takes.
+  struct Quads {
+    int32_t bytes[4];
+  };
+  static Quads code_quads(Ints words) {
+    uint8_t bytes[4];
+    std::memcpy(bytes, &words.value, sizeof bytes);
+    return {{bytes[0], bytes[1], bytes[2], bytes[3]}};
+  }
+  static Quads load_weight_quads(const int8_t* from) {
+    return {{from[0], from[1], from[2], from[3]}};
+  }
+
+  // Adds the four products of each lane, exactly.
+  static Ints dot(Ints sums, const Quads& codes, const Quads& weights) {
+    return Ints(sums.value + codes.bytes[0] * weights.bytes[0] + codes.bytes[1] * weights.bytes[1] +
+                codes.bytes[2] * weights.bytes[2] + codes.bytes[3] * weights.bytes[3]);
+  }
+
+  // A byte for each lane.
+  static Ints widen(const uint8_t* from) { return Ints(*from); }
+
+  // Reads 4 * kLanes bytes of each row. Lane i of the result has the quad of their bytes i.
+  static void interleave(const uint8_t* const (&rows)[4], Ints (&quads)[4]) {
+    for (int i = 0; i < 4; ++i) {
+      const uint8_t quad[4] = {rows[0][i], rows[1][i], rows[2][i], rows[3][i]};
+      std::memcpy(&quads[i].value, quad, sizeof quad);
+    }
+  }
+
+  static Floats to_floats(Ints values) { return Floats(static_cast<float>(values.value)); }
+
+  // Fused or not.
+  template <class Reals>
+  static Reals multiply_add(Reals a, Reals b, Reals c) {
+    return a * b + c;
+  }
+
+  // For magnitudes up to 2^22, where adding 1.5 * 2^23 leaves no fraction.
+  static Ints round_ties_to_even(Floats values) {
+    return Ints(static_cast<int32_t>(values.value + 0x1.8p23F - 0x1.8p23F));
+  }
+
+  // The larger of `distance` and how far `values` are from an integer.
+  static Floats max_distance(Floats distance, Floats values) {
+    return max(distance, abs(values - to_floats(round_ties_to_even(values))));
+  }
+
+  // A bit for each lane where a >= b.
+  static uint32_t at_least(Floats a, Floats b) { return a.value >= b.value ? 1 : 0; }
+
+  // Writes clamp(value + zero_point, low, high) for the first `count` of 4 * kLanes values.
+  struct Narrower {
+    int16_t zero_point;
+    uint8_t low;
+    uint8_t high;
+
+    void store(const Ints (&values)[4], int64_t count, uint8_t* to) const {
+      for (int i = 0; i < 4 && i < count; ++i) {
+        to[i] = static_cast<uint8_t>(std::clamp<int32_t>(values[i].value + zero_point, low, high));
+      }
+    }
+  };
+
+  static void store_first(Batch<uint8_t> bytes, int64_t /*count*/, uint8_t* to) {
+    *to = bytes.value;
+  }
+
+  // 256 bytes.
+  struct Table {
+    const uint8_t* entries;
+    Batch<uint8_t> at(Batch<uint8_t> codes) const { return Batch<uint8_t>(entries[codes.value]); }
+  };
+};
+
+}  // namespace exactq::kernels
