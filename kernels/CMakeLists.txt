@@ -1,4 +1,6 @@
 find_package(xsimd 8.1 REQUIRED)
+# Debian's package links xtl, which is optional and has no library.
+set_property(TARGET xsimd PROPERTY INTERFACE_LINK_LIBRARIES "")
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   exactq_part(kernels PRIVATE xsimd)
