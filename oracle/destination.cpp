@@ -41,9 +41,8 @@ void Destination::set_float(int64_t position, double value) {
     value = format_.has_nan ? NAN : format_.max;
   } else if (std::fabs(value) > format_.max && (saturates_ || !format_.has_infinity)) {
     value = saturates_ ? std::copysign(format_.max, value) : NAN;
-  } else if (tensor_.type() == DataType::Float8E8M0) {
-    const double least = std::ldexp(1, format_.min_exponent);
-    if (value < least) value = saturates_ ? least : NAN;
+  } else if (value == 0 && tensor_.type() == DataType::Float8E8M0) {
+    value = std::ldexp(1, format_.min_exponent);  // The type has no zero to pad with.
   }
   tensor_.set_real(position, value);
 }

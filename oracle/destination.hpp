@@ -28,19 +28,9 @@ class Destination {
  private:
   template <class Number>
   bool store_float(int64_t position, const Number& x) {
-    const std::optional<double> rounded =
-        tensor_.type() == DataType::Float8E8M0 ? next_power_of_two(x) : round_to_format(x, format_);
+    const std::optional<double> rounded = round_to_format(x, format_);
     if (rounded) set_float(position, *rounded);
     return rounded.has_value();
-  }
-
-  // ONNX's default for float8e8m0, which has no sign, is to round the magnitude up.
-  template <class Number>
-  static std::optional<double> next_power_of_two(const Number& x) {
-    const std::optional<double> nearest = round_to_format(abs(x), {1, -1000, 0x1p1000});
-    const Order order = nearest ? compare(Number(*nearest), abs(x)) : Order::Unknown;
-    if (order == Order::Unknown) return std::nullopt;
-    return order == Order::Less ? 2 * *nearest : *nearest;
   }
 
   bool store_special_integer(int64_t, Interval) { return false; }

@@ -96,7 +96,7 @@ Evaluation<Number>::Evaluation(const Schedule& schedule, Settler& settler,
     Source<Number>* reader = formula.get();
     if (schedule[step].is_kept && sweeps.empty()) {
       reader = own(std::make_unique<RememberingSource<Number>>(*formula, schedule[step].depth,
-                                                               schedule.is_elementwise(), depth_));
+                                                               schedule.latest_suffices(), depth_));
     } else if constexpr (std::is_same_v<Number, Interval>) {
       if (schedule[step].is_kept) reader = own(std::make_unique<SweptSource>(sweeps[step]));
     }

@@ -33,8 +33,9 @@ class Schedule {
 
   bool is_filtered() const { return path_ == Path::Filtered; }
   bool is_irrational() const { return is_irrational_; }
-  // Whether each output element depends on just one element of every value.
-  bool is_elementwise() const { return is_elementwise_; }
+  // Whether it is enough to remember the latest element of each kept value: an output element
+  // depends on just one, and computing it again is quick.
+  bool latest_suffices() const { return is_elementwise_ && size() <= 64; }
 
  private:
   template <class Visit>

@@ -22,7 +22,7 @@ class Settler {
 
  private:
   static constexpr int kFirstPrecision = 128;
-  static constexpr int kPrecisions = 8;
+  static constexpr int kPrecisions = 6;
 
   template <class Accept>
   void refine(int step, int64_t index, Accept accept);

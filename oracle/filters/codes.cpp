@@ -9,10 +9,10 @@ namespace exactq::oracle {
 namespace {
 
 template <class Code>
-void centre(std::span<const Code> codes, const Parameters& parameters, std::span<int16_t> centred) {
+void centre(std::span<const Code> codes, Parameters& parameters, std::span<int16_t> centred) {
   const int64_t run = parameters.run_length();
   for (int64_t start = 0; start < std::ssize(codes); start += run) {
-    const auto zero_point = static_cast<int>(parameters.zero_point(parameters.slot_of(start)));
+    const auto zero_point = static_cast<int>(parameters.of(start).zero_point);
     std::ranges::transform(codes.subspan(start, run), &centred[start],
                            [=](Code code) { return static_cast<int16_t>(code - zero_point); });
   }
@@ -48,7 +48,7 @@ Codes::Codes(const Site& dequantize, const Shape& shape, std::vector<Site> moves
       codes_(dequantize.tensor(0)),
       parameters_(dequantize, dequantize.as<op::Dequantize>()->granularity) {}
 
-bool Codes::scale_is_constant_along(const std::vector<int>& axes) const {
+bool Codes::scale_is_constant_along(const std::vector<int>& axes) {
   if (has_one_scale()) return true;
   const op::Granularity granularity = dequantize_.as<op::Dequantize>()->granularity;
   if (granularity.block_size == 0 && moves_.empty() && shape_ == dequantize_.shape(0) &&
@@ -64,7 +64,7 @@ bool Codes::scale_is_constant_along(const std::vector<int>& axes) const {
   return is_constant;
 }
 
-Tensor Codes::centred() const {
+Tensor Codes::centred() {
   const Tensor& codes = dequantize_.tensor(0);
   Tensor result(DataType::Int16, codes.shape());
   if (is_signed(codes.type())) {

@@ -28,23 +28,23 @@ class Codes {
   Codes(const Site& dequantize, const Shape& shape, std::vector<Site> moves);
 
   // The code less its zero point.
-  ScaledCode at(int64_t index) const {
+  ScaledCode at(int64_t index) {
     for (const Site& move : moves_) {
       const Origin origin = origin_in(*move.as<op::Move>(), index);
-      if (origin.operand != 0) return {0, parameters_.count() > 0 ? parameters_.scale(0) : 1};
+      if (origin.operand != 0)
+        return {0, parameters_.count() > 0 ? parameters_.in_slot(0).scale : 1};
       index = origin.index;
     }
-    const int64_t slot = parameters_.slot_of(index);
-    return {static_cast<int64_t>(codes_[index] - parameters_.zero_point(slot)),
-            parameters_.scale(slot)};
+    const auto [scale, zero_point] = parameters_.of(index);
+    return {static_cast<int64_t>(codes_[index] - zero_point), scale};
   }
 
   int bits() const { return bit_width(dequantize_.input(0).type); }
   bool has_one_scale() const { return parameters_.count() == 1; }
-  bool scale_is_constant_along(const std::vector<int>& axes) const;
+  bool scale_is_constant_along(const std::vector<int>& axes);
 
   // Every code less its zero point, as int16, for codes of at most 8 bits.
-  Tensor centred() const;
+  Tensor centred();
 
  private:
   Site dequantize_;

@@ -115,8 +115,8 @@ class Multiplier {
 };
 
 // The scales of `count` rows or columns in each batch.
-std::vector<double> scales_of(const Codes& codes, const Contraction::Factor& factor,
-                              int64_t batches, int64_t count) {
+std::vector<double> scales_of(Codes& codes, const Contraction::Factor& factor, int64_t batches,
+                              int64_t count) {
   std::vector<double> scales;
   scales.reserve(batches * count);
   for (int64_t batch = 0; batch < batches; ++batch) {

@@ -22,7 +22,7 @@ template <class Number>
 Number floor(const Number& x) {
   const Number nearest = round_to_integer(x);
   const Order order = compare(x, nearest);
-  if (order == Order::Unknown) return Number::unknown();
+  if (order == Order::Unknown) return hull(nearest - Number(1.0), nearest);
   return order == Order::Less ? nearest - Number(1.0) : nearest;
 }
 

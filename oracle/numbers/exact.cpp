@@ -165,6 +165,8 @@ Exact min(const Exact& a, const Exact& b) {
   return order == Order::Greater ? b : -max(-a, -b);
 }
 
+Exact hull(const Exact& lower, const Exact& upper) { return enclose(mpfi_union, lower, upper); }
+
 Exact abs(const Exact& x) {
   if (x.special()) return Exact(std::fabs(*x.special()));
   if (x.enclosure()) return enclose(mpfi_abs, x);

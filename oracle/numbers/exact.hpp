@@ -82,6 +82,7 @@ Exact operator*(const Exact& a, const Exact& b);
 Exact operator/(const Exact& a, const Exact& b);
 Exact max(const Exact& a, const Exact& b);
 Exact min(const Exact& a, const Exact& b);
+Exact hull(const Exact& lower, const Exact& upper);
 Exact abs(const Exact& x);
 
 // Irrational values that agree to 2^-256 of a float64's last place are equal. sign_of() makes no
@@ -93,6 +94,7 @@ inline bool is_zero(const Exact& x) { return x.special() && *x.special() == 0; }
 inline Exact without_negative_zero(const Exact& x) { return is_zero(x) ? Exact() : x; }
 
 Exact round_to_integer(const Exact& x);
+std::optional<int64_t> round_within(const Exact& x, Range range);
 std::optional<double> round_to_format(const Exact& x, const FloatFormat& format);
 std::optional<uint64_t> truncated_bits(const Exact& x);
 

@@ -100,8 +100,14 @@ Exact round_to_integer(const Exact& x) {
   if (x.special()) return x;
   if (x.fraction()) return nearest_integer(*x.fraction());
   const Enclosure& ends = *x.enclosure();
-  if (is_huge(ends)) return enclose(mpfi_union, x - Exact(0.5), x + Exact(0.5));
-  return enclose(mpfi_union, nearest_integer(low_end(ends)), nearest_integer(high_end(ends)));
+  if (is_huge(ends)) return hull(x - Exact(0.5), x + Exact(0.5));
+  return hull(nearest_integer(low_end(ends)), nearest_integer(high_end(ends)));
+}
+
+std::optional<int64_t> round_within(const Exact& x, Range range) {
+  const Exact low = Exact::of_integer(range.low, true);
+  const Exact high = Exact::of_integer(range.high, true);
+  return truncated_bits(round_to_integer(min(max(x, low), high)));
 }
 
 std::optional<double> round_to_format(const Exact& x, const FloatFormat& format) {

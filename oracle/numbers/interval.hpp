@@ -63,6 +63,24 @@ inline bool product_fits(double a, double b) {
 // Whether a result is clear of underflow and overflow.
 inline bool is_moderate(double x) { return std::fabs(x) > 0x1p-1000 && std::fabs(x) < 0x1p1000; }
 
+// Also true of a zero that comes from a zero operand. Zeros are frequent and unpredictable, so they
+// must not take a branch of their own.
+inline bool is_moderate_or_zero(double result, double operand) {
+  const double magnitude = std::fabs(result);
+  return int{magnitude > 0x1p-960} + int{operand == 0} > 0 && magnitude < 0x1p1000;
+}
+
+// Whether a quotient other than zero has few enough bits that it might be exact.
+inline bool is_short_and_nonzero(double quotient, double divisor) {
+  return significant_bits(quotient) + significant_bits(divisor) + 64 * int{quotient == 0} <= 53;
+}
+
+// Covers one rounding of ends that are moderate or zero. A zero keeps its sign.
+inline Interval around(double low, double high, bool is_exact) {
+  const double ratio = is_exact ? 0 : 0x1p-52;
+  return {low - std::fabs(low) * ratio, -(-high - std::fabs(high) * ratio)};
+}
+
 // IEEE's maximum and minimum of two numbers: +0 counts as more than -0.
 inline double larger(double a, double b) {
   return std::bit_cast<double>(std::bit_cast<uint64_t>(std::max(a, b)) &
@@ -101,28 +119,22 @@ inline Interval operator-(Interval a, Interval b) { return a + -b; }
 
 inline Interval operator*(Interval a, Interval b) {
   using namespace outward;
-  if (a.is_point() && b.is_point()) {
-    const double point = a.low * b.low;
-    const bool is_zero = std::min(std::fabs(a.low), std::fabs(b.low)) == 0;
-    // Zeros are frequent and unpredictable, so they take the same branch as other numbers.
-    if (is_moderate(point + static_cast<double>(is_zero))) {
-      const double slack = product_fits(a.low, b.low) ? 0 : std::fabs(point) * 0x1p-52;
-      return {point - slack, -(-point - slack)};
-    }
-  }
-  return product(a, b);
+  const double point = a.low * b.low;
+  if (!a.is_point() || !b.is_point() || !is_moderate_or_zero(point, a.low)) return product(a, b);
+  return around(point, point, product_fits(a.low, b.low));
 }
 
 inline Interval operator/(Interval a, Interval b) {
   using namespace outward;
-  if (b.is_point() && b.low > 0) {
-    const double low = a.low / b.low;
-    const double high = a.high / b.low;
-    if (is_moderate(low) && is_moderate(high) && !(a.is_point() && product_fits(low, b.low))) {
-      return {low - margin(low), high + margin(high)};
-    }
+  const double low = a.low / b.low;
+  const double high = a.high / b.low;
+  if (!b.is_point() || !(b.low > 0) || !is_moderate_or_zero(low, a.low) ||
+      !is_moderate_or_zero(high, a.high)) {
+    return quotient(a, b);
   }
-  return quotient(a, b);
+  // Most quotients are inexact or zero. Zero needs no help: a relative margin leaves it as it is.
+  if (is_short_and_nonzero(low, b.low)) return quotient(a, b);
+  return around(low, high, false);
 }
 
 inline Interval max(Interval a, Interval b) {
@@ -133,6 +145,11 @@ inline Interval max(Interval a, Interval b) {
 inline Interval min(Interval a, Interval b) {
   if (std::isunordered(a.low, b.low)) return Interval::unknown();
   return {outward::smaller(a.low, b.low), outward::smaller(a.high, b.high)};
+}
+
+// Either of two finite values, or any between.
+inline Interval hull(Interval lower, Interval upper) {
+  return Interval::between(lower.low, upper.high);
 }
 
 inline Interval abs(Interval x) { return max(max(x, -x), Interval(0.0)); }
@@ -149,6 +166,19 @@ inline Interval without_negative_zero(Interval x) { return {x.low + 0.0, x.high 
 
 inline Interval round_to_integer(Interval x) {
   return {outward::nearest_integer(x.low), outward::nearest_integer(x.high)};
+}
+
+// The nearest integer in a range of at most 50 bits, ties to even.
+inline std::optional<int64_t> round_within(Interval x, Range range) {
+  const auto nearest = [&](double end) {
+    // The integer lands in the low bits of the sum.
+    constexpr double kShift = 0x1.8p52;
+    const double within =
+        std::min(std::max(end, static_cast<double>(range.low)), static_cast<double>(range.high));
+    return std::bit_cast<int64_t>(within + kShift) - std::bit_cast<int64_t>(kShift);
+  };
+  if (x.is_unknown() || nearest(x.low) != nearest(x.high)) return std::nullopt;
+  return nearest(x.low);
 }
 
 // The nearest value of the format, ties to even; an infinity if that is past the largest.

@@ -27,12 +27,33 @@ class Parameters {
     if (count_ > 1) split_ = split_at(site.shape(0), granularity.axis);
   }
 
+  struct Pair {
+    double scale;
+    double zero_point;
+  };
+
   int64_t count() const { return count_; }
+  Pair in_slot(int64_t slot) const {
+    return {checked_scale(site_, scales_[slot]), zero_points_[slot]};
+  }
+
+  // Those of an element of the data.
+  Pair of(int64_t index) {
+    if (index < run_begin_ || index >= run_end_) find_run(index);
+    return latest_;
+  }
 
   // How many consecutive elements are sure to share a slot.
   int64_t run_length() const {
     if (count_ <= 1) return element_count(site_.shape(0));
     return block_size_ == 0 ? split_.inner : 1;
+  }
+
+ private:
+  void find_run(int64_t index) {
+    latest_ = in_slot(slot_of(index));
+    run_begin_ = index - index % run_length();
+    run_end_ = run_begin_ + run_length();
   }
 
   int64_t slot_of(int64_t index) const {
@@ -44,25 +65,24 @@ class Parameters {
     return block * split_.inner + index % split_.inner;
   }
 
-  double scale(int64_t slot) const { return checked_scale(site_, scales_[slot]); }
-  double zero_point(int64_t slot) const { return zero_points_[slot]; }
-
- private:
   Site site_;
   Stored scales_;
   Stored zero_points_;
   int64_t count_;
   int64_t block_size_;
   AxisSplit split_{};
+  Pair latest_{};
+  int64_t run_begin_ = 0;
+  int64_t run_end_ = 0;
 };
 
 template <class Number>
 auto formula(const op::Dequantize& op, const Operands<Number>& in) {
   return [codes = Stored(in.site.tensor(0)),
-          parameters = Parameters(in.site, op.granularity)](int64_t index) {
-    const int64_t slot = parameters.slot_of(index);
+          parameters = Parameters(in.site, op.granularity)](int64_t index) mutable {
+    const auto [scale, zero_point] = parameters.of(index);
     // No type of code spans more than 53 bits, so the difference is exact.
-    return Number(codes[index] - parameters.zero_point(slot)) * Number(parameters.scale(slot));
+    return Number(codes[index] - zero_point) * Number(scale);
   };
 }
 
@@ -73,20 +93,19 @@ auto formula(const op::Quantize& op, const Operands<Number>& in) {
       in.site.input(0).real ? std::nullopt : std::optional(format_of(op.precision));
   const auto range = is_float(type) ? std::nullopt : std::optional(range_of(type));
   return [=, site = in.site, x = in[0],
-          parameters = Parameters(in.site, op.granularity)](int64_t index) -> Number {
-    const int64_t slot = parameters.slot_of(index);
-    const Number value = x->at(index);
-    Number quotient = value / Number(parameters.scale(slot));
+          parameters = Parameters(in.site, op.granularity)](int64_t index) mutable -> Number {
+    const auto [scale, zero_point] = parameters.of(index);
+    Number quotient = x->at(index) / Number(scale);
     if (precision) {
       const std::optional<double> rounded = round_to_format(quotient, *precision);
       if (!rounded) return Number::unknown();
       quotient = Number(*rounded);
     }
-    const Number zero_point(parameters.zero_point(slot));
-    if (!range) return quotient + zero_point;
+    if (!range) return quotient + Number(zero_point);
     if (is_nan(quotient)) site.has_no_meaning("NaN cannot be quantized to an integer");
-    return clamp(round_to_integer(quotient) + zero_point, Number(static_cast<double>(range->low)),
-                 Number(static_cast<double>(range->high)));
+    const auto offset = static_cast<int64_t>(zero_point);
+    const auto steps = round_within(quotient, {range->low - offset, range->high - offset});
+    return steps ? Number(static_cast<double>(*steps + offset)) : Number::unknown();
   };
 }
 

@@ -1,0 +1,169 @@
+// The filters change no result: on seeded random regions, every way of evaluating gives the same.
+#include <random>
+
+#include "oracle/testing/sketch.hpp"
+
+namespace exactq::oracle {
+namespace {
+
+using op::Binary;
+using op::Unary;
+
+class Filters : public Sketch {
+ protected:
+  int64_t between(int64_t low, int64_t high) {
+    return low + static_cast<int64_t>(random_() % (high - low + 1));
+  }
+  bool one_in(int count) { return between(1, count) == 1; }
+  template <class T>
+  T one_of(std::initializer_list<T> choices) {
+    return choices.begin()[between(0, std::ssize(choices) - 1)];
+  }
+
+  // Short scales make ties common.
+  double scale() {
+    const int64_t significand =
+        one_in(2) ? one_of({1, 1, 3, -1}) * (1 << 23) : between(1 << 23, (1 << 24) - 1);
+    return std::ldexp(significand, static_cast<int>(between(-29, -23)));
+  }
+
+  ValueId random_floats(const Shape& shape) {
+    Reals values(element_count(shape));
+    for (double& value : values) value = scale();
+    return floats(values, shape);
+  }
+
+  ValueId random_codes(DataType type, const Shape& shape) {
+    const Range range = one_in(2) ? range_of(type) : Range{0, 3};
+    Integers values(element_count(shape));
+    for (int64_t& value : values) value = between(range.low, range.high);
+    return integers(type, values, shape);
+  }
+
+  ValueId dequantized(const Shape& shape) {
+    op::Granularity granularity;
+    Shape slots;
+    if (one_in(2)) {
+      granularity = {static_cast<int>(between(0, std::ssize(shape) - 1)), one_in(4) ? 2 : 0};
+      slots = granularity.block_size == 0 ? Shape{shape[granularity.axis]} : shape;
+      if (granularity.block_size != 0) slots[granularity.axis] = (shape[granularity.axis] + 1) / 2;
+    }
+    const DataType type = one_of({Int8, UInt8, Int8, UInt8, Int4, UInt16});
+    return real(op::Dequantize{granularity},
+                {random_codes(type, shape), random_floats(slots), random_codes(type, slots)});
+  }
+
+  // With the last two axes swapped, and perhaps one line of padding.
+  ValueId transposed(const Shape& shape) {
+    Shape source = shape;
+    std::swap(source.back(), source[shape.size() - 2]);
+    const AxisSplit split = split_at(shape, static_cast<int>(shape.size()) - 2);
+    op::Move move{{{}, {}, {}}};
+    for (int64_t i = 0; i < split.outer; ++i)
+      move.offsets[0].push_back(i * split.length * split.inner);
+    for (int64_t i = 0; i < split.length; ++i) move.offsets[1].push_back(i);
+    for (int64_t i = 0; i < split.inner; ++i) move.offsets[2].push_back(i * split.length);
+    if (one_in(3)) move.offsets[2][0] = op::Move::kFill;
+    return real(move, {dequantized(source)}, shape);
+  }
+
+  ValueId operand(const Shape& shape) {
+    if (one_in(8)) return random_floats(shape);
+    if (one_in(8)) return unary(one_of({Unary::Relu, Unary::HardSwish}), dequantized(shape));
+    if (one_in(8)) return real(op::Reshape{}, {dequantized({element_count(shape)})}, shape);
+    return one_in(4) ? transposed(shape) : dequantized(shape);
+  }
+
+  op::WindowAxis window_axis() {
+    return {between(1, 3), between(1, 2), between(1, 2), between(0, 2), between(0, 2)};
+  }
+
+  ValueId convolution() {
+    const op::Conv conv{{window_axis(), window_axis()}, between(1, 2), one_in(3)};
+    const int64_t inputs = between(1, 3);
+    const int64_t outputs = between(1, 5);
+    const Shape x{between(1, 2), inputs * conv.groups, between(1, 4), between(1, 4)};
+    const Shape w{(conv.transposed ? inputs : outputs) * conv.groups,
+                  conv.transposed ? outputs : inputs, conv.window[0].size, conv.window[1].size};
+    const Shape y{x[0], outputs * conv.groups, between(1, 3), one_in(10) ? 17 : between(1, 3)};
+    return real(conv, {operand(x), operand(w), dequantized({y[1]})}, y);
+  }
+
+  ValueId matrix_product() {
+    const int64_t rows = between(1, 6);
+    const int64_t depth = one_of({1, 5, 32, 37});
+    const int64_t columns = between(1, 6);
+    if (one_in(2)) {
+      const Ids inputs{operand({2, 1, rows, depth}), operand({between(1, 2), depth, columns})};
+      return real(op::MatMul{}, inputs, Shape{2, graph.values[inputs[1]].shape[0], rows, columns});
+    }
+    const op::Gemm gemm{static_cast<float>(scale()), 1, one_in(2), one_in(2)};
+    return real(gemm,
+                {operand(gemm.transpose_a ? Shape{depth, rows} : Shape{rows, depth}),
+                 operand(gemm.transpose_b ? Shape{columns, depth} : Shape{depth, columns})},
+                Shape{rows, columns});
+  }
+
+  // An operator on earlier values, all of shape [1, 2, 4].
+  ValueId next_value(const Ids& earlier) {
+    const auto pick = [&] { return earlier[between(0, std::ssize(earlier) - 1)]; };
+    const ValueId x = pick();
+    switch (between(0, 9)) {
+      case 0:
+        return real(op::Softmax{2, 3, one_in(2)}, {x});
+      case 1:
+        return real(op::Normalize{{2}, 1e-5F}, {x, pick(), pick()});
+      case 2:
+        return real(op::Pool{one_of({op::Pool::Max, op::Pool::Average}), {{3, 1, 1, 1, 1}}}, {x});
+      case 3:
+        return real(op::TopK{op::TopK::Values, 2, 4}, {x});
+      case 4:
+      case 5:
+      case 6:
+        return binary(static_cast<Binary::Kind>(between(Binary::Add, Binary::PRelu)), x, pick());
+      default:
+        const auto kind = static_cast<Unary::Kind>(between(Unary::Neg, Unary::GeluTanh));
+        return real(Unary{kind == Unary::Not ? Unary::Neg : kind, 0.2F, 0.5F}, {x});
+    }
+  }
+
+  ValueId closed(ValueId x) {
+    if (one_in(3)) return stored(op::Round{}, {x}, one_of({Float32, Float16}));
+    return quantize(x, scale(), one_of({Int8, Int16, Int16, Float8E5M2}), 1);
+  }
+
+ private:
+  std::mt19937_64 random_{1};
+};
+
+TEST_F(Filters, OnProducts) {
+  for (int trial = 0; trial < 400 && !HasFailure(); ++trial) {
+    SCOPED_TRACE(trial);
+    tensor(closed(one_in(2) ? convolution() : matrix_product()));
+  }
+}
+
+TEST_F(Filters, OnChainsOfOperators) {
+  int compared = 0;
+  for (int trial = 0; trial < 1500 && !HasFailure(); ++trial) {
+    SCOPED_TRACE(trial);
+    Ids earlier{dequantized({1, 2, 4}), dequantized({1, 2, 4})};
+    for (int step = 0; step < 4; ++step) earlier.push_back(next_value(earlier));
+    const ValueId output = closed(earlier.back());
+    const Region region = region_of(graph, output);
+    try {
+      evaluate_by(Path::Plain, graph, region, {});
+    } catch (const NoMeaning&) {
+      EXPECT_THROW(evaluate(graph, region, {}), NoMeaning);
+      continue;
+    } catch (const Undecided&) {
+      continue;
+    }
+    tensor(output);
+    ++compared;
+  }
+  EXPECT_GT(compared, 1100);
+}
+
+}  // namespace
+}  // namespace exactq::oracle
