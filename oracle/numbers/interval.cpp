@@ -29,7 +29,7 @@ Interval from_corners(Interval a, Interval b, Operation operation) {
 }
 
 // The C library's functions are taken to be within 256 units in the last place, and to underflow
-// no sooner than 2^-1000. Those in use are documented to be within 10 units.
+// no sooner than 2^-1000.
 Interval with_library_error(double low, double high) {
   const auto allowance = [](double x) { return std::fabs(x) * 0x1p-44 + 0x1p-1000; };
   return Interval::between(low - allowance(low), high + allowance(high));

@@ -10,11 +10,12 @@ import random
 import struct
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from typing import Any, TypeAlias
 
-import mpmath  # type: ignore[import-untyped]
+import mpmath
 
 mpmath.mp.prec = 3000
-Real = mpmath.mpf
+Real: TypeAlias = Any  # An mpmath.mpf, whose operators have no annotations.
 Function = Callable[[Sequence[Real]], list[Real]]
 
 
@@ -33,7 +34,7 @@ def rounded(value: Real, precision: int, max_exponent: int) -> float:
 
 
 def gelu_tanh(x: Real) -> Real:
-    inner = mpmath.sqrt(2 / mpmath.pi) * (x + Real("0.044715") * x**3)
+    inner = mpmath.sqrt(2 / mpmath.pi) * (x + mpmath.mpf("0.044715") * x**3)
     return x / 2 * (1 + mpmath.tanh(inner))
 
 
@@ -45,7 +46,7 @@ def softmax(row: Sequence[Real]) -> list[Real]:
 def normalize(row: Sequence[Real]) -> list[Real]:
     mean = sum(row) / len(row)
     variance = sum((x - mean) ** 2 for x in row) / len(row)
-    return [(x - mean) / mpmath.sqrt(variance + Real(float32(1e-5))) for x in row]
+    return [(x - mean) / mpmath.sqrt(variance + mpmath.mpf(float32(1e-5))) for x in row]
 
 
 def each(function: Callable[[Real], Real]) -> Function:
@@ -59,7 +60,7 @@ def short_hex(value: float) -> str:
 
 def print_case(name: str, function: Function, inputs: Sequence[float]) -> None:
     numbers = [float32(x) for x in inputs]
-    for result in function([Real(x) for x in numbers]):
+    for result in function([mpmath.mpf(x) for x in numbers]):
         numbers += [rounded(result, 24, 127), rounded(result, 53, 1023)]
     print(name, len(inputs), *map(short_hex, numbers))
 
