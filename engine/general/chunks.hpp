@@ -1,0 +1,148 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <type_traits>
+#include <vector>
+
+#include "engine/general/general.hpp"
+#include "kernels/real/kernels.hpp"
+
+// Tensors of any type, read and written a piece at a time in a working type T: float, double, or
+// int64_t for what those cannot hold.
+namespace exactq::engine::general {
+
+namespace real = kernels::real;
+
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+
+real::Element element_of(DataType type);
+real::Format format_for_kernels(DataType float_type);
+
+// Plain loops that wrap. Div truncates, and has no meaning for a zero divisor or an overflow.
+extern const real::Pointwise<int64_t> kWrappingIntegers;
+
+template <class T>
+const auto& arithmetic(const real::Kernels& kernels) {
+  if constexpr (std::is_same_v<T, float>) {
+    return kernels.floats;
+  } else if constexpr (std::is_same_v<T, double>) {
+    return kernels.doubles;
+  } else {
+    return kWrappingIntegers;
+  }
+}
+
+template <class T>
+std::unique_ptr<T[]> scratch_for(int64_t count) {
+  return std::make_unique_for_overwrite<T[]>(count);
+}
+
+// The values of an operand, broadcast to a shape. The operand must outlive it.
+template <class T>
+class Reader {
+ public:
+  Reader(const Operand& operand, const Shape& shape, const real::Kernels& kernels);
+
+  // The elements from `begin` on: in the operand's own memory if they lie there, else in `scratch`.
+  real::Values<T> read(int64_t begin, int64_t count, T* scratch) const;
+
+  // For an operand that is not broadcast.
+  const T* read_dense(int64_t begin, int64_t count, T* scratch) const;
+
+  // Each aligned run of this many elements is consecutive in the operand, or repeats one value.
+  int64_t run_length() const { return run_.size; }
+
+ private:
+  struct Axis {
+    int64_t size;
+    int64_t stride;
+  };
+  int64_t offset_of(int64_t index) const;
+
+  const real::Pointwise<T>* arithmetic_;
+  const std::byte* data_;
+  real::Element element_;
+  int64_t element_size_;
+  T zero_point_;
+  bool in_place_;
+  Axis run_{1, 1};
+  std::vector<Axis> outer_;  // Innermost first.
+};
+
+template <class T>
+class Writer {
+ public:
+  Writer(Operand& result, const real::Kernels& kernels);
+
+  // Where to compute the elements from `begin` on: in the result itself if it holds T.
+  T* buffer(int64_t begin, T* scratch) const;
+  void write(int64_t begin, int64_t count, const T* values) const;
+
+ private:
+  const real::Pointwise<T>* arithmetic_;
+  std::byte* data_;
+  real::Element element_;
+  int64_t element_size_;
+  T zero_point_;
+  bool in_place_;
+};
+
+// Cuts `size` elements into chunks of at most `limit`, which stay within the readers' runs if those
+// are long enough to be worth it.
+class Chunks {
+ public:
+  template <class T>
+  Chunks(int64_t size, int64_t limit, const std::vector<Reader<T>>& readers) : row_(size) {
+    constexpr int64_t kLongRun = 96;
+    for (const Reader<T>& reader : readers) {
+      if (reader.run_length() >= kLongRun) row_ = std::min(row_, reader.run_length());
+    }
+    capacity_ = std::min(row_, limit);
+    per_row_ = (row_ + capacity_ - 1) / capacity_;
+    count_ = size / row_ * per_row_;
+  }
+
+  struct Chunk {
+    int64_t begin;
+    int64_t size;
+  };
+  Chunk operator[](int64_t index) const {
+    const int64_t within = index % per_row_ * capacity_;
+    return {index / per_row_ * row_ + within, std::min(capacity_, row_ - within)};
+  }
+  int64_t count() const { return count_; }
+  int64_t capacity() const { return capacity_; }
+
+ private:
+  int64_t row_;
+  int64_t capacity_;
+  int64_t per_row_;
+  int64_t count_;
+};
+
+// Room for integers within `range`, in the narrowest codes that hold them.
+Operand allocate_integers(Range range, Shape shape);
+
+// Bounds the magnitude of an integer operand's values, and of its codes and zero point.
+double magnitude_bound(const Operand& operand);
+
+// Integers up to these magnitudes are exact in float and in double.
+inline constexpr double kFloatIntegers = 0x1p24;
+inline constexpr double kDoubleIntegers = 0x1p53;
+
+// The same values as codes of `type` with `zero_point`. Integers that do not fit wrap.
+Tensor recode(const Operand& operand, DataType type, int64_t zero_point,
+              const real::Kernels& kernels);
+
+inline Tensor as_doubles(const Operand& operand, const real::Kernels& kernels) {
+  return recode(operand, DataType::Float64, 0, kernels);
+}
+
+// The least and the greatest value of an operand that is not empty. NaN if there is a NaN.
+real::Bounds<double> extremes(const Operand& operand, const real::Kernels& kernels);
+
+}  // namespace exactq::engine::general

@@ -1,0 +1,220 @@
+#include "engine/general/movement.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "engine/general/parallel.hpp"
+
+namespace exactq::engine::general {
+namespace {
+
+using Offsets = std::vector<int64_t>;
+constexpr int64_t kFill = op::Move::kFill;
+
+template <class Function>
+void with_word(DataType type, Function function) {
+  switch (element_size(type)) {
+    case 1:
+      return function(uint8_t{});
+    case 2:
+      return function(uint16_t{});
+    case 4:
+      return function(uint32_t{});
+    default:
+      return function(uint64_t{});
+  }
+}
+
+// Consecutive elements of an output row that are consecutive in the input, or all one element, or
+// all the fill.
+struct Run {
+  int64_t offset;
+  int64_t length;
+  bool repeats;
+};
+
+std::vector<Run> runs_of(const Offsets& offsets, int64_t block) {
+  std::vector<Run> runs;
+  for (const int64_t offset : offsets) {
+    Run* last = runs.empty() ? nullptr : &runs.back();
+    if (last != nullptr && offset == last->offset &&
+        (offset == kFill || last->repeats || last->length == 1)) {
+      last->repeats = true;
+      last->length += block;
+    } else if (last != nullptr && !last->repeats && offset == last->offset + last->length) {
+      last->length += block;
+    } else {
+      runs.push_back({offset, block, offset == kFill});
+    }
+  }
+  return runs;
+}
+
+// Steps through the rows of an output, and tells where each starts in the input.
+class RowWalker {
+ public:
+  RowWalker(std::span<const Offsets* const> axes, int64_t row)
+      : axes_(axes), position_(axes.size()) {
+    for (size_t axis = axes.size(); axis-- > 0; row /= std::ssize(*axes[axis])) {
+      position_[axis] = row % std::ssize(*axes[axis]);
+    }
+  }
+
+  // kFill for a row of fills.
+  int64_t next() {
+    int64_t start = 0;
+    for (size_t axis = 0; axis < axes_.size() && start != kFill; ++axis) {
+      const int64_t offset = (*axes_[axis])[position_[axis]];
+      start = offset == kFill ? kFill : start + offset;
+    }
+    for (size_t axis = axes_.size(); axis-- > 0 && ++position_[axis] == std::ssize(*axes_[axis]);) {
+      position_[axis] = 0;
+    }
+    return start;
+  }
+
+ private:
+  std::span<const Offsets* const> axes_;
+  std::vector<int64_t> position_;
+};
+
+// A Move as rows, each of which takes a block of consecutive elements for each of `row`'s offsets.
+struct Rows {
+  std::vector<const Offsets*> outer;
+  const Offsets* row;
+  int64_t block = 1;
+};
+
+Rows rows_of(const op::Move& op) {
+  static const Offsets whole{0};
+  Rows rows{.row = &whole};
+  for (const Offsets& axis : op.offsets) {
+    if (axis != whole) rows.outer.push_back(&axis);
+  }
+  const auto continues_block = [&](const Offsets& axis) {
+    int64_t expected = -rows.block;
+    return std::ranges::all_of(axis, [&](int64_t x) { return x == (expected += rows.block); });
+  };
+  for (; !rows.outer.empty() && continues_block(*rows.outer.back()); rows.outer.pop_back()) {
+    rows.block *= std::ssize(*rows.outer.back());
+  }
+  if (!rows.outer.empty()) {
+    rows.row = rows.outer.back();
+    rows.outer.pop_back();
+  }
+  return rows;
+}
+
+template <class T>
+void copy_runs(std::span<const Run> runs, const T* in, T fill, T* out) {
+  for (const Run& run : runs) {
+    out = run.repeats ? std::fill_n(out, run.length, run.offset == kFill ? fill : in[run.offset])
+                      : std::copy_n(in + run.offset, run.length, out);
+  }
+}
+
+template <class T>
+void copy_elements(std::span<const int64_t> offsets, const T* in, T fill, T* out) {
+#pragma GCC unroll 4
+  for (const int64_t offset : offsets) *out++ = offset == kFill ? fill : in[offset];
+}
+
+template <class T>
+void move_rows(const Rows& rows, const T* in, T fill, std::span<T> out) {
+  constexpr int64_t kWorthACall = 8;
+  const std::vector<Run> runs = runs_of(*rows.row, rows.block);
+  const int64_t length = std::ssize(*rows.row) * rows.block;
+  const bool by_element = rows.block == 1 && std::ssize(runs) * kWorthACall > length;
+  for_ranges(std::ssize(out) / length, length, [&](int64_t first, int64_t end) {
+    RowWalker walker(rows.outer, first);
+    for (int64_t row = first; row < end; ++row) {
+      T* const to = out.data() + row * length;
+      const int64_t start = walker.next();
+      if (start == kFill) {
+        std::fill_n(to, length, fill);
+      } else if (by_element) {
+        copy_elements<T>(*rows.row, in + start, fill, to);
+      } else {
+        copy_runs<T>(runs, in + start, fill, to);
+      }
+    }
+    return true;
+  });
+}
+
+}  // namespace
+
+bool has_fill(const op::Move& op) {
+  return std::ranges::any_of(
+      op.offsets, [](const Offsets& axis) { return std::ranges::find(axis, kFill) != axis.end(); });
+}
+
+Tensor move(const op::Move& op, const Tensor& x, const Tensor& fill, Shape shape) {
+  const Rows rows = rows_of(op);
+  if (rows.block == x.size() && rows.block == element_count(shape) && !has_fill(op)) {
+    return x.reshaped(std::move(shape));
+  }
+  Tensor result(x.type(), std::move(shape));
+  if (result.size() == 0) return result;
+  with_word(x.type(), [&]<class T>(T zero) {
+    move_rows(rows, x.elements<T>().data(), fill ? fill.elements<T>()[0] : zero,
+              result.elements<T>());
+  });
+  return result;
+}
+
+std::vector<int64_t> strided(int64_t count, int64_t stride) {
+  Offsets offsets(count);
+  for (int64_t i = 0; i < count; ++i) offsets[i] = i * stride;
+  return offsets;
+}
+
+Tensor transpose(const Tensor& x, int64_t rows, int64_t columns, Shape shape) {
+  const op::Move op{{strided(x.size() / (rows * columns), rows * columns), strided(columns, 1),
+                     strided(rows, columns)}};
+  return move(op, x, {}, std::move(shape));
+}
+
+Tensor concat(const std::vector<Tensor>& parts, int axis, Shape shape) {
+  Tensor result(parts.front().type(), std::move(shape));
+  if (result.size() == 0) return result;
+  const int64_t rows = split_at(result.shape(), axis).outer;
+  const int64_t row_bytes = std::ssize(result.bytes()) / rows;
+  for_ranges(rows, row_bytes / 4, [&](int64_t first, int64_t end) {
+    std::byte* column = result.bytes().data();
+    for (const Tensor& part : parts) {
+      const int64_t bytes = std::ssize(part.bytes()) / rows;
+      for (int64_t row = first; row < end; ++row) {
+        std::copy_n(part.bytes().data() + row * bytes, bytes, column + row * row_bytes);
+      }
+      column += bytes;
+    }
+    return true;
+  });
+  return result;
+}
+
+Tensor take(const Tensor& x, int axis, std::span<const int64_t> positions, Shape shape) {
+  Tensor result(x.type(), std::move(shape));
+  if (result.size() == 0) return result;
+  const auto [outer, length, inner] = split_at(x.shape(), axis);
+  const Offsets starts = strided(outer, length * inner);
+  Offsets row(positions.size());
+  std::ranges::transform(positions, row.begin(), [inner = inner](int64_t i) { return i * inner; });
+  with_word(x.type(), [&, inner = inner]<class T>(T zero) {
+    move_rows({{&starts}, &row, inner}, x.elements<T>().data(), zero, result.elements<T>());
+  });
+  return result;
+}
+
+std::optional<Tensor> gather(const Tensor& x, int axis, std::vector<int64_t> positions,
+                             Shape shape) {
+  const int64_t length = x.shape()[axis];
+  for (int64_t& position : positions) {
+    if (position < -length || position >= length) return std::nullopt;
+    if (position < 0) position += length;
+  }
+  return take(x, axis, positions, std::move(shape));
+}
+
+}  // namespace exactq::engine::general

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "kernels/real/convert.hpp"
+#include "kernels/real/intervals.hpp"
+#include "kernels/real/pointwise.hpp"
+
+// Rounding is monotone, so where both ends of an interval round alike, so does all between them.
+namespace exactq::kernels::real {
+
+template <class V>
+int64_t decide_integers(Intervals operand, Values<double> zero_points, Bounds<double> limits,
+                        double* out, int32_t* open, int64_t count) {
+  int64_t open_count = 0;
+  for_each_vector_rolled<V>(count, [&](int64_t at, int64_t lanes) {
+    const Bounds<V> x = load_interval<V>(operand, at, lanes);
+    const V zero_point = load<V>(zero_points, at, lanes);
+    const V low = code_of(x.low, zero_point, limits);
+    const Mask<V> differs = low < code_of(x.high, zero_point, limits);
+    store(low, out + at, lanes);
+    if (any_lane(differs)) open_count = append_lanes<V>(differs, at, lanes, open, open_count);
+  });
+  return open_count;
+}
+
+// A real zero is +0, and a negative value that underflows is -0, so the sign must be certain too.
+template <class V>
+int64_t decide_floats(Intervals operand, const Format* format, double* out, int32_t* open,
+                      int64_t count) {
+  const auto rounded = [=](V x) { return format == nullptr ? x : rounded_to(*format, x); };
+  int64_t open_count = 0;
+  for_each_vector_rolled<V>(count, [&](int64_t at, int64_t lanes) {
+    const Bounds<V> x = load_interval<V>(operand, at, lanes);
+    const V low = rounded(x.low + V(0));
+    const Mask<V> differs = low < rounded(x.high) || (x.low < V(0) && V(0) <= x.high);
+    store(low, out + at, lanes);
+    if (any_lane(differs)) open_count = append_lanes<V>(differs, at, lanes, open, open_count);
+  });
+  return open_count;
+}
+
+}  // namespace exactq::kernels::real

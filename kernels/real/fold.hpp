@@ -1,0 +1,66 @@
+#pragma once
+
+#include "kernels/real/directed.hpp"
+
+// Sums and extremes of many values.
+namespace exactq::kernels::real {
+
+// Calls function(combine, identity).
+template <class V, class Function>
+EXACTQ_INLINE void with_fold(Fold kind, Function function) {
+  if (kind == Fold::Min) return function([](V a, V b) { return min(a, b); }, V(kInfinity));
+  if (kind == Fold::Max) return function([](V a, V b) { return max(a, b); }, V(-kInfinity));
+  if constexpr (std::is_same_v<Lane<V>, double>) {
+    if (kind == Fold::SumDown) {
+      return function([](V a, V b) { return add<Toward::Down>(a, b); }, V(0));
+    }
+    if (kind == Fold::SumUp) return function([](V a, V b) { return add<Toward::Up>(a, b); }, V(0));
+  }
+  function([](V a, V b) { return a + b; }, V(0));
+}
+
+template <class V>
+void fold_rows(Fold kind, const Lane<V>* values, int64_t rows, int64_t length, Lane<V>* out) {
+  with_fold<V>(kind, [=](auto combine, V identity) {
+    for (int64_t row = 0; row < rows; ++row) {
+      V total = identity;
+      for_each_vector<V>(length, [&](int64_t at, int64_t lanes) {
+        const V x = load<V>(values + row * length + at, lanes);
+        total = combine(total, first_lanes(x, lanes, identity));
+      });
+      out[row] = across_lanes(total, combine);
+    }
+  });
+}
+
+template <class V>
+void fold_columns(Fold kind, const Lane<V>* values, int64_t rows, int64_t stride, Lane<V>* out,
+                  int64_t count) {
+  with_fold<V>(kind, [=](auto combine, V identity) {
+    for_each_vector<V>(count, [&](int64_t at, int64_t lanes) {
+      V total = identity;
+      for (int64_t row = 0; row < rows; ++row) {
+        total = combine(total, load<V>(values + row * stride + at, lanes));
+      }
+      store(total, out + at, lanes);
+    });
+  });
+}
+
+template <class V>
+Bounds<Lane<V>> extremes(const Lane<V>* values, int64_t count) {
+  V low(*values);
+  V high = low;
+  Mask<V> unordered(false);
+  for_each_vector<V>(count, [&](int64_t at, int64_t lanes) {
+    const V x = load<V>(values + at, lanes);
+    low = min(low, x);
+    high = max(high, x);
+    unordered = unordered || is_nan(x);
+  });
+  if (any_lane(unordered)) return {__builtin_nanf(""), __builtin_nanf("")};
+  return {across_lanes(low, [](V a, V b) { return min(a, b); }),
+          across_lanes(high, [](V a, V b) { return max(a, b); })};
+}
+
+}  // namespace exactq::kernels::real

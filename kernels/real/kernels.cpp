@@ -1,0 +1,13 @@
+#include "kernels/real/kernels.hpp"
+
+namespace exactq::kernels::real {
+
+const Kernels& kernels_for([[maybe_unused]] Isa isa) {
+#ifdef __x86_64__
+  if (isa == Isa::Avx2) return kAvx2Kernels;
+  if (isa == Isa::Avx512Vnni) return kAvx512VnniKernels;
+#endif
+  return kScalarKernels;
+}
+
+}  // namespace exactq::kernels::real

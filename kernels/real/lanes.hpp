@@ -1,0 +1,238 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+#include <xsimd/xsimd.hpp>
+
+#include "kernels/real/kernels.hpp"
+
+// Packs wider than a register pass only between functions that are inlined, so no ABI applies.
+#pragma GCC diagnostic ignored "-Wpsabi"
+
+// Kernels are templates on V, which is an xsimd batch or, for the scalar ISA, a plain number. So
+// each instantiation has its ISA in its name. This file hides the difference between the two.
+namespace exactq::kernels::real {
+
+template <class V>
+struct LaneTraits {
+  using Lane = V;
+};
+template <class T, class Arch>
+struct LaneTraits<xsimd::batch<T, Arch>> {
+  using Lane = T;
+};
+
+template <class V>
+using Lane = typename LaneTraits<V>::Lane;
+template <class V>
+inline constexpr int64_t kLanes = sizeof(V) / sizeof(Lane<V>);
+template <class V>
+inline constexpr bool kIsScalar = std::is_arithmetic_v<V>;
+template <class V>
+inline constexpr bool kIsAvx512 = sizeof(V) == 64;
+template <class V>
+using Mask = decltype(V() < V());
+
+// The compilers' own vector of as many T as V has lanes. It converts between widths, which xsimd
+// does not.
+template <class T, class V>
+struct PackOf {
+  using Type [[gnu::vector_size(sizeof(T) * kLanes<V>)]] = T;
+};
+template <class T, class V>
+using Pack = typename PackOf<T, V>::Type;
+
+inline constexpr double kInfinity = __builtin_inf();
+
+#define EXACTQ_INLINE [[gnu::always_inline]] inline
+
+using xsimd::abs, xsimd::ceil, xsimd::floor, xsimd::max, xsimd::min, xsimd::nearbyint, xsimd::sqrt,
+    xsimd::trunc;
+
+template <class V>
+EXACTQ_INLINE V choose(Mask<V> condition, V a, V b) {
+  if constexpr (kIsScalar<V>) {
+    return condition ? a : b;
+  } else {
+    return xsimd::select(condition, a, b);
+  }
+}
+
+template <class M>
+EXACTQ_INLINE bool any_lane(M mask) {
+  if constexpr (std::is_same_v<M, bool>) {
+    return mask;
+  } else {
+    return xsimd::any(mask);
+  }
+}
+
+template <class V>
+EXACTQ_INLINE Mask<V> is_nan(V x) {
+  return !(x == x);  // NOLINT(misc-redundant-expression)
+}
+
+template <class V>
+EXACTQ_INLINE V one_if(Mask<V> condition) {
+  return choose(condition, V(1), V(0));
+}
+
+template <class V>
+EXACTQ_INLINE V clamp(V x, V low, V high) {
+  return min(max(x, low), high);
+}
+
+// a * b + c, with one rounding or two.
+template <class V>
+EXACTQ_INLINE V multiply_add(V a, V b, V c) {
+  if constexpr (kIsScalar<V>) {
+    return a * b + c;
+  } else {
+    return xsimd::fma(a, b, c);
+  }
+}
+
+template <class T, class V>
+EXACTQ_INLINE Pack<T, V> bits_as(V x) {
+  return __builtin_bit_cast(Pack<T, V>, x);
+}
+
+template <class To, class V, class From>
+EXACTQ_INLINE Pack<To, V> convert(From from) {
+  // Compilers find the widening and narrowing instructions only by way of int32.
+  if constexpr (sizeof(To) < 4 || sizeof(from[0]) < 4) {
+    return __builtin_convertvector(__builtin_convertvector(from, Pack<int32_t, V>), Pack<To, V>);
+  } else {
+    return __builtin_convertvector(from, Pack<To, V>);
+  }
+}
+
+// Lanes past `count` repeat the first, so they raise no alarm of their own.
+template <class V, class T>
+EXACTQ_INLINE Pack<T, V> load_pack(const T* source, int64_t count) {
+  Pack<T, V> pack;
+  if (count == kLanes<V>) [[likely]] {
+    __builtin_memcpy(&pack, source, sizeof pack);
+    return pack;
+  }
+#ifdef __AVX512BW__
+  if constexpr (kIsAvx512<V> && sizeof pack <= 64) {
+    pack = source[0] - Pack<T, V>{};
+    __m512i wide{};
+    __builtin_memcpy(&wide, &pack, sizeof pack);
+    wide = _mm512_mask_loadu_epi8(wide, (uint64_t{1} << count * sizeof(T)) - 1, source);
+    __builtin_memcpy(&pack, &wide, sizeof pack);
+    return pack;
+  }
+#endif
+  T lanes[kLanes<V>];
+  for (int64_t i = 0; i < kLanes<V>; ++i) lanes[i] = source[i < count ? i : 0];
+  return __builtin_bit_cast(Pack<T, V>, lanes);
+}
+
+template <class V, class T>
+EXACTQ_INLINE void store_pack(Pack<T, V> pack, T* out, int64_t count) {
+  if (count == kLanes<V>) [[likely]] {
+    __builtin_memcpy(out, &pack, sizeof pack);
+    return;
+  }
+#ifdef __AVX512BW__
+  if constexpr (kIsAvx512<V> && sizeof pack <= 64) {
+    __m512i wide{};
+    __builtin_memcpy(&wide, &pack, sizeof pack);
+    _mm512_mask_storeu_epi8(out, (uint64_t{1} << count * sizeof(T)) - 1, wide);
+    return;
+  }
+#endif
+  const Pack<T, V> lanes = pack;
+  __builtin_memcpy(out, &lanes, count * sizeof(T));
+}
+
+template <class V, class T>
+EXACTQ_INLINE V load(const T* source, int64_t count = kLanes<V>) {
+  return __builtin_bit_cast(V, convert<Lane<V>, V>(load_pack<V>(source, count)));
+}
+
+template <class V>
+EXACTQ_INLINE V load(Values<Lane<V>> values, int64_t at, int64_t count) {
+  return values.repeats ? V(*values.data) : load<V>(values.data + at, count);
+}
+
+template <class V, class T>
+EXACTQ_INLINE void store(V x, T* out, int64_t count = kLanes<V>) {
+  store_pack<V>(convert<T, V>(bits_as<Lane<V>>(x)), out, count);
+}
+
+// Calls body(position, lanes in use) for each vector of `count` elements.
+template <class V, class Body>
+EXACTQ_INLINE void for_each_vector(int64_t count, Body body) {
+  int64_t at = 0;
+  for (; at + kLanes<V> <= count; at += kLanes<V>) body(at, kLanes<V>);
+  if (at < count) body(at, count - at);
+}
+
+// The same for a long body, which is then compiled only once.
+template <class V, class Body>
+EXACTQ_INLINE void for_each_vector_rolled(int64_t count, Body body) {
+  for (int64_t at = 0; at < count; at += kLanes<V>) {
+    body(at, count - at < kLanes<V> ? count - at : kLanes<V>);
+  }
+}
+
+// x with `filler` in the lanes from `count` on.
+template <class V>
+EXACTQ_INLINE V first_lanes(V x, int64_t count, V filler) {
+  static constexpr Lane<V> kPositions[kMaxLanes]{0, 1, 2,  3,  4,  5,  6,  7,
+                                                 8, 9, 10, 11, 12, 13, 14, 15};
+  if (count == kLanes<V>) return x;
+  return choose(load<V>(kPositions) < V(static_cast<Lane<V>>(count)), x, filler);
+}
+
+template <int kDistance, class V, int... kPositions>
+EXACTQ_INLINE V swap_lanes(V x, std::integer_sequence<int, kPositions...>) {
+  const auto pack = bits_as<Lane<V>>(x);
+  return __builtin_bit_cast(V, __builtin_shufflevector(pack, pack, (kPositions ^ kDistance)...));
+}
+
+// Combines all lanes, in a tree that is at most four deep.
+template <class V, int kDistance = kLanes<V> / 2, class Combine>
+EXACTQ_INLINE Lane<V> across_lanes(V x, Combine combine) {
+  if constexpr (kDistance == 0) {
+    return bits_as<Lane<V>>(x)[0];
+  } else {
+    const V swapped = swap_lanes<kDistance>(x, std::make_integer_sequence<int, kLanes<V>>());
+    return across_lanes<V, kDistance / 2>(combine(x, swapped), combine);
+  }
+}
+
+// Appends to `positions` those of the first `count` lanes that are set, and returns its new size.
+template <class V>
+int64_t append_lanes(Mask<V> mask, int64_t at, int64_t count, int32_t* positions, int64_t size) {
+  const auto flags = bits_as<Lane<V>>(one_if<V>(mask));
+  for (int64_t i = 0; i < count; ++i) {
+    if (flags[i] != 0) positions[size++] = static_cast<int32_t>(at + i);
+  }
+  return size;
+}
+
+// table[index % 16] in each lane.
+template <class V>
+EXACTQ_INLINE V look_up(const Lane<V> (&table)[16], Pack<int32_t, V> index) {
+#if defined(__AVX512F__)
+  if constexpr (kLanes<V> == 16) {
+    return _mm512_permutexvar_ps(__builtin_bit_cast(__m512i, index), _mm512_loadu_ps(table));
+  }
+#elif defined(__AVX2__)
+  if constexpr (kLanes<V> == 8) {
+    const auto lanes = __builtin_bit_cast(__m256i, index);
+    return _mm256_blendv_ps(_mm256_permutevar8x32_ps(_mm256_loadu_ps(table), lanes),
+                            _mm256_permutevar8x32_ps(_mm256_loadu_ps(table + 8), lanes),
+                            __builtin_bit_cast(__m256, index << 28));
+  }
+#endif
+  Pack<Lane<V>, V> entries{};
+  for (int64_t i = 0; i < kLanes<V>; ++i) entries[i] = table[index[i] & 15];
+  return __builtin_bit_cast(V, entries);
+}
+
+}  // namespace exactq::kernels::real

@@ -1,0 +1,8 @@
+#include "kernels/real/table.hpp"
+
+namespace exactq::kernels::real {
+
+constinit const Kernels kAvx512VnniKernels =
+    make_kernels<xsimd::batch<float, xsimd::avx512bw>, xsimd::batch<double, xsimd::avx512bw>>();
+
+}  // namespace exactq::kernels::real

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "kernels/real/convert.hpp"
+#include "kernels/real/decide.hpp"
+#include "kernels/real/fold.hpp"
+#include "kernels/real/functions.hpp"
+#include "kernels/real/intervals.hpp"
+#include "kernels/real/matrix.hpp"
+#include "kernels/real/pointwise.hpp"
+#include "kernels/real/rows.hpp"
+
+namespace exactq::kernels::real {
+
+template <class V>
+consteval Arithmetic<Lane<V>> make_arithmetic() {
+  return {{load_elements<V>, store_elements<V>, apply_unary<V>, apply_binary<V>, select_values<V>},
+          extremes<V>,
+          quantize_values<V>,
+          fold_rows<V>,
+          fold_columns<V>,
+          softmax_row<V>,
+          normalize_row<V>};
+}
+
+template <class Floats, class Doubles>
+consteval Kernels make_kernels() {
+  return {.floats = make_arithmetic<Floats>(),
+          .doubles = make_arithmetic<Doubles>(),
+          .intervals = {.unary = enclose_unary<Doubles>,
+                        .function = enclose_function<Doubles>,
+                        .binary = enclose_binary<Doubles>,
+                        .split = split_intervals<Doubles>,
+                        .decide_integers = decide_integers<Doubles>,
+                        .decide_floats = decide_floats<Doubles>},
+          .round_to_format = round_to_format<Doubles>,
+          .multiply_matrices = multiply_matrices<Doubles>};
+}
+
+}  // namespace exactq::kernels::real
