@@ -1,7 +1,7 @@
 """Time exactq and ONNX Runtime in turn on the same models, and print the ratios.
 
-A ratio is ONNX Runtime's time over exactq's, so above 1 exactq is faster. A model's input is
-NAME.input.npy beside NAME.qdq.onnx, as make_models.py writes them.
+A ratio is ONNX Runtime's time over exactq's, so above 1 exactq is faster. A model's inputs are
+NAME.INPUT.npy beside NAME.qdq.onnx, as make_models.py writes them.
 """
 
 from __future__ import annotations
@@ -28,7 +28,8 @@ def main() -> None:
     print("|---|---|---|---|---|")
     for model in args.models:
         name = model.name.removesuffix(".qdq.onnx")
-        inputs = {onnx.load(model).graph.input[0].name: model.with_name(f"{name}.input.npy")}
+        ports = onnx.load(model).graph.input
+        inputs = {port.name: model.with_name(f"{name}.{port.name}.npy") for port in ports}
         job = Job(model, inputs, args.threads, args.seconds)
         turns = [job.warm_ms() for _ in range(args.rounds)]
         ours, theirs = (statistics.median(side) for side in zip(*turns, strict=True))
