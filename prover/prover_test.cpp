@@ -83,7 +83,7 @@ Subject convolution(float bias_scale) {
   const std::string w = builder.node(
       "DequantizeLinear",
       {builder.constant(Tensor::of_integers(Int8, {kChannels, 4, 3, 3}, weights)),
-       builder.constant(Tensor::of_reals(Float32, {kChannels}, {0.011F, 0.007F, 0.013F}))},
+       builder.constant(Tensor::of_reals(Float32, {kChannels}, {0.0113729F, 0.00718371F, 0.0131847F}))},
       {{"axis", int64_t{0}}});
   const std::string bias = builder.dequantize(
       builder.constant(Tensor::of_integers(Int32, {kChannels}, kBias)), bias_scale, Int32);
