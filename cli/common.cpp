@@ -52,11 +52,15 @@ std::vector<SessionOptions> EngineArguments::sessions() const {
 }
 
 void show_progress(std::string_view activity, size_t done, size_t total) {
+  show_status(fmt::format("{}: {} of {}", activity, done, total));
+}
+
+void show_status(std::string_view status) {
   const std::lock_guard lock(progress_line.mutex);
   if (Clock::now() < progress_line.next || isatty(STDERR_FILENO) == 0) return;
   progress_line.next = Clock::now() + std::chrono::milliseconds(100);
   progress_line.is_shown = true;
-  fmt::print(stderr, "\r\x1b[K{}: {} of {}", activity, done, total);
+  fmt::print(stderr, "\r\x1b[K{}", status);
 }
 
 void clear_progress() {

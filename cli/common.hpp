@@ -37,6 +37,7 @@ struct EngineArguments {
 
 // Shows progress on a terminal, once the work has taken a while.
 void show_progress(std::string_view activity, size_t done, size_t total);
+void show_status(std::string_view status);
 void clear_progress();
 
 // How a command's work is run, and its result shown.

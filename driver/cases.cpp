@@ -71,14 +71,15 @@ std::vector<fs::path> find_cases(const fs::path& folder) {
   return cases;
 }
 
-Case load_case(const fs::path& folder) {
+Case load_case(const fs::path& folder, Outputs outputs) {
   if (!fs::is_directory(folder) || !is_case(folder)) {
     throw BadInput("{} is no case: it needs model.onnx and {}0", folder.string(), kDataSetPrefix);
   }
   Case loaded{load_model(*model_file(folder))};
   for (const fs::path& set : data_set_folders(folder)) {
-    loaded.data_sets.push_back({load_numbered(set, "input", loaded.model.inputs.size()),
-                                load_numbered(set, "output", loaded.model.outputs.size())});
+    loaded.data_sets.push_back({load_numbered(set, "input", loaded.model.inputs.size())});
+    if (outputs == Outputs::Required)
+      loaded.data_sets.back().outputs = load_numbered(set, "output", loaded.model.outputs.size());
   }
   return loaded;
 }

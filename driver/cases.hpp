@@ -23,7 +23,8 @@ struct Case {
 // The cases at or below a folder, in order of their paths.
 std::vector<std::filesystem::path> find_cases(const std::filesystem::path& folder);
 
-Case load_case(const std::filesystem::path& folder);
+enum class Outputs : uint8_t { Required, Ignored };
+Case load_case(const std::filesystem::path& folder, Outputs outputs = Outputs::Required);
 
 enum class CaseFormat : uint8_t { Binary, Text };
 void save_case(const Case& saved, const std::filesystem::path& folder,

@@ -11,16 +11,6 @@
 namespace exactq {
 namespace {
 
-std::string method_of(const plan::Plan& plan) {
-  const auto any_step = [&](auto test) { return std::ranges::any_of(plan.steps, test); };
-  if (any_step([](const plan::Step& step) { return step.domain == plan::Domain::Enclosure; }))
-    return "enclosure";
-  if (any_step(
-          [](const plan::Step& step) { return std::holds_alternative<plan::Table>(step.action); }))
-    return "table";
-  return plan.steps.back().domain == plan::Domain::Stored ? "ieee" : "integer";
-}
-
 std::string element_text(const Tensor& tensor, int64_t index) {
   if (is_float(tensor.type())) return fmt::format("{0:.9g} ({0:a})", tensor.real_at(index));
   if (tensor.type() == DataType::UInt64) return std::to_string(tensor.elements<uint64_t>()[index]);
@@ -37,6 +27,16 @@ bool is_tolerated(const Tensor& expected, const Tensor& actual, int64_t index,
 }
 
 }  // namespace
+
+std::string method_of(const plan::Plan& plan) {
+  const auto any_step = [&](auto test) { return std::ranges::any_of(plan.steps, test); };
+  if (any_step([](const plan::Step& step) { return step.domain == plan::Domain::Enclosure; }))
+    return "enclosure";
+  if (any_step(
+          [](const plan::Step& step) { return std::holds_alternative<plan::Table>(step.action); }))
+    return "table";
+  return plan.steps.back().domain == plan::Domain::Stored ? "ieee" : "integer";
+}
 
 std::string name_of(const Graph& graph, ValueId value) {
   const Value& facts = graph.values[value];

@@ -11,6 +11,9 @@ namespace exactq {
 RegionResult describe_region(const Model& model, const Graph& graph, const Region& region,
                              const Lowered& lowered);
 
+// "integer", "table", "enclosure" or "ieee".
+std::string method_of(const plan::Plan& plan);
+
 // The model's name for a value, or that of the node inside which it lies.
 std::string name_of(const Graph& graph, ValueId value);
 

@@ -6,7 +6,13 @@
 namespace exactq {
 namespace {
 
-// Cuts a value toward zero to one that `type` has.
+bool passes_values_on(const Operator& op) {
+  return std::holds_alternative<op::Reshape>(op) || std::holds_alternative<op::Move>(op) ||
+         std::holds_alternative<op::Concat>(op) || std::holds_alternative<op::Cast>(op);
+}
+
+}  // namespace
+
 double representable(double value, DataType type) {
   const FloatFormat format = format_of(type);
   if (!is_signed(type)) value = std::max(std::fabs(value), std::ldexp(1, format.min_exponent));
@@ -15,13 +21,6 @@ double representable(double value, DataType type) {
   const int last_place = std::max(std::ilogb(value), format.min_exponent) - format.precision + 1;
   return std::ldexp(std::trunc(std::ldexp(value, -last_place)), last_place);
 }
-
-bool passes_values_on(const Operator& op) {
-  return std::holds_alternative<op::Reshape>(op) || std::holds_alternative<op::Move>(op) ||
-         std::holds_alternative<op::Concat>(op) || std::holds_alternative<op::Cast>(op);
-}
-
-}  // namespace
 
 Sampler::Sampler(const Graph& graph, uint64_t seed)
     : graph_(graph), uses_(graph.values.size()), random_(seed) {

@@ -14,6 +14,9 @@ enum class Spread : uint8_t {
   Uniform,   // One random value throughout.
 };
 
+// Cuts a value toward zero to one that the float type has.
+double representable(double value, DataType type);
+
 // Makes seeded tensors that suit what a graph does with them: an index is in range, a scale is
 // positive, and a float spans the grid of its Q.
 class Sampler {

@@ -62,6 +62,30 @@ Json json_of(std::string_view command, const Execution& execution) {
   return json;
 }
 
+Json json_of(const SavedFinding& finding) {
+  return {{"cause", finding.cause},
+          {"detail", finding.detail},
+          {"nodes", finding.nodes},
+          {"case", finding.path},
+          {"replay", finding.replay}};
+}
+
+Json json_of(const Reach& reach) {
+  return {{"operators", reach.operators},
+          {"types", reach.types},
+          {"axes", reach.axes},
+          {"bias_forms", reach.bias_forms},
+          {"methods", reach.methods},
+          {"refusals", reach.refusals},
+          {"proved_graphs", reach.proved_graphs},
+          {"meaningless_graphs", reach.meaningless_graphs},
+          {"ties", reach.ties},
+          {"codes", reach.codes},
+          {"saturated_codes", reach.saturated_codes},
+          {"outputs", reach.outputs},
+          {"constant_outputs", reach.constant_outputs}};
+}
+
 }  // namespace
 
 std::string to_json(const Verification& verification) {
@@ -98,6 +122,35 @@ std::string to_json(const Replay& replay) {
   }
   json["cases"] = std::move(cases);
   json["regions"] = std::move(regions);
+  return written(json);
+}
+
+std::string to_json(const Fuzzing& fuzzing) {
+  Json json = document("fuzz", fuzzing.verdict());
+  json["seed"] = fuzzing.seed;
+  json["engines"] = fuzzing.engines;
+  json["threads"] = fuzzing.threads;
+  json["graphs"] = fuzzing.graphs;
+  json["seconds"] = fuzzing.seconds;
+  json["interrupted"] = fuzzing.interrupted;
+  json["mean_nodes"] = fuzzing.per_graph(fuzzing.reach.nodes);
+  json["mean_elements"] = fuzzing.per_graph(fuzzing.reach.elements);
+  json["findings"] = Json::array();
+  for (const Fuzzing::Group& group : fuzzing.findings) {
+    json["findings"]
+        .emplace_back(json_of(group.finding))
+        .update({{"graph", group.graph}, {"count", group.count}});
+  }
+  json["reached"] = json_of(fuzzing.reach);
+  return written(json);
+}
+
+std::string to_json(const Shrinking& shrinking) {
+  Json json = document("shrink", shrinking.verdict());
+  json["source"] = shrinking.source;
+  json["nodes_before"] = shrinking.nodes_before;
+  json["findings"] = Json::array();
+  if (shrinking.finding) json["findings"].push_back(json_of(*shrinking.finding));
   return written(json);
 }
 

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "driver/fuzz_results.hpp"
 #include "driver/results.hpp"
 #include "graph/support.hpp"
 
@@ -11,6 +12,8 @@ std::string to_json(const Verification& verification);
 std::string to_json(const Execution& execution);
 std::string to_json(const Replay& replay);
 std::string to_json(const Timing& timing);
+std::string to_json(const Fuzzing& fuzzing);
+std::string to_json(const Shrinking& shrinking);
 std::string to_json(const std::vector<SupportedOperator>& operators);
 
 }  // namespace exactq::reports

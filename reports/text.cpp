@@ -7,11 +7,6 @@
 namespace exactq::reports {
 namespace {
 
-template <class... Args>
-std::string line(fmt::format_string<Args...> format, Args&&... args) {
-  return printable(fmt::format(format, std::forward<Args>(args)...)) + "\n";
-}
-
 std::string region_line(std::string_view state, const RegionResult& region) {
   return line("  {}: {} ({}): {}", state, region.output, fmt::join(region.operators, ", "),
               region.reason);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <string>
 #include <string_view>
 
@@ -16,5 +18,10 @@ std::string counted(int64_t count, std::string_view noun);
 
 // Text from a model, with the control characters that could steer a terminal written out.
 std::string printable(std::string_view text);
+
+template <class... Args>
+std::string line(fmt::format_string<Args...> format, Args&&... args) {
+  return printable(fmt::format(format, std::forward<Args>(args)...)) + "\n";
+}
 
 }  // namespace exactq::reports

@@ -7,6 +7,8 @@ namespace exactq::cli {
 Command verify_command();
 Command run_command();
 Command replay_command();
+Command fuzz_command();
+Command shrink_command();
 Command bench_command();
 Command operators_command();
 

@@ -1,0 +1,80 @@
+#include <fmt/core.h>
+
+#include "cli/commands/commands.hpp"
+#include "cli/common.hpp"
+#include "fuzz/campaign.hpp"
+#include "fuzz/differential.hpp"
+#include "fuzz/signals.hpp"
+#include "reports/words.hpp"
+
+namespace exactq::cli {
+namespace {
+
+constexpr double kDefaultSeconds = 10;
+constexpr int64_t kNotGiven = -1;
+
+void show_rate(int64_t graphs, double seconds, size_t causes) {
+  show_status(fmt::format("fuzzing: {} graphs in {:.0f} s, {:.0f} a second, {}", graphs, seconds,
+                          ratio(graphs, seconds),
+                          reports::counted(static_cast<int64_t>(causes), "finding")));
+}
+
+void announce(const SavedFinding& finding) {
+  clear_progress();
+  fmt::print(stderr, "{}", reports::line("found: {}: {}", finding.cause, finding.replay));
+}
+
+struct FuzzArguments {
+  double seconds = kNotGiven;
+  int64_t graphs = kNotGiven;
+  int64_t seed = 0;
+  int64_t first = 0;
+  int64_t prove_one_in = 16;
+  std::string folder = "findings";
+  bool saves_all = false;
+  EngineArguments engine;
+  ReportArguments report;
+
+  void declare(Options& options) {
+    options.number("--seconds", seconds, "Stop after this long; 10 unless --graphs is given");
+    options.number("--graphs", graphs, "Stop after this many graphs");
+    options.number("--seed", seed, "A graph depends only on this and on its number");
+    options.number("--first", first, "The number of the first graph");
+    options.number("--prove-one-in", prove_one_in,
+                   "Prove the plans of one graph in N, by default 16; 1 is all, and 0 none");
+    options.text("--out", folder, "DIR", "Where findings are written; by default findings");
+    options.flag("--save-all", saves_all, "Write every graph there as a case");
+    engine.declare_isa(options, true);
+    report.declare(options);
+  }
+
+  ExitCode run() const {
+    fuzz::CampaignOptions options{.seed = static_cast<uint64_t>(seed),
+                                  .first = static_cast<uint64_t>(first),
+                                  .folder = folder,
+                                  .saves_all = saves_all,
+                                  .on_progress = show_rate,
+                                  .on_finding = announce};
+    if (graphs != kNotGiven) options.graphs = graphs;
+    if (seconds != kNotGiven || graphs == kNotGiven)
+      options.seconds = seconds == kNotGiven ? kDefaultSeconds : seconds;
+    const fuzz::Judge judge =
+        fuzz::differential_judge(fuzz::engines_on(engine.isas()), prove_one_in);
+    fuzz::handle_signals();
+    const Fuzzing result = report.run([&] {
+      Fuzzing fuzzing = fuzz::run_campaign(options, judge);
+      for (const Isa isa : engine.isas()) fuzzing.engines.emplace_back(name_of(isa));
+      return fuzzing;
+    });
+    return exit_code_of(result.verdict());
+  }
+};
+
+}  // namespace
+
+Command fuzz_command() {
+  return {"fuzz", "Compare the kernels with the oracle on generated graphs",
+          "exactq fuzz --seconds 60 --isa all", declare<FuzzArguments>};
+}
+
+}  // namespace exactq::cli

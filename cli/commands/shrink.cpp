@@ -1,0 +1,36 @@
+#include "cli/commands/commands.hpp"
+#include "cli/common.hpp"
+#include "fuzz/differential.hpp"
+#include "fuzz/findings.hpp"
+
+namespace exactq::cli {
+namespace {
+
+struct ShrinkArguments {
+  std::string source;
+  std::string folder;
+  EngineArguments engine{.isa = "all"};
+  ReportArguments report;
+
+  void declare(Options& options) {
+    options.text("CASE", source, "", "A folder with model.onnx and test_data_set_0");
+    options.text("-o,--output", folder, "DIR", "A new folder for the shrunk case", true);
+    engine.declare_isa(options, true);
+    report.declare(options);
+  }
+
+  ExitCode run() const {
+    const fuzz::Judge judge = fuzz::differential_judge(fuzz::engines_on(engine.isas()), 1);
+    return exit_code_of(
+        report.run([&] { return fuzz::shrink_case(source, folder, judge); }).verdict());
+  }
+};
+
+}  // namespace
+
+Command shrink_command() {
+  return {"shrink", "Cut a failing case down to what can be checked by hand",
+          "exactq shrink findings/finding-0-17 -o small", declare<ShrinkArguments>};
+}
+
+}  // namespace exactq::cli

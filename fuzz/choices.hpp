@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <span>
+
+#include "graph/data_type.hpp"
+
+namespace exactq::fuzz {
+
+// SplitMix64. Unlike the standard distributions, it gives the same numbers with every library.
+class Random {
+ public:
+  explicit Random(uint64_t seed) : state_(seed) {}
+
+  uint64_t next() {
+    uint64_t bits = state_ += 0x9E3779B97F4A7C15;
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
+    return bits ^ bits >> 31;
+  }
+  uint64_t below(uint64_t count) {
+    return static_cast<uint64_t>(__uint128_t{next()} * count >> 64);
+  }
+  int64_t in(Range range) {
+    return range.low + static_cast<int64_t>(below(range.high - range.low + 1));
+  }
+  double real(double low, double high) {
+    return low + (high - low) * 0x1p-53 * static_cast<double>(next() >> 11);
+  }
+
+ private:
+  uint64_t state_;
+};
+
+// Where every generator gets its decisions: from a seed, or from the bytes of libFuzzer or
+// RapidCheck. A zero byte is the plainest choice, and bytes that run out continue as zeros.
+class Choices {
+ public:
+  explicit Choices(uint64_t seed) : random_(Random(seed)) {}
+  explicit Choices(std::span<const uint8_t> bytes) : bytes_(bytes) {}
+
+  int64_t below(int64_t count);
+  int64_t between(int64_t low, int64_t high) { return low + below(high - low + 1); }
+  bool one_in(int64_t count) { return below(count) == count - 1; }
+  double real(double low, double high);
+
+  template <class T>
+  T pick(std::initializer_list<T> options) {
+    return options.begin()[below(std::ssize(options))];
+  }
+
+  template <class T>
+  struct Weighted {
+    int weight;  // May be 0, but not for all.
+    T value;
+  };
+  template <class T>
+  T weighted(std::initializer_list<Weighted<T>> options) {
+    int64_t total = 0;
+    for (const Weighted<T>& option : options) total += option.weight;
+    const Weighted<T>* option = options.begin();
+    for (int64_t rest = below(total); rest >= option->weight; ++option) rest -= option->weight;
+    return option->value;
+  }
+
+  // For bulk values, which would use up the bytes and hide the structure from mutation.
+  Random stream() { return Random(below(1 << 24) + (++streams_ << 24)); }
+
+ private:
+  std::optional<Random> random_;
+  std::span<const uint8_t> bytes_;
+  int64_t streams_ = 0;
+};
+
+// The seed of a campaign's graph, which depends on nothing else.
+uint64_t seed_of(uint64_t campaign_seed, uint64_t graph_number);
+
+}  // namespace exactq::fuzz

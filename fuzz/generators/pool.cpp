@@ -1,0 +1,35 @@
+#include "fuzz/generators/families.hpp"
+#include "fuzz/generators/window.hpp"
+
+namespace exactq::fuzz {
+
+Flow add_max_pool(Draft& draft) {
+  const Flow x = take_movable(draft, kSpatial);
+  Window window = choose_window(draft.choose, x.shape, {.ceil_mode = true});
+  window.attributes["kernel_shape"] = window.kernel;
+  const bool with_indices = draft.choose.one_in(10);
+  if (with_indices) window.attributes["storage_order"] = draft.choose.below(2);
+  const Names outputs =
+      draft.builder.node_with_outputs(with_indices ? 2 : 1, "MaxPool", {x.name}, window.attributes);
+  if (with_indices) draft.builder.output(outputs[1], DataType::Int64, window.output);
+  return x.moved(outputs[0], window.output);
+}
+
+Flow add_average_pool(Draft& draft) {
+  const Flow x = take(draft, kSpatial);
+  Window window = choose_window(draft.choose, x.shape, {draft.has_opset(19), true});
+  window.attributes["kernel_shape"] = window.kernel;
+  if (draft.choose.one_in(2)) window.attributes["count_include_pad"] = int64_t{1};
+  return x.moved(draft.node("AveragePool", {x.name}, window.attributes), window.output);
+}
+
+Flow add_global_pool(Draft& draft) {
+  const Flow x = take(draft, kSpatial);
+  Shape shape = x.shape;
+  std::fill(shape.begin() + 2, shape.end(), 1);
+  if (draft.choose.one_in(3)) return x.moved(draft.node("GlobalMaxPool", {x.name}), shape);
+  const Extent extent = mean_of_many(x.extent, x.size() / element_count(shape));
+  return x.moved(draft.node("GlobalAveragePool", {x.name}), shape).expected_in(extent);
+}
+
+}  // namespace exactq::fuzz

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "fuzz/generators/draft.hpp"
+
+namespace exactq::fuzz {
+
+// A window over [batch, channels, spatial...].
+struct Window {
+  Attributes attributes;
+  Integers kernel;
+  Shape output;  // With the input's channels.
+
+  double taps() const { return static_cast<double>(element_count(kernel)); }
+};
+
+struct WindowOptions {
+  bool dilations = true;
+  bool ceil_mode = false;
+};
+
+Window choose_window(Choices& choose, const Shape& input, WindowOptions options = {});
+Window choose_transposed_window(Draft& draft, const Shape& input);
+
+}  // namespace exactq::fuzz

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "driver/fuzz_results.hpp"
+#include "fuzz/sample.hpp"
+
+namespace exactq::fuzz {
+
+struct Finding {
+  enum Kind : uint8_t {
+    Mismatch,  // Of values.
+    Meaning,   // One side refuses the inputs, and the other does not.
+    Unproved,
+    Failure,  // A valid model is rejected, or there is an exception.
+  } kind;
+  std::string cause;  // Without names and numbers, so that findings of one fault share it.
+  std::vector<std::string> detail;
+  // Shows the fault on its own inputs. It can differ from the sample that was judged.
+  Sample sample;
+  // What follows "exactq" in a command that shows the fault, with {0} for the case's folder.
+  std::string replay;
+};
+
+// Looks for a fault in a sample, and adds what it reached. It may be called from several threads.
+using Judge = std::function<std::optional<Finding>(const Sample&, Reach&)>;
+
+// A message without the names and numbers of one model.
+std::string generalized(std::string_view message);
+
+}  // namespace exactq::fuzz

@@ -1,0 +1,73 @@
+#include "fuzz/signals.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <optional>
+#include <vector>
+
+namespace exactq::fuzz {
+namespace {
+
+struct Position {
+  uint64_t seed;
+  uint64_t number;
+};
+
+std::atomic<bool> is_handling = false;
+std::atomic<bool> interrupted = false;
+thread_local std::optional<Position> position;
+
+void on_crash(int signal) {
+  if (position) {
+    char text[256];
+    // Formatting integers into a buffer neither allocates nor locks.
+    const char* end = fmt::format_to(
+        text,
+        "\nexactq: signal {0} at graph {2} of seed {1}. To save that graph and run it alone:\n"
+        "  exactq fuzz --seed {1} --first {2} --graphs 1 --save-all\n",
+        signal, position->seed, position->number);
+    [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text, end - text);
+  }
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void on_interrupt(int signal) {
+  if (interrupted.exchange(true) && signal == SIGINT) on_crash(signal);
+}
+
+void install(int signal, void (*handler)(int)) {
+  struct sigaction action{};
+  action.sa_handler = handler;
+  action.sa_flags = SA_ONSTACK | SA_RESTART;
+  sigaction(signal, &action, nullptr);
+}
+
+// A handler needs a stack of its own when the thread's has overflowed.
+void give_thread_a_signal_stack() {
+  thread_local std::vector<char> memory(1 << 16);
+  stack_t stack{};
+  stack.ss_sp = memory.data();
+  stack.ss_size = memory.size();
+  sigaltstack(&stack, nullptr);
+}
+
+}  // namespace
+
+void handle_signals() {
+  is_handling = true;
+  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) install(signal, on_crash);
+  for (const int signal : {SIGINT, SIGTERM}) install(signal, on_interrupt);
+}
+
+bool is_interrupted() { return interrupted; }
+
+void note_graph(uint64_t seed, uint64_t number) {
+  if (!position && is_handling) give_thread_a_signal_stack();
+  position = {seed, number};
+}
+
+}  // namespace exactq::fuzz
