@@ -33,17 +33,17 @@ std::optional<View> quantize(Workspace& workspace, std::span<const View> operand
   const View values = workspace.dense(operands[0], operands[0].encoding, order);
   const Range range = range_of(type);
   const Encoding encoding = encoding_for(range);
-  const kernels::Quantization quantization{
-      *floats_of(operands[1]),
-      static_cast<int16_t>(only_integer(workspace, operands[2]) + encoding.zero_point),
+  const float scale = *floats_of(operands[1]);
+  const kernels::ByteRange code_range{
+      static_cast<int32_t>(only_integer(workspace, operands[2]) + encoding.zero_point),
       static_cast<uint8_t>(range.low + encoding.zero_point),
       static_cast<uint8_t>(range.high + encoding.zero_point)};
   View codes = workspace.allocate(encoding, values.shape, order);
   std::atomic<bool> has_nan = false;
   parallel_for(values.size(), threads_for(0.05 * static_cast<double>(values.size())),
                [&](int64_t begin, int64_t end) {
-                 if (!workspace.kernels().quantize(floats_of(values) + begin, end - begin,
-                                                   quantization, codes.bytes() + begin)) {
+                 if (!workspace.kernels().quantize(floats_of(values) + begin, end - begin, scale,
+                                                   code_range, codes.bytes() + begin)) {
                    has_nan = true;
                  }
                });

@@ -20,10 +20,6 @@ struct Blocks {
   int64_t count;
 };
 
-// A whole number of tiles on every ISA.
-constexpr int64_t kRowUnit = 24;
-static_assert(kernels::kMaxRows % kRowUnit == 0);
-
 }  // namespace
 
 Product::Product(std::unique_ptr<Contraction> contraction, const plan::Plan& plan,
@@ -133,7 +129,7 @@ void Product::run_pass(const kernels::Kernels& kernels, const Pass& pass,
   const int64_t row_shares = shares / column_shares;
   const Blocks columns(column_count, column_shares, weights.panel_columns());
   const Blocks rows(row_count, round_up(ceil_divide(row_count, kernels::kMaxRows), row_shares),
-                    kRowUnit);
+                    kernels::kRowUnit);
 
   const auto run_block = [&](int64_t batch_index, int64_t column_block, int64_t row_block) {
     const Dims batch = coordinates_at(batch_index, batches.shape);

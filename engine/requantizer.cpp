@@ -24,14 +24,10 @@ Requantizer::Requantizer(std::shared_ptr<const plan::Requantize> requantize,
       exact_(*requantize_, magnitudes_of(operand_ranges)),
       table_(make_table(range)) {
   const auto* table = std::get_if<RoundingTable<float>>(&table_);
-  if (table == nullptr || !table->suits_bytes() || encoding_.type != DataType::UInt8) return;
-  const kernels::Rounding<float> rounding = table->rounding(settler());
-  const float zero_point = *rounding.zero_points;
-  byte_rounding_ = {.estimate = rounding.estimate,
-                    .channel_mask = requantize_->channels.is_scalar() ? 0 : -1,
-                    .zero_point = static_cast<int16_t>(zero_point),
-                    .low = static_cast<uint8_t>(*rounding.lows + zero_point),
-                    .high = static_cast<uint8_t>(*rounding.highs + zero_point)};
+  if (table == nullptr || encoding_.type != DataType::UInt8) return;
+  byte_table_ =
+      ByteRoundingTable::of(table->rounding(settler()), std::ssize(requantize_->channels.values),
+                            std::ssize(operand_ranges));
 }
 
 std::unique_ptr<Requantizer> Requantizer::of_affine(const op::Affine& affine,
@@ -55,8 +51,7 @@ std::unique_ptr<Requantizer> Requantizer::of_affine(const op::Affine& affine,
     }
     bound = std::max(bound, sum);
   }
-  const DataType precision =
-      bound < kernels::kByteEstimateLimit ? DataType::Float32 : DataType::Float64;
+  const DataType precision = bound < 0x1p22 ? DataType::Float32 : DataType::Float64;
   return std::make_unique<Requantizer>(
       std::make_shared<plan::Requantize>(
           plan::Requantize{{std::move(channel_shape), std::move(channels)}, precision}),
@@ -81,7 +76,7 @@ const kernels::ByteRounding* Requantizer::byte_rounding(int column_axis) const {
   for (int axis = 0; axis < shape_.rank(); ++axis) {
     if (axis != column_axis && channel_strides_[axis] != 0) return nullptr;
   }
-  return byte_rounding_ ? &*byte_rounding_ : nullptr;
+  return byte_table_ ? &byte_table_->rounding() : nullptr;
 }
 
 View Requantizer::run(Workspace& workspace, std::span<const View> operands) const {

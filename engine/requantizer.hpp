@@ -45,7 +45,7 @@ class Requantizer {
   Encoding encoding_;
   ExactRounding exact_;
   Table table_;
-  std::optional<kernels::ByteRounding> byte_rounding_;
+  std::optional<ByteRoundingTable> byte_table_;
 };
 
 }  // namespace exactq::engine

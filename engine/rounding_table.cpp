@@ -35,16 +35,10 @@ RoundingTable<Real>::RoundingTable(const plan::Requantize& requantize,
   std::fill(&at(Limits, std::ssize(channels)), &at(Limits, pitch_), Real{kNeverClose});
   for (int64_t index = 0; index < std::ssize(channels); ++index) {
     const plan::Requantize::Channel& channel = channels[index];
-    if (!set_clamp(index, channel, range, zero_point)) {
-      suits_bytes_ = false;
-      continue;
-    }
-    if (!set_exact(index, channel, magnitudes)) set_estimate(index, channel.estimate, magnitudes);
-    for (const Array shared : {Lows, Highs, ZeroPoints}) {
-      suits_bytes_ &= at(shared, index) == at(shared, 0);
+    if (set_clamp(index, channel, range, zero_point) && !set_exact(index, channel, magnitudes)) {
+      set_estimate(index, channel.estimate, magnitudes);
     }
   }
-  suits_bytes_ &= !divides_ && std::abs(at(ZeroPoints, 0)) <= kernels::kByteZeroPointLimit;
   if (channels.size() == 1) {
     for (size_t array = 0; array < Scales + magnitudes.size(); ++array) {
       std::fill_n(&at(array, 1), kernels::kSlack, at(array, 0));
@@ -100,7 +94,6 @@ bool RoundingTable<Real>::set_exact(int64_t index, const plan::Requantize::Chann
   at(Limits, index) = kNeverClose;
   if (!is_power_of_two) at(Divisors, index) = static_cast<Real>(denominator);
   divides_ |= !is_power_of_two;
-  note_bound(scaled(fraction->bound));
   return true;
 }
 
@@ -112,7 +105,8 @@ void RoundingTable<Real>::set_estimate(int64_t index, const plan::Requantize::Es
   for (size_t i = 0; i < magnitudes.size(); ++i) {
     bound += std::abs(estimate.scales[i]) * (static_cast<double>(magnitudes[i]) + 1);
   }
-  if (!(bound < std::numeric_limits<Real>::max() / 2)) return;  // It might overflow to NaN.
+  // It must not overflow to NaN, in fixed point either.
+  if (!(bound < std::numeric_limits<Real>::max() / 2 / kernels::kFixedOne)) return;
 
   at(Offsets, index) = static_cast<Real>(estimate.offset);
   for (size_t i = 0; i < magnitudes.size(); ++i) {
@@ -120,17 +114,12 @@ void RoundingTable<Real>::set_estimate(int64_t index, const plan::Requantize::Es
   }
   // The step down makes up for rounding 1/2 - margin.
   at(Limits, index) = std::nextafter(static_cast<Real>(0.5 - estimate.margin), Real{0});
-  note_bound(bound);
-}
-
-template <class Real>
-void RoundingTable<Real>::note_bound(double estimate_bound) {
-  suits_bytes_ &= estimate_bound < kernels::kByteEstimateLimit;
 }
 
 template <class Real>
 kernels::Rounding<Real> RoundingTable<Real>::rounding(kernels::Settler settler) const {
-  return {{array(Scales), pitch_, array(Offsets), array(Limits), settler},
+  return {{array(Scales), pitch_, array(Offsets), settler},
+          array(Limits),
           divides_ ? array(Divisors) : nullptr,
           array(Lows),
           array(Highs),
@@ -139,5 +128,43 @@ kernels::Rounding<Real> RoundingTable<Real>::rounding(kernels::Settler settler) 
 
 template class RoundingTable<float>;
 template class RoundingTable<double>;
+
+std::optional<ByteRoundingTable> ByteRoundingTable::of(const kernels::Rounding<float>& rounding,
+                                                       int64_t channels, int64_t terms) {
+  const auto is_shared = [&](const float* array) {
+    return std::count(array, array + channels, *array) == channels;
+  };
+  const float zero_point = *rounding.zero_points;
+  if (rounding.divisors != nullptr || !is_shared(rounding.lows) || !is_shared(rounding.highs) ||
+      !is_shared(rounding.zero_points) || zero_point < 0 ||
+      zero_point > kernels::kByteZeroPointLimit) {
+    return std::nullopt;
+  }
+  // Scaling by a power of two changes no rounding.
+  const kernels::Estimate<float>& estimate = rounding.estimate;
+  const int64_t pitch = estimate.term_stride;
+  const auto to_fixed_point = [](float value) { return value * kernels::kFixedOne; };
+  ByteRoundingTable table;
+  table.parameters_.resize((1 + terms) * pitch);
+  float* const offsets = table.parameters_.data();
+  std::transform(estimate.offsets, estimate.offsets + pitch, offsets, to_fixed_point);
+  std::transform(estimate.scales, estimate.scales + terms * pitch, offsets + pitch, to_fixed_point);
+
+  // Rounding to fixed point moves the estimate by at most 1/2. If it is then more than
+  // floor(margin + 1/2) from a tie, it was more than the margin from it.
+  table.margins_.resize(pitch);
+  std::transform(rounding.limits, rounding.limits + pitch, table.margins_.begin(), [](float limit) {
+    return static_cast<int32_t>(std::floor(std::max(0.5 - limit, 0.0) * kernels::kFixedOne + 0.5));
+  });
+  table.rounding_ = {
+      .estimate = {offsets + pitch, pitch, offsets, estimate.settler},
+      .margins = table.margins_.data(),
+      .widest_margin = std::ranges::max(table.margins_),
+      .is_exact = is_shared(rounding.limits) && *rounding.limits == kNeverClose,
+      .channel_mask = channels == 1 ? 0 : -1,
+      .range = {static_cast<int32_t>(zero_point), static_cast<uint8_t>(*rounding.lows + zero_point),
+                static_cast<uint8_t>(*rounding.highs + zero_point)}};
+  return table;
+}
 
 }  // namespace exactq::engine

@@ -17,10 +17,6 @@ class RoundingTable {
 
   kernels::Rounding<Real> rounding(kernels::Settler settler) const;
 
-  // Whether all channels share a zero point and a clamp that a ByteRounding can hold, none
-  // divides, and no estimate is too large for it.
-  bool suits_bytes() const { return suits_bytes_; }
-
  private:
   // The scales come last, an array for each operand.
   enum Array : uint8_t { Offsets, Limits, Divisors, Lows, Highs, ZeroPoints, Scales };
@@ -34,15 +30,33 @@ class RoundingTable {
                  const std::vector<int64_t>& magnitudes);
   void set_estimate(int64_t index, const plan::Requantize::Estimate& estimate,
                     const std::vector<int64_t>& magnitudes);
-  void note_bound(double estimate_bound);
 
   int64_t pitch_;
   std::vector<Real> values_;
   bool divides_ = false;
-  bool suits_bytes_ = true;
 };
 
 extern template class RoundingTable<float>;
 extern template class RoundingTable<double>;
+
+// A float32 rounding of `channels` channels and `terms` terms, in the form for bytes.
+class ByteRoundingTable {
+ public:
+  // Nothing if some channel divides, or if they differ in zero point or clamp.
+  static std::optional<ByteRoundingTable> of(const kernels::Rounding<float>& rounding,
+                                             int64_t channels, int64_t terms);
+
+  ByteRoundingTable(ByteRoundingTable&&) = default;
+  ByteRoundingTable& operator=(ByteRoundingTable&&) = default;
+
+  const kernels::ByteRounding& rounding() const { return rounding_; }
+
+ private:
+  ByteRoundingTable() = default;
+
+  std::vector<float> parameters_;
+  std::vector<int32_t> margins_;
+  kernels::ByteRounding rounding_{};
+};
 
 }  // namespace exactq::engine

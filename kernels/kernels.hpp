@@ -12,8 +12,9 @@ namespace exactq::kernels {
 // Kernels that say so read whole vectors: up to this many elements past the last that they need.
 inline constexpr int64_t kSlack = 64;
 
-// The most rows that one call of `multiply` takes.
-inline constexpr int64_t kMaxRows = 384;
+// A whole number of tiles on every ISA, and the most rows that one call of `multiply` takes.
+inline constexpr int64_t kRowUnit = 24;
+inline constexpr int64_t kMaxRows = 16 * kRowUnit;
 
 // A dot product takes this many neighbouring bytes at a time: a quad.
 inline constexpr int64_t kQuad = 4;
@@ -47,37 +48,48 @@ struct Settler {
   int64_t (*code)(const void* context, int64_t channel, const int64_t* operands);
 };
 
-// An estimate, offset + the sum of scale * operand, with parameters for each channel. It is kept
-// if it is nearer to an integer than the limit. All arrays need slack.
+// offset + the sum of scale * operand, with parameters for each channel. Here and in the two
+// roundings, all arrays need slack.
 template <class Real>
 struct Estimate {
   const Real* scales;
   int64_t term_stride;  // Between the scales of one operand and the next.
   const Real* offsets;
-  const Real* limits;
   Settler settler;
 };
 
-// code = clamp(round(estimate) + zero_point, low, high), for estimates below kByteEstimateLimit.
-struct ByteRounding {
-  Estimate<float> estimate;
-  // Column c takes the parameters at c & channel_mask. With 0, they must fill the slack too.
-  int64_t channel_mask;
-  int16_t zero_point;  // Of magnitude at most kByteZeroPointLimit.
-  uint8_t low;
-  uint8_t high;
-};
-inline constexpr double kByteEstimateLimit = 1 << 21;
-inline constexpr int64_t kByteZeroPointLimit = 1 << 14;
-
-// code = round(clamp(estimate / divisor, low, high)) + zero_point.
+// code = round(clamp(estimate / divisor, low, high)) + zero_point, unless the clamped value is at
+// least the limit away from every integer.
 template <class Real>
 struct Rounding {
   Estimate<Real> estimate;
+  const Real* limits;
   const Real* divisors;  // Null if all are 1.
   const Real* lows;
   const Real* highs;
   const Real* zero_points;
+};
+
+// Bytes are rounded in fixed point, where this stands for 1.
+inline constexpr int32_t kFixedOne = 1 << 16;
+inline constexpr int64_t kByteZeroPointLimit = 1 << 13;
+
+struct ByteRange {
+  int32_t zero_point;  // From 0 to kByteZeroPointLimit.
+  uint8_t low;
+  uint8_t high;
+};
+
+// code = clamp(round(estimate) + zero_point, low, high), unless the estimate, rounded to fixed
+// point, is within the margin of a tie.
+struct ByteRounding {
+  Estimate<float> estimate;  // Times kFixedOne.
+  const int32_t* margins;    // At most kFixedOne / 2.
+  int32_t widest_margin;
+  bool is_exact;  // Then a tie is no close call, and goes to even.
+  // Column c takes the parameters at c & channel_mask. With 0, they must fill the slack too.
+  int64_t channel_mask;
+  ByteRange range;
 };
 
 struct Requantization {
@@ -92,7 +104,8 @@ struct Requantization {
   Result result;
 };
 
-// Requantizes UInt8 operands that have slack, a column stride of 1 and an int16 zero point.
+// Requantizes UInt8 operands that have slack, a column stride of 1 and a zero point of at most
+// kByteZeroPointLimit in magnitude. One term is given twice.
 struct ByteRequantization {
   enum Kind : uint8_t { OneTerm, TwoTerms, Product } kind;
   Extent extent;
@@ -145,14 +158,6 @@ struct Packing {
   int8_t* panel;
 };
 
-// code = clamp(round(value / scale) + zero_point, low, high).
-struct Quantization {
-  float scale;
-  int16_t zero_point;
-  uint8_t low;
-  uint8_t high;
-};
-
 struct Kernels {
   int64_t lanes;              // Panels are a multiple of this wide,
   int64_t max_panel_columns;  // and at most this for `multiply`,
@@ -169,8 +174,8 @@ struct Kernels {
   void (*requantize_bytes)(const ByteRequantization&, const ByteRounding&);
   void (*requantize_float)(const Requantization&, const Rounding<float>&);
   void (*requantize_double)(const Requantization&, const Rounding<double>&);
-  // False if some value is NaN.
-  bool (*quantize)(const float* values, int64_t count, const Quantization&, uint8_t* codes);
+  // code = clamp(round(value / scale) + zero_point, low, high). False if some value is NaN.
+  bool (*quantize)(const float* values, int64_t count, float scale, ByteRange, uint8_t* codes);
   // The integers must fit int32. The scales' column stride is 0 or 1.
   void (*dequantize)(Extent, const Operand&, const float* scales, int64_t scale_row_stride,
                      int64_t scale_column_stride, float* values, int64_t row_stride);

@@ -1,114 +1,151 @@
 #pragma once
 
+#include "kernels/integer/fixed_point.hpp"
 #include "kernels/integer/loops.hpp"
 #include "kernels/kernels.hpp"
 
 // Elementwise kernels that end in bytes, a block at a time.
 namespace exactq::kernels {
 
-// One row of a ByteRequantization. It tests the estimate before clamping, as TileWriter does.
+// One block of columns of a ByteRequantization, with its parameters in registers.
 template <class Simd, ByteRequantization::Kind kKind>
-class ByteRow {
+class ByteBlock {
  public:
-  ByteRow(const ByteRequantization& task, const ByteRounding& rounding, int64_t row)
-      : rounding_(rounding),
-        first_channel_(task.first_channel),
-        columns_(task.extent.columns),
-        codes_(static_cast<uint8_t*>(task.result.data) + row * task.result.row_stride) {
-    unroll<kOperands>([&](int i) {
-      const Operand& operand = task.operands[i];
-      operands_[i] = static_cast<const uint8_t*>(operand.data) + row * operand.row_stride;
-      zero_points_[i] = static_cast<int32_t>(operand.zero_point);
-    });
-  }
-
-  [[gnu::always_inline]] void run() const {
-    const typename Simd::Narrower narrower{rounding_.zero_point, rounding_.low, rounding_.high};
-    for (int64_t first = 0; first < columns_; first += kBlock<Simd>) {
-      Ints rounded[kBlockVectors];
-      uint64_t close_calls = 0;
-      unroll<kBlockVectors>([&](int vector) {
-        const int64_t column = first + vector * Simd::kLanes;
-        const Floats value = estimate(column);
-        const uint64_t lanes = Simd::at_least(Simd::max_distance(Floats(0.0F), value),
-                                              parameter(rounding_.estimate.limits, column));
-        close_calls |= lanes << (vector * Simd::kLanes);
-        rounded[vector] = Simd::round_ties_to_even(value);
-      });
-      narrower.store(rounded, columns_ - first, codes_ + first);
-      for (; close_calls != 0; close_calls &= close_calls - 1) [[unlikely]] {
-        const int64_t column = first + __builtin_ctzll(close_calls);
-        if (column < columns_) settle(column);
-      }
-    }
-  }
-
- private:
   using Ints = typename Simd::Ints;
   using Floats = typename Simd::Floats;
   static constexpr int kOperands = kKind == ByteRequantization::OneTerm ? 1 : 2;
+  static constexpr int kTerms = kKind == ByteRequantization::TwoTerms ? 2 : 1;
 
-  int64_t channel(int64_t column) const {
-    return (first_channel_ + column) & rounding_.channel_mask;
+  ByteBlock(const ByteRequantization& task, const ByteRounding& rounding, int64_t first_column)
+      : rounder_(Ints(rounding.widest_margin), rounding.range.zero_point) {
+    const Estimate<float>& estimate = rounding.estimate;
+    const int64_t channel = (task.first_channel + first_column) & rounding.channel_mask;
+    unroll<kOperands>(
+        [&](int i) { zero_points_[i] = Ints(static_cast<int32_t>(task.operands[i].zero_point)); });
+    unroll<kBlockVectors>([&](int vector) {
+      const int64_t at = channel + vector * Simd::kLanes;
+      offsets_[vector] = Floats::load_unaligned(estimate.offsets + at);
+      unroll<kTerms>([&](int i) {
+        scales_[i][vector] =
+            Floats::load_unaligned(estimate.scales + i * estimate.term_stride + at);
+      });
+    });
   }
 
-  Floats parameter(const float* channels, int64_t column) const {
-    return Floats::load_unaligned(channels + channel(column));
+  // Gives a bit for each close call.
+  template <bool kExact>
+  [[gnu::always_inline]] uint64_t round(const uint8_t* const (&codes)[2],
+                                        Ints (&fixed)[kBlockVectors]) const {
+    Ints closest(-1);
+    unroll<kBlockVectors>([&](int vector) {
+      const auto operand = [&](int i) {
+        return Simd::widen(codes[i] + vector * Simd::kLanes) - zero_points_[i];
+      };
+      Floats value = offsets_[vector];
+      unroll<kTerms>([&](int i) {
+        Ints term = operand(i);
+        if constexpr (kKind == ByteRequantization::Product) term = term * operand(1);
+        value = Simd::multiply_add(Simd::to_floats(term), scales_[i][vector], value);
+      });
+      fixed[vector] = rounder_.template sum<kExact>(value);
+      closest = Simd::min_low_half(closest, fixed[vector]);
+    });
+    uint64_t close_calls = 0;
+    if (!kExact && rounder_.close_calls(closest) != 0) [[unlikely]] {
+      unroll<kBlockVectors>([&](int vector) {
+        close_calls |= rounder_.close_calls(fixed[vector]) << (vector * Simd::kLanes);
+      });
+    }
+    return close_calls;
   }
 
-  [[gnu::always_inline]] Floats estimate(int64_t column) const {
-    const Estimate<float>& estimate = rounding_.estimate;
-    const auto operand = [&](int i) {
-      return Simd::widen(operands_[i] + column) - Ints(zero_points_[i]);
-    };
-    Ints first = operand(0);
-    if constexpr (kKind == ByteRequantization::Product) first = first * operand(1);
-    const Floats sum =
-        Simd::multiply_add(Simd::to_floats(first), parameter(estimate.scales, column),
-                           parameter(estimate.offsets, column));
-    if constexpr (kKind != ByteRequantization::TwoTerms) return sum;
-    return Simd::multiply_add(Simd::to_floats(operand(1)),
-                              parameter(estimate.scales + estimate.term_stride, column), sum);
-  }
-
-  [[gnu::always_inline]] void settle(int64_t column) const {
-    int64_t terms[2] = {};
-    unroll<kOperands>([&](int i) { terms[i] = operands_[i][column] - zero_points_[i]; });
-    if constexpr (kKind == ByteRequantization::Product) terms[0] *= terms[1];
-    const Settler& settler = rounding_.estimate.settler;
-    codes_[column] = static_cast<uint8_t>(settler.code(settler.context, channel(column), terms));
-  }
-
-  ByteRounding rounding_;
-  int64_t first_channel_;
-  int64_t columns_;
-  uint8_t* codes_;
-  const uint8_t* operands_[2] = {};
-  int32_t zero_points_[2] = {};
+ private:
+  FixedPointRounder<Simd> rounder_;
+  Ints zero_points_[kOperands];
+  Floats offsets_[kBlockVectors];
+  Floats scales_[kTerms][kBlockVectors];
 };
 
-template <class Simd>
-static void requantize_bytes(const ByteRequantization& task, const ByteRounding& rounding) {
-  using enum ByteRequantization::Kind;
+[[gnu::noinline, gnu::cold]] static inline void settle_bytes(const ByteRequantization& task,
+                                                             const ByteRounding& rounding,
+                                                             int64_t row, int64_t first_column,
+                                                             uint64_t close_calls) {
+  for (; close_calls != 0; close_calls &= close_calls - 1) {
+    const int64_t column = first_column + __builtin_ctzll(close_calls);
+    if (column >= task.extent.columns) return;
+    int64_t terms[2];
+    unroll<2>([&](int i) {
+      const Operand& operand = task.operands[i];
+      terms[i] = static_cast<const uint8_t*>(operand.data)[row * operand.row_stride + column] -
+                 operand.zero_point;
+    });
+    if (task.kind == ByteRequantization::Product) terms[0] *= terms[1];
+    const Settler& settler = rounding.estimate.settler;
+    static_cast<uint8_t*>(task.result.data)[row * task.result.row_stride + column] =
+        static_cast<uint8_t>(settler.code(
+            settler.context, (task.first_channel + column) & rounding.channel_mask, terms));
+  }
+}
+
+// The columns from `begin` to `end` share the parameters of their first block.
+template <class Simd, ByteRequantization::Kind kKind, bool kExact>
+static void requantize_strip(const ByteRequantization& task, const ByteRounding& rounding,
+                             int64_t begin, int64_t end) {
+  const ByteBlock<Simd, kKind> block(task, rounding, begin);
+  const ByteRange range = rounding.range;
   for (int64_t row = 0; row < task.extent.rows; ++row) {
-    if (task.kind == OneTerm) {
-      ByteRow<Simd, OneTerm>(task, rounding, row).run();
-    } else if (task.kind == TwoTerms) {
-      ByteRow<Simd, TwoTerms>(task, rounding, row).run();
-    } else {
-      ByteRow<Simd, Product>(task, rounding, row).run();
+    const auto row_of = [&](const Operand& operand) {
+      return static_cast<const uint8_t*>(operand.data) + row * operand.row_stride;
+    };
+    const uint8_t* const first = row_of(task.operands[0]);
+    const uint8_t* const second = row_of(task.operands[1]);
+    uint8_t* const codes = static_cast<uint8_t*>(task.result.data) + row * task.result.row_stride;
+    for (int64_t column = begin; column < end; column += kBlock<Simd>) {
+      typename Simd::Ints fixed[kBlockVectors];
+      const uint64_t close_calls =
+          block.template round<kExact>({first + column, second + column}, fixed);
+      Simd::store_high_halves(fixed, range.low, range.high, end - column, codes + column);
+      if (close_calls != 0) settle_bytes(task, rounding, row, column, close_calls);
     }
   }
 }
 
+template <class Simd, bool kExact>
+static void requantize_strips(const ByteRequantization& task, const ByteRounding& rounding) {
+  using enum ByteRequantization::Kind;
+  const auto strip = task.kind == OneTerm    ? requantize_strip<Simd, OneTerm, kExact>
+                     : task.kind == TwoTerms ? requantize_strip<Simd, TwoTerms, kExact>
+                                             : requantize_strip<Simd, Product, kExact>;
+  const int64_t columns = task.extent.columns;
+  const int64_t width = rounding.channel_mask == 0 ? columns : kBlock<Simd>;
+  for (int64_t first = 0; first < columns; first += width) {
+    strip(task, rounding, first, smaller(first + width, columns));
+  }
+}
+
 template <class Simd>
-static bool quantize(const float* values, int64_t count, const Quantization& quantization,
+static void requantize_bytes(const ByteRequantization& task, const ByteRounding& rounding) {
+  // A few rows at a time, so that their cache lines last from one strip to the next.
+  constexpr int64_t kRows = 32;
+  ByteRequantization band = task;
+  for (int64_t row = 0; row < task.extent.rows; row += kRows) {
+    band.extent.rows = smaller(kRows, task.extent.rows - row);
+    band.result.data = static_cast<uint8_t*>(task.result.data) + row * task.result.row_stride;
+    unroll<2>([&](int i) {
+      const Operand& operand = task.operands[i];
+      band.operands[i].data = static_cast<const uint8_t*>(operand.data) + row * operand.row_stride;
+    });
+    rounding.is_exact ? requantize_strips<Simd, true>(band, rounding)
+                      : requantize_strips<Simd, false>(band, rounding);
+  }
+}
+
+template <class Simd>
+static bool quantize(const float* values, int64_t count, float scale, ByteRange range,
                      uint8_t* codes) {
+  using Ints = typename Simd::Ints;
   using Floats = typename Simd::Floats;
-  const typename Simd::Narrower narrower{quantization.zero_point, quantization.low,
-                                         quantization.high};
-  const Floats scale(quantization.scale);
-  const auto saturated = static_cast<float>(kByteEstimateLimit);
+  const FixedPointRounder<Simd> rounder(Ints(0), range.zero_point);
   float last_block[kBlock<Simd>] = {};
   for (int64_t first = 0; first < count; first += kBlock<Simd>) {
     const float* block = values + first;
@@ -116,14 +153,13 @@ static bool quantize(const float* values, int64_t count, const Quantization& qua
       __builtin_memcpy(last_block, block, (count - first) * sizeof(float));
       block = last_block;
     }
-    typename Simd::Ints rounded[kBlockVectors];
+    Ints fixed[kBlockVectors];
     for (int vector = 0; vector < kBlockVectors; ++vector) {
-      const Floats quotient = Floats::load_unaligned(block + vector * Simd::kLanes) / scale;
+      const Floats quotient = Floats::load_unaligned(block + vector * Simd::kLanes) / Floats(scale);
       if (Simd::any(isnan(quotient))) return false;
-      rounded[vector] =
-          Simd::round_ties_to_even(min(max(quotient, Floats(-saturated)), Floats(saturated)));
+      fixed[vector] = rounder.sum_of_whole(nearbyint(quotient));
     }
-    narrower.store(rounded, count - first, codes + first);
+    Simd::store_high_halves(fixed, range.low, range.high, count - first, codes + first);
   }
   return true;
 }

@@ -98,23 +98,29 @@ static void multiply_panel(const Product& product, int64_t first_column, const i
   int64_t column_ahead = first_column + product.panel_columns;
   const int64_t last_ahead = smaller(column_ahead + product.panel_columns, product.columns);
 
-  alignas(64) int32_t tile[kRows * kVectors * Simd::kLanes];
-  for (int64_t row = 0; row < windows.row_count; column_ahead += Simd::kLanes) {
-    const int8_t* ahead =
-        column_ahead < last_ahead ? product.weights + column_ahead * column_bytes : panel.weights;
-    int64_t rows = smaller(kRows, windows.row_count - row);
-    if (rows <= kRows - kFewRows) {
-      rows = smaller(rows, kFewRows);
-      multiply_tile<Simd, kFewRows, kVectors>(windows, row, panel, ahead, tile);
-    } else {
-      multiply_tile<Simd, kRows, kVectors>(windows, row, panel, ahead, tile);
+  constexpr int64_t kWidth = int64_t{kVectors} * Simd::kLanes;
+  static_assert(kRowUnit % kRows == 0);
+  alignas(64) int32_t sums[kRowUnit * kWidth];
+  for (int64_t first = 0; first < windows.row_count; first += kRowUnit) {
+    const int64_t rows = smaller(kRowUnit, windows.row_count - first);
+    for (int64_t row = 0; row < rows; column_ahead += Simd::kLanes) {
+      const int8_t* ahead =
+          column_ahead < last_ahead ? product.weights + column_ahead * column_bytes : panel.weights;
+      if (rows - row > kRows - kFewRows) {
+        multiply_tile<Simd, kRows, kVectors>(windows, first + row, panel, ahead,
+                                             sums + row * kWidth);
+        row += kRows;
+      } else {
+        multiply_tile<Simd, kFewRows, kVectors>(windows, first + row, panel, ahead,
+                                                sums + row * kWidth);
+        row += kFewRows;
+      }
     }
     if (product.weight_offsets != nullptr) {
-      add_weight_offsets<Simd, kVectors>(product.weight_offsets + first_column, row_sums + row,
-                                         rows, tile);
+      add_weight_offsets<Simd, kVectors>(product.weight_offsets + first_column, row_sums + first,
+                                         rows, sums);
     }
-    writer.write(tile, row, rows);
-    row += rows;
+    writer.write(sums, first, rows);
   }
 }
 

@@ -58,7 +58,7 @@ class ChunkRequantizer {
       value = min(max(value, parameter(rounding_.lows, i)), parameter(rounding_.highs, i));
       const Reals rounded = nearbyint(value);
       const Reals distance = abs(value - rounded);
-      all_clear &= Simd::all(distance < parameter(estimate_.limits, i));
+      all_clear &= Simd::all(distance < parameter(rounding_.limits, i));
       distance.store_unaligned(distances_ + i);
       (rounded + parameter(rounding_.zero_points, i)).store_unaligned(values_ + i);
     }
@@ -73,7 +73,7 @@ class ChunkRequantizer {
     }
     for (int64_t i = 0; !all_clear && i < chunk_.count; ++i) {
       const int64_t channel = first_channel_ + i * task_.channel_column_stride;
-      if (distances_[i] >= estimate_.limits[channel]) {
+      if (distances_[i] >= rounding_.limits[channel]) {
         codes[i] = static_cast<Bits>(settle(channel, i));
       }
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/integer/fixed_point.hpp"
 #include "kernels/integer/loops.hpp"
 #include "kernels/kernels.hpp"
 
@@ -7,9 +8,6 @@
 namespace exactq::kernels {
 
 // Writes tiles that are kVectors wide to the columns from `first_column` on.
-//
-// The estimate is tested before it is clamped, and saturating packs clamp it after rounding. Where
-// that test passes, the clamped estimate is the same or an integer, so it passes too.
 template <class Simd, int kVectors>
 class TileWriter {
  public:
@@ -21,7 +19,10 @@ class TileWriter {
       : sink_(sink), first_column_(first_column), columns_(smaller(columns, kWidth)) {}
 
   void write(const int32_t* sums, int64_t first_row, int64_t rows) const {
-    if (sink_.rounding != nullptr) return write_bytes(sums, sink_.rows + first_row, rows);
+    if (sink_.rounding != nullptr) {
+      return sink_.rounding->is_exact ? write_bytes<true>(sums, sink_.rows + first_row, rows)
+                                      : write_bytes<false>(sums, sink_.rows + first_row, rows);
+    }
     for (int64_t row = 0; row < rows; ++row, sums += kWidth) {
       int32_t* to = static_cast<int32_t*>(sink_.data) + sink_.rows[first_row + row] + first_column_;
       if (columns_ == kWidth) {
@@ -37,41 +38,39 @@ class TileWriter {
     return (sink_.first_channel + first_column_ + column) & sink_.rounding->channel_mask;
   }
 
-  Floats load(const float* parameters, int vector) const {
-    return Floats::load_unaligned(parameters + channel(0) + vector * Simd::kLanes);
-  }
+  using Rounder = FixedPointRounder<Simd>;
 
-  static Floats estimate_of(const int32_t* sums, Floats scales, Floats offsets) {
-    return Simd::multiply_add(Simd::to_floats(Ints::load_unaligned(sums)), scales, offsets);
-  }
-
+  template <bool kExact>
   void write_bytes(const int32_t* sums, const int64_t* row_offsets, int64_t rows) const {
     const ByteRounding& rounding = *sink_.rounding;
-    const typename Simd::Narrower narrower{rounding.zero_point, rounding.low, rounding.high};
+    const ByteRange range = rounding.range;
     uint8_t* const codes = static_cast<uint8_t*>(sink_.data) + first_column_;
     const int64_t columns = columns_;
-    Floats scales[kVectors], offsets[kVectors], distances[kVectors];
+    Floats scales[kVectors], offsets[kVectors];
+    Rounder rounders[kVectors];
+    Ints closest[kVectors];
     unroll<kVectors>([&](int vector) {
-      scales[vector] = load(rounding.estimate.scales, vector);
-      offsets[vector] = load(rounding.estimate.offsets, vector);
-      distances[vector] = Floats(0.0F);
+      const int64_t at = channel(0) + vector * Simd::kLanes;
+      scales[vector] = Floats::load_unaligned(rounding.estimate.scales + at);
+      offsets[vector] = Floats::load_unaligned(rounding.estimate.offsets + at);
+      rounders[vector] = Rounder(Ints::load_unaligned(rounding.margins + at), range.zero_point);
+      closest[vector] = Ints(-1);
     });
     for (int64_t row = 0; row < rows; ++row) {
-      Ints rounded[kBlockVectors];
+      Ints fixed[kBlockVectors];
       unroll<kVectors>([&](int vector) {
-        const Floats value = estimate_of(sums + row * kWidth + vector * Simd::kLanes,
-                                         scales[vector], offsets[vector]);
-        distances[vector] = Simd::max_distance(distances[vector], value);
-        rounded[vector] = Simd::round_ties_to_even(value);
+        const Ints sum = Ints::load_unaligned(sums + row * kWidth + vector * Simd::kLanes);
+        fixed[vector] = rounders[vector].template sum<kExact>(
+            Simd::multiply_add(Simd::to_floats(sum), scales[vector], offsets[vector]));
+        closest[vector] = Simd::min_low_half(closest[vector], fixed[vector]);
       });
-      unroll<kBlockVectors>([&](int vector) { rounded[vector] = rounded[vector % kVectors]; });
-      narrower.store(rounded, columns, codes + row_offsets[row]);
+      unroll<kBlockVectors>([&](int vector) { fixed[vector] = fixed[vector % kVectors]; });
+      Simd::store_high_halves(fixed, range.low, range.high, columns, codes + row_offsets[row]);
     }
+    if constexpr (kExact) return;
     uint64_t doubtful = 0;
     unroll<kVectors>([&](int vector) {
-      const uint64_t lanes =
-          Simd::at_least(distances[vector], load(rounding.estimate.limits, vector));
-      doubtful |= lanes << (vector * Simd::kLanes);
+      doubtful |= rounders[vector].close_calls(closest[vector]) << (vector * Simd::kLanes);
     });
     if (doubtful != 0) [[unlikely]] {
       settle(doubtful, sums, row_offsets, rows);
@@ -86,13 +85,12 @@ class TileWriter {
       const int64_t column = __builtin_ctzll(doubtful);
       if (column >= columns_) return;
       const int64_t at = channel(column);
+      const Rounder rounder(Ints(sink_.rounding->margins[at]), 0);
       for (int64_t row = 0; row < rows; ++row) {
         const int32_t sum = sums[row * kWidth + column];
         const Floats value = Simd::multiply_add(
             Simd::to_floats(Ints(sum)), Floats(estimate.scales[at]), Floats(estimate.offsets[at]));
-        if (!Simd::at_least(Simd::max_distance(Floats(0.0F), value), Floats(estimate.limits[at]))) {
-          continue;
-        }
+        if (rounder.close_calls(rounder.template sum<false>(value)) == 0) continue;
         const int64_t operand = sum;
         static_cast<uint8_t*>(sink_.data)[row_offsets[row] + first_column_ + column] =
             static_cast<uint8_t>(estimate.settler.code(estimate.settler.context, at, &operand));

@@ -43,10 +43,10 @@ struct Avx2 : Batches<xsimd::fma3<xsimd::avx2>> {
     quads[3] = _mm256_unpackhi_epi16(_mm256_unpackhi_epi8(a, b), _mm256_unpackhi_epi8(c, d));
   }
 
-  static Ints round_ties_to_even(Floats values) { return _mm256_cvtps_epi32(values); }
+  static Ints round_saturating(Floats values) { return _mm256_cvtps_epi32(capped(values)); }
 
-  static uint32_t at_least(Floats a, Floats b) {
-    return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_GE_OQ));
+  static uint32_t at_most(Ints a, Ints b) {
+    return _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpgt_epi32(a, b))) ^ 0xFF;
   }
 
   static void store_first(Bytes bytes, int64_t count, uint8_t* to) {
@@ -61,21 +61,15 @@ struct Avx2 : Batches<xsimd::fma3<xsimd::avx2>> {
     }
   }
 
-  struct Narrower {
-    int16_t zero_point;
-    uint8_t low;
-    uint8_t high;
-
-    void store(const Ints (&values)[4], int64_t count, uint8_t* to) const {
-      const auto halves = [&](int first) {
-        return _mm256_adds_epi16(_mm256_packs_epi32(values[first], values[first + 1]),
-                                 _mm256_set1_epi16(zero_point));
-      };
-      const Bytes bytes = _mm256_permutevar8x32_epi32(_mm256_packus_epi16(halves(0), halves(2)),
-                                                      _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
-      store_first(min(max(bytes, Bytes(low)), Bytes(high)), count, to);
-    }
-  };
+  static void store_high_halves(const Ints (&values)[4], uint8_t low, uint8_t high, int64_t count,
+                                uint8_t* to) {
+    const auto halves = [&](int first) {
+      return _mm256_packs_epi32(values[first] >> 16, values[first + 1] >> 16);
+    };
+    const Bytes bytes = _mm256_permutevar8x32_epi32(_mm256_packus_epi16(halves(0), halves(2)),
+                                                    _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    store_first(min(max(bytes, Bytes(low)), Bytes(high)), count, to);
+  }
 
   struct Table {
     const uint8_t* entries;

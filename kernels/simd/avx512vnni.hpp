@@ -23,7 +23,12 @@ struct Avx512Vnni : Batches<xsimd::avx512bw> {
   }
 
   static void interleave(const uint8_t* const (&rows)[4], Ints (&quads)[4]) {
-    const auto dealt = [&](int row) { return transpose_words(_mm512_loadu_si512(rows[row])); };
+    // Unpacking stays within 128 bits, so the words are dealt to the quarters first.
+    const auto dealt = [&](int row) {
+      return _mm512_permutexvar_epi32(
+          _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15),
+          _mm512_loadu_si512(rows[row]));
+    };
     const __m512i a = dealt(0), b = dealt(1), c = dealt(2), d = dealt(3);
     quads[0] = _mm512_unpacklo_epi16(_mm512_unpacklo_epi8(a, b), _mm512_unpacklo_epi8(c, d));
     quads[1] = _mm512_unpackhi_epi16(_mm512_unpacklo_epi8(a, b), _mm512_unpacklo_epi8(c, d));
@@ -35,34 +40,26 @@ struct Avx512Vnni : Batches<xsimd::avx512bw> {
   using Batches::multiply_add;
   static Floats multiply_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
 
-  static Ints round_ties_to_even(Floats values) { return _mm512_cvtps_epi32(values); }
+  static Ints round_saturating(Floats values) { return _mm512_cvtps_epi32(capped(values)); }
 
-  static Floats max_distance(Floats distance, Floats values) {
-    constexpr int kLargerMagnitude = 0b1011;
-    return _mm512_range_ps(distance, _mm512_reduce_ps(values, _MM_FROUND_TO_NEAREST_INT),
-                           kLargerMagnitude);
-  }
-
-  static uint32_t at_least(Floats a, Floats b) { return _mm512_cmp_ps_mask(a, b, _CMP_GE_OQ); }
+  static uint32_t at_most(Ints a, Ints b) { return _mm512_cmple_epi32_mask(a, b); }
 
   static void store_first(Bytes bytes, int64_t count, uint8_t* to) {
     _mm512_mask_storeu_epi8(to, count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1, bytes);
   }
 
-  struct Narrower {
-    int16_t zero_point;
-    uint8_t low;
-    uint8_t high;
-
-    void store(const Ints (&values)[4], int64_t count, uint8_t* to) const {
-      const auto halves = [&](int first) {
-        return _mm512_adds_epi16(_mm512_packs_epi32(values[first], values[first + 1]),
-                                 _mm512_set1_epi16(zero_point));
-      };
-      const Bytes bytes = transpose_words(_mm512_packus_epi16(halves(0), halves(2)));
-      store_first(min(max(bytes, Bytes(low)), Bytes(high)), count, to);
-    }
-  };
+  static void store_high_halves(const Ints (&values)[4], uint8_t low, uint8_t high, int64_t count,
+                                uint8_t* to) {
+    const __m512i odd_halves =
+        _mm512_set_epi16(63, 61, 59, 57, 55, 53, 51, 49, 47, 45, 43, 41, 39, 37, 35, 33, 31, 29, 27,
+                         25, 23, 21, 19, 17, 15, 13, 11, 9, 7, 5, 3, 1);
+    const auto halves = [&](int first) {
+      return _mm512_permutex2var_epi16(values[first], odd_halves, values[first + 1]);
+    };
+    const Bytes bytes = _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7),
+                                                 _mm512_packus_epi16(halves(0), halves(2)));
+    store_first(min(max(bytes, Bytes(low)), Bytes(high)), count, to);
+  }
 
   struct Table {
     const uint8_t* entries;
@@ -87,13 +84,6 @@ struct Avx512Vnni : Batches<xsimd::avx512bw> {
       return _mm512_mask_srli_epi16(pairs, has(1), pairs, 8);
     }
   };
-
- private:
-  // As a 4 by 4 matrix. This makes up for packing and unpacking, which stay within 128 bits.
-  static __m512i transpose_words(__m512i words) {
-    return _mm512_permutexvar_epi32(
-        _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), words);
-  }
 };
 
 }  // namespace exactq::kernels

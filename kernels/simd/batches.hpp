@@ -25,8 +25,17 @@ struct Batches {
     return xsimd::fma(a, b, c);
   }
 
-  static Floats max_distance(Floats distance, Floats values) {
-    return xsimd::max(distance, xsimd::abs(values - xsimd::nearbyint(values)));
+  static Ints min_low_half(Ints a, Ints b) {
+    using Halves = Batch<uint16_t>;
+    return xsimd::bitwise_cast<Ints>(
+        xsimd::min(xsimd::bitwise_cast<Halves>(a), xsimd::bitwise_cast<Halves>(b)));
+  }
+
+  // min(values, 2^30). Against a positive bound floats compare as their bits do, and more of a
+  // core's pipes can compare integers.
+  static Floats capped(Floats values) {
+    return xsimd::bitwise_cast<Floats>(
+        xsimd::min(xsimd::bitwise_cast<Ints>(values), xsimd::bitwise_cast<Ints>(Floats(0x1p30F))));
   }
 };
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 namespace exactq::kernels {
 
@@ -23,6 +24,11 @@ struct Lane {
   friend Lane operator-(Lane a, Lane b) { return Lane(a.value - b.value); }
   friend Lane operator*(Lane a, Lane b) { return Lane(a.value * b.value); }
   friend Lane operator/(Lane a, Lane b) { return Lane(a.value / b.value); }
+  friend Lane operator&(Lane a, Lane b)
+    requires std::is_integral_v<T>
+  {
+    return Lane(a.value & b.value);
+  }
   friend bool operator<(Lane a, Lane b) { return a.value < b.value; }
   friend Lane min(Lane a, Lane b) { return Lane(std::min(a.value, b.value)); }
   friend Lane max(Lane a, Lane b) { return Lane(std::max(a.value, b.value)); }
@@ -84,31 +90,28 @@ struct Scalar {
     return a * b + c;
   }
 
-  // For magnitudes up to 2^22, where adding 1.5 * 2^23 leaves no fraction.
-  static Ints round_ties_to_even(Floats values) {
-    return Ints(static_cast<int32_t>(values.value + 0x1.8p23F - 0x1.8p23F));
+  // The nearest integer. It stops at 2^30, and somewhere from -2^30 to -2^31.
+  static Ints round_saturating(Floats values) {
+    // Adding 1.5 * 2^52 leaves a double no fraction.
+    const double clamped = std::clamp(values.value, -0x1p30F, 0x1p30F);
+    return Ints(static_cast<int32_t>(clamped + 0x1.8p52 - 0x1.8p52));
   }
 
-  // The larger of `distance` and how far `values` are from an integer.
-  static Floats max_distance(Floats distance, Floats values) {
-    return max(distance, abs(values - to_floats(round_ties_to_even(values))));
+  // The low 16 bits of each lane are the smaller of the two's.
+  static Ints min_low_half(Ints a, Ints b) {
+    return Ints(std::min(a.value & 0xFFFF, b.value & 0xFFFF));
   }
 
-  // A bit for each lane where a >= b.
-  static uint32_t at_least(Floats a, Floats b) { return a.value >= b.value ? 1 : 0; }
+  // A bit for each lane where a <= b.
+  static uint32_t at_most(Ints a, Ints b) { return a.value <= b.value ? 1 : 0; }
 
-  // Writes clamp(value + zero_point, low, high) for the first `count` of 4 * kLanes values.
-  struct Narrower {
-    int16_t zero_point;
-    uint8_t low;
-    uint8_t high;
-
-    void store(const Ints (&values)[4], int64_t count, uint8_t* to) const {
-      for (int i = 0; i < 4 && i < count; ++i) {
-        to[i] = static_cast<uint8_t>(std::clamp<int32_t>(values[i].value + zero_point, low, high));
-      }
+  // Writes the high 16 bits, clamped, of the first `count` of 4 * kLanes values.
+  static void store_high_halves(const Ints (&values)[4], uint8_t low, uint8_t high, int64_t count,
+                                uint8_t* to) {
+    for (int i = 0; i < 4 && i < count; ++i) {
+      to[i] = static_cast<uint8_t>(std::clamp<int32_t>(values[i].value >> 16, low, high));
     }
-  };
+  }
 
   static void store_first(Batch<uint8_t> bytes, int64_t /*count*/, uint8_t* to) {
     *to = bytes.value;
