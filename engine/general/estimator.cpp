@@ -154,7 +154,10 @@ bool Estimator::handles(const plan::Plan& plan) {
   const auto is_integer_slot = [&](plan::Slot slot) {
     return plan.steps[slot].domain == plan::Domain::Integer;
   };
-  return std::holds_alternative<plan::Apply>(last.action) && last.domain == plan::Domain::Integer &&
+  // A Gather's indices may be Stored, but they are exact.
+  const auto* apply = std::get_if<plan::Apply>(&last.action);
+  return apply != nullptr && last.domain == plan::Domain::Integer &&
+         !std::holds_alternative<op::Gather>(apply->op) &&
          !std::ranges::all_of(last.operands, is_integer_slot);
 }
 

@@ -51,6 +51,8 @@ double base_stand_in(const Exact& base) {
 Exact power_of_magnitude(const Exact& base, const Exact& exponent) {
   if (is_zero(exponent)) return Exact(1.0);
   if (auto power = rational_power(base, exponent)) return *std::move(power);
+  // A variance squares whole tensors, and a product is far quicker than a logarithm.
+  if (exponent.fraction() && compare(exponent, Exact(2.0)) == Order::Equal) return base * base;
   return exp(exponent * log(base));
 }
 
