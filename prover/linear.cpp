@@ -7,35 +7,6 @@
 namespace exactq::prover {
 namespace {
 
-// The position that a tap reads for an output position, if it is inside the input.
-std::optional<int64_t> tapped(const op::WindowAxis& window, int64_t output, int64_t tap,
-                              int64_t length, bool transposed) {
-  int64_t position = output * window.stride + tap * window.dilation - window.pad_begin;
-  if (transposed) {
-    position = output + window.pad_begin - tap * window.dilation;
-    if (position % window.stride != 0) return std::nullopt;
-    position /= window.stride;
-  }
-  return 0 <= position && position < length ? std::optional(position) : std::nullopt;
-}
-
-// Calls visit(tap, position) for the taps inside one channel of the input, both row-major.
-void for_each_tap(const op::Window& window, const Shape& input, const Shape& output_coordinates,
-                  bool transposed, const std::function<void(int64_t, int64_t)>& visit) {
-  Shape sizes;
-  for (const op::WindowAxis& axis : window) sizes.push_back(axis.size);
-  for (int64_t tap = 0; tap < element_count(sizes); ++tap) {
-    const Shape taps = coordinates_of(tap, sizes);
-    std::optional<int64_t> position = 0;
-    for (size_t axis = 0; axis < sizes.size() && position; ++axis) {
-      const auto along = tapped(window[axis], output_coordinates[axis + 2], taps[axis],
-                                input[axis + 2], transposed);
-      position = along ? std::optional(*position * input[axis + 2] + *along) : std::nullopt;
-    }
-    if (position) visit(tap, *position);
-  }
-}
-
 // Adds up multiples of elements, by following each step back to the inputs.
 class Linearizer {
  public:
@@ -202,6 +173,33 @@ class Linearizer {
 };
 
 }  // namespace
+
+std::optional<int64_t> tapped(const op::WindowAxis& window, int64_t output, int64_t tap,
+                              int64_t length, bool transposed) {
+  int64_t position = output * window.stride + tap * window.dilation - window.pad_begin;
+  if (transposed) {
+    position = output + window.pad_begin - tap * window.dilation;
+    if (position % window.stride != 0) return std::nullopt;
+    position /= window.stride;
+  }
+  return 0 <= position && position < length ? std::optional(position) : std::nullopt;
+}
+
+void for_each_tap(const op::Window& window, const Shape& input, const Shape& output_coordinates,
+                  bool transposed, const std::function<void(int64_t, int64_t)>& visit) {
+  Shape sizes;
+  for (const op::WindowAxis& axis : window) sizes.push_back(axis.size);
+  for (int64_t tap = 0; tap < element_count(sizes); ++tap) {
+    const Shape taps = coordinates_of(tap, sizes);
+    std::optional<int64_t> position = 0;
+    for (size_t axis = 0; axis < sizes.size() && position; ++axis) {
+      const auto along = tapped(window[axis], output_coordinates[axis + 2], taps[axis],
+                                input[axis + 2], transposed);
+      position = along ? std::optional(*position * input[axis + 2] + *along) : std::nullopt;
+    }
+    if (position) visit(tap, *position);
+  }
+}
 
 std::optional<LinearElement> linearize(const Graph& graph, const plan::Plan& plan,
                                        const Tensors& tensors, plan::Slot slot, int64_t element) {

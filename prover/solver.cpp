@@ -12,16 +12,6 @@ namespace {
 constexpr size_t kPairedUnknowns = 24;
 constexpr int64_t kPairReach = 256;
 
-struct Unknown {
-  ValueId input;
-  int64_t element;
-  int64_t slope;
-  int64_t value;
-  Range range;
-
-  bool admits(int64_t change) const { return range.contains({value + change, value + change}); }
-};
-
 // Takes as much of the gap as each unknown can, the steepest first.
 int64_t close_greedily(std::vector<Unknown>& unknowns, int64_t gap) {
   for (Unknown& unknown : unknowns) {
@@ -57,6 +47,16 @@ void close_with_some_pair(std::vector<Unknown>& unknowns, int64_t gap) {
 
 }  // namespace
 
+void close_gap(std::vector<Unknown> unknowns, int64_t gap, Tensors& tensors) {
+  std::ranges::sort(unknowns, std::greater<>(),
+                    [](const Unknown& unknown) { return std::abs(unknown.slope); });
+
+  if (const int64_t rest = close_greedily(unknowns, gap); rest != 0)
+    close_with_some_pair(unknowns, rest);
+  for (const Unknown& unknown : unknowns)
+    tensors[unknown.input].set_integer(unknown.element, unknown.value);
+}
+
 bool steer(const Graph& graph, const plan::Plan& plan, plan::Slot slot, int64_t element,
            int64_t target, Tensors& tensors) {
   const std::optional<LinearElement> before = linearize(graph, plan, tensors, slot, element);
@@ -68,14 +68,7 @@ bool steer(const Graph& graph, const plan::Plan& plan, plan::Slot slot, int64_t 
     unknowns.push_back({place.first, place.second, slope, tensor.integer_at(place.second),
                         range_of(tensor.type())});
   }
-  std::ranges::sort(unknowns, std::greater<>(),
-                    [](const Unknown& unknown) { return std::abs(unknown.slope); });
-
-  if (const int64_t gap = close_greedily(unknowns, target - before->value); gap != 0) {
-    close_with_some_pair(unknowns, gap);
-  }
-  for (const Unknown& unknown : unknowns)
-    tensors[unknown.input].set_integer(unknown.element, unknown.value);
+  close_gap(std::move(unknowns), target - before->value, tensors);
   return linearize(graph, plan, tensors, slot, element)->value == target;
 }
 

@@ -32,11 +32,12 @@ struct Arithmetic {
     Converted,      // Passed through if int32 on the grid but for float32's rounding, else folded.
   };
   // What becomes of a product of 16-bit activations.
-  enum class WideCodes : uint8_t { Alike, ShortMultiplier, NotKnown };
+  enum class WideCodes : uint8_t { Alike, ShortMultiplier, Unspecified };
   // Whose formulas hold for the other operators.
-  enum class Family : uint8_t { None, Tflite, Tvm, Mlas, Xnnpack, Tosa };
+  enum class Family : uint8_t { Other, Tflite, Tvm, Mlas, Xnnpack, Tosa };
 
   static constexpr int kFloatMultiplier = 0;
+  static constexpr int kShortMultiplier = 15;
   static constexpr int kUnlimited = 64;
 
   std::string name;
@@ -45,8 +46,9 @@ struct Arithmetic {
   Rounding rounding = Rounding::TiesToEven;
   int accumulator_bits = kUnlimited;  // With the sign. It wraps.
   Bias bias = Bias::Exact;
+  int bias_bits = 32;
   WideCodes wide_codes = WideCodes::Alike;
-  Family family = Family::None;
+  Family family = Family::Other;
   bool saturates_pairs = false;
 
   bool is_exact() const {
