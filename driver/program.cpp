@@ -11,7 +11,7 @@ namespace {
 rewriter::TableEntries fill_table(const Graph& table) {
   oracle::PartialResult result =
       oracle::evaluate_where_defined(table, region_of(table, table.outputs[0]), {});
-  return {std::move(result.values), result.meaningless.empty()};
+  return {std::move(result.values), std::move(result.meaningless)};
 }
 
 std::vector<InputFacts> facts_of(const std::vector<Tensor>& inputs) {

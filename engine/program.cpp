@@ -1,5 +1,6 @@
 #include "engine/program.hpp"
 
+#include <cstring>
 #include <stdexcept>
 #include <utility>
 
@@ -220,11 +221,23 @@ View Program::compute(plan::Slot slot, const plan::Requantize& requantize) {
 }
 
 View Program::compute(plan::Slot slot, const plan::Table& table) {
-  std::unique_ptr<Lookup>& lookup = slots_[slot].lookup;
-  if (!lookup) {
-    lookup = std::make_unique<Lookup>(workspace_, step(slot), table.entries, operand_ranges(slot));
+  Slot& state = slots_[slot];
+  if (!state.lookup) {
+    state.lookup =
+        std::make_unique<Lookup>(workspace_, step(slot), table.entries, operand_ranges(slot));
   }
-  return lookup->run(workspace_, operands_of(slot));
+  const std::vector<View> operands = operands_of(slot);
+  if (table.meaningless) {
+    const plan::Step flags{.shape = step(slot).shape, .range = {0, 1}};
+    if (!state.meaningless) {
+      state.meaningless =
+          std::make_unique<Lookup>(workspace_, flags, table.meaningless, operand_ranges(slot));
+    }
+    const View met = state.meaningless->run(workspace_, operands);
+    const View codes = workspace_.dense(met, {DataType::UInt8, 0}, met.order());
+    if (std::memchr(codes.data, 1, codes.size()) != nullptr) throw MeaningUnknown{};
+  }
+  return state.lookup->run(workspace_, operands);
 }
 
 View Program::compute(plan::Slot slot, const plan::Dequantize& action) {

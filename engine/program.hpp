@@ -44,6 +44,7 @@ class Program {
     std::unique_ptr<Product> product;
     std::unique_ptr<MaxPool> max_pool;
     std::unique_ptr<Lookup> lookup;
+    std::unique_ptr<Lookup> meaningless;
   };
   struct MeaningUnknown {};
 

@@ -149,11 +149,10 @@ MaybeSlot lower_operator(Lowering& lowering, const Node& node) {
       std::ranges::any_of(node.inputs, [&](ValueId input) { return graph.values[input].real; });
 
   if (is_integer(type)) {
-    if (on_reals) {
-      const Grid truth(GridChannel{1, 0, {0, 1}});
-      if (const MaybeSlot slot = tabulate(lowering, node.output, truth)) return slot;
-    }
     if (const MaybeSlot slot = as_integers(lowering, node.output, type)) return slot;
+    const Grid truth(GridChannel{1, 0, {0, 1}});
+    if (const MaybeSlot slot = on_reals ? tabulate(lowering, node.output, truth) : std::nullopt)
+      return slot;
   }
   if (!on_reals && plan::is_native(node.op, types, type)) {
     return Encloser(lowering).apply(node, plan::Domain::Stored);

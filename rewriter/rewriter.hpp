@@ -14,7 +14,7 @@ namespace exactq::rewriter {
 // The exact entries of a table, given its tabulation graph.
 struct TableEntries {
   Tensor values;
-  bool complete;  // False if some input has no meaning.
+  std::vector<int64_t> meaningless;  // The entries whose input has no meaning.
 };
 using TableFiller = std::function<TableEntries(const Graph&)>;
 

@@ -21,7 +21,8 @@ Sum within_unit(const Site& site, const Sum& x) {
 
 }  // namespace
 
-// The hint is unit * step. The step must clamp the whole number sum / unit to [0, 1].
+// The hint is unit * step. The step must round sum / unit + 1/2, which gives 1 or more just
+// where the sum is above zero, and clamp that to [0, 1].
 Sum above_zero(const Site& site, const Sum& sum) {
   const Sum hint = site.derivation.next_hint(site.id);
   require(hint.terms.size() == 1 && is_positive(hint.terms[0].second), "a sign test is malformed");
@@ -30,11 +31,10 @@ Sum above_zero(const Site& site, const Sum& sum) {
   const auto* requantize = std::get_if<plan::Requantize>(&step.action);
   require(requantize != nullptr, "a sign test is no rounding step");
 
-  const op::Affine counted = site.derivation.in_terms_of(sum * inverse(unit), step.operands);
-  require(is_whole(counted.offset) && std::ranges::all_of(counted.scales, is_whole),
-          "a sign test rounds its value");
+  const op::Affine raised =
+      site.derivation.in_terms_of(sum * inverse(unit) + number(Rational(1, 2)), step.operands);
   const Grid sign(GridPoint{1, 0, {0, 1}});
-  require(compare_rounding(site.derivation, slot, counted, sign, 0).bound == 0,
+  require(compare_rounding(site.derivation, slot, raised, sign, 0).bound == 0,
           "a sign test is of another value");
   return Sum::of(slot);
 }

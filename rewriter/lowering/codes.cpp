@@ -25,7 +25,8 @@ class CodeSearch {
     const Node& node = lowering_.graph.producer(value);
     // Cheapest first. The inputs of a Concat each keep their own scale, and so their narrow codes.
     if (const MaybeSlot slot = through_clamp(node, grid)) return slot;
-    if (std::holds_alternative<op::Concat>(node.op) || is_filling_move(node)) {
+    if (std::holds_alternative<op::Concat>(node.op) || is_filling_move(node) ||
+        picks_between_codes(node)) {
       if (const MaybeSlot slot = through_selection(node, grid)) return slot;
     }
     if (!is_bent(node.op)) {
@@ -43,6 +44,17 @@ class CodeSearch {
     if (const auto* unary = std::get_if<op::Unary>(&op)) return unary->kind != op::Unary::Neg;
     if (const auto* binary = std::get_if<op::Binary>(&op)) return binary->kind > op::Binary::Div;
     return std::holds_alternative<op::Where>(op);
+  }
+
+  // Two requantizations and a maximum are quicker than a table of two operands.
+  bool picks_between_codes(const Node& node) const {
+    const Graph& graph = lowering_.graph;
+    const auto is_dequantized = [&](ValueId input) {
+      return graph.values[input].real &&
+             std::holds_alternative<op::Dequantize>(graph.producer(input).op);
+    };
+    return std::holds_alternative<op::Binary>(node.op) && picks_by_order(graph, node) &&
+           std::ranges::all_of(node.inputs, is_dequantized);
   }
 
   bool is_filling_move(const Node& node) {

@@ -63,11 +63,19 @@ Form multiply(const Site& site, const Form& a, const Form& b) {
 }
 
 Form is_positive(const Site& site, const Form& form) {
-  // Counted in its common unit the form is a whole number, so clamping it to [0, 1] gives its sign.
-  const Field unit = common_unit(form, {}, site.shape().size());
-  const Grid grid = map_arrays<GridChannel>(
-      [](const Rational& size) { return GridChannel{1 / size, 0, {0, 1}}; }, unit);
-  const Slot mask = add_requantize(site.steps, form, grid, site.shape());
+  // The tie at 1/2 rounds down to even, so round(v + 1/2) is 1 or more just where v is above zero.
+  // Any positive unit would do; the largest scale keeps the estimate's margin narrow.
+  Field unit;
+  for (const Term& term : form.terms) {
+    const auto larger = [](const Rational& a, const Rational& b) {
+      return std::max<Rational>(a, abs(b));
+    };
+    unit = map_fields<Rational>(larger, unit, term.scale);
+  }
+  std::ranges::replace(unit.values, Rational(0), Rational(1));
+  const Form raised = form * reciprocal(unit) + Form::constant(Field(Rational(1, 2)));
+  const Slot mask =
+      add_requantize(site.steps, raised, Grid(GridChannel{1, 0, {0, 1}}), site.shape());
   site.stated(Form::of(mask) * unit);
   return Form::of(mask);
 }

@@ -75,9 +75,6 @@ std::optional<Slot> tabulate(Lowering& lowering, ValueId value, const Grid& grid
 
   const TableEntries rounded =
       lowering.fill_table(plan::tabulation_graph(lowering.graph, stretch, tabulation));
-  // The engine must report an input with no meaning, and a table cannot.
-  if (!rounded.complete && lowering.goal == Goal::Speed) return std::nullopt;
-
   Shape shape = rounded.values.shape();
   std::vector<int64_t> codes = rounded.values.integers();
   for (int64_t i = 0; i < std::ssize(codes); ++i) {
@@ -87,11 +84,13 @@ std::optional<Slot> tabulate(Lowering& lowering, ValueId value, const Grid& grid
   if (element_count(std::span(shape).subspan(operands->size())) == 1)
     shape.resize(operands->size());
   const Range range = range_of_codes(grid);
-  return lowering.steps.add(
-      {.action = plan::Table{Tensor::of_integers(narrowest_type(range), shape, codes)},
-       .operands = *operands,
-       .shape = lowering.shape(value),
-       .range = range});
+  plan::Table table{Tensor::of_integers(narrowest_type(range), shape, codes)};
+  if (!rounded.meaningless.empty()) table.meaningless = Tensor::zeros(DataType::Bool, shape);
+  for (const int64_t entry : rounded.meaningless) table.meaningless.set_integer(entry, 1);
+  return lowering.steps.add({.action = std::move(table),
+                             .operands = *operands,
+                             .shape = lowering.shape(value),
+                             .range = range});
 }
 
 }  // namespace exactq::rewriter

@@ -88,6 +88,9 @@ struct Requantize {
 // broadcast to the step's shape: none if all elements share one table.
 struct Table {
   Tensor entries;
+  // Set if some operands have no meaning, and then true at their entries. The engine hands a run
+  // that meets one to its host.
+  Tensor meaningless;
 };
 
 // Stored float32: an Integer operand of at most 2^24 in magnitude, times a broadcast scale, by one

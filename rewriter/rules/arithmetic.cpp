@@ -38,10 +38,8 @@ MaybeForm bend(op::Binary::Kind kind, const Site& site, const Form& a, const For
   return kind == op::Binary::Max ? b + *positive : a - *positive;
 }
 
-MaybeForm compare(op::Binary::Kind kind, const Site& site, const Form& difference) {
+Form compare(op::Binary::Kind kind, const Site& site, const Form& difference) {
   using enum op::Binary::Kind;
-  // An enclosure compares faster.
-  if (site.lowering.goal == Goal::Speed) return std::nullopt;
   if (kind == Greater) return is_positive(site, difference);
   if (kind == Less) return is_positive(site, -difference);
   Form holds = Form::constant(Field(1));
