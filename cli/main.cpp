@@ -18,8 +18,8 @@ ExitCode fail(ExitCode code, const std::string& message) {
 
 ExitCode run(int count, const char* const* arguments) {
   try {
-    return dispatch({verify_command(), run_command(), replay_command(), fuzz_command(),
-                     shrink_command(), bench_command(), operators_command()},
+    return dispatch({verify_command(), run_command(), rewrite_command(), replay_command(),
+                     fuzz_command(), shrink_command(), bench_command(), operators_command()},
                     count, arguments);
   } catch (const BadInput& error) {
     return fail(kBadInput, error.what());

@@ -157,6 +157,25 @@ std::vector<InputFacts> read_inputs(const Model& model, const InputOptions& opti
   return facts;
 }
 
+Model with_shapes(Model model, const std::vector<std::string>& shapes) {
+  Symbols symbols;
+  for (const std::string& assignment : shapes) {
+    const auto [input, text] = split_assignment(model, assignment);
+    const Shape shape = parse_shape(text);
+    check_shape(model.inputs[input], shape);
+    learn_symbols(model.inputs[input], shape, symbols);
+    model.inputs[input].shape.emplace(shape.begin(), shape.end());
+  }
+  for (Port& port : model.inputs) {
+    if (!port.shape) continue;
+    for (Dimension& size : *port.shape) {
+      const auto* symbol = std::get_if<std::string>(&size);
+      if (symbol != nullptr && symbols.contains(*symbol)) size = symbols.at(*symbol);
+    }
+  }
+  return model;
+}
+
 void check_inputs(const Model& model, const std::vector<Tensor>& inputs) {
   if (inputs.size() != model.inputs.size()) {
     throw BadInput("{} inputs were given, but the model takes {}: {}", inputs.size(),

@@ -21,6 +21,10 @@ struct InputOptions {
 // The shape of every input, and the values of those that are given.
 std::vector<InputFacts> read_inputs(const Model& model, const InputOptions& options);
 
+// The model with its inputs declared at these shapes, each NAME=1,3,224,224. The symbolic sizes
+// that they settle are settled in the other inputs too.
+Model with_shapes(Model model, const std::vector<std::string>& shapes);
+
 // Throws BadInput, naming the input, unless these have the model's types and shapes.
 void check_inputs(const Model& model, const std::vector<Tensor>& inputs);
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "graph/model.hpp"
 
@@ -16,6 +17,9 @@ Model load_model(const std::filesystem::path& path);
 Model parse_model(std::string_view bytes);
 void save_model(const Model& model, const std::filesystem::path& path);
 std::string serialize_model(const Model& model);
+
+// The model's own file, and then those of its external data.
+std::vector<std::filesystem::path> files_of_model(const std::filesystem::path& path);
 
 // .npy, .pb or .textproto, by the file's name.
 Tensor load_tensor(const std::filesystem::path& path);

@@ -106,6 +106,19 @@ std::string to_json(const Verification& verification) {
 
 std::string to_json(const Execution& execution) { return written(json_of("run", execution)); }
 
+std::string to_json(const Rewriting& rewriting) {
+  Json json = document("rewrite", rewriting.verdict);
+  json["model"] = rewriting.model;
+  json["output"] = rewriting.output.empty() ? Json() : Json(rewriting.output);
+  json["target"] = rewriting.target;
+  json["bound_scope"] = "per region, never end to end";
+  json["regions"] = Json::array();
+  for (const ExportedRegion& region : rewriting.regions) {
+    json["regions"].emplace_back(json_of(region))["boundary"] = region.is_boundary;
+  }
+  return written(json);
+}
+
 std::string to_json(const Replay& replay) {
   Json json = document("replay", replay.verdict);
   json["engines"] = replay.engines;

@@ -4,12 +4,14 @@
 
 #include "driver/fuzz_results.hpp"
 #include "driver/results.hpp"
+#include "driver/rewrite_results.hpp"
 #include "graph/support.hpp"
 
 namespace exactq::reports {
 
 std::string to_json(const Verification& verification);
 std::string to_json(const Execution& execution);
+std::string to_json(const Rewriting& rewriting);
 std::string to_json(const Replay& replay);
 std::string to_json(const Timing& timing);
 std::string to_json(const Fuzzing& fuzzing);

@@ -4,12 +4,14 @@
 
 #include "driver/fuzz_results.hpp"
 #include "driver/results.hpp"
+#include "driver/rewrite_results.hpp"
 #include "graph/support.hpp"
 
 namespace exactq::reports {
 
 std::string to_text(const Verification& verification);
 std::string to_text(const Execution& execution);
+std::string to_text(const Rewriting& rewriting);
 std::string to_text(const Replay& replay);
 std::string to_text(const Timing& timing);
 std::string to_text(const Fuzzing& fuzzing);

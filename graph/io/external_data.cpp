@@ -86,6 +86,12 @@ std::string read_external_data(const onnx::TensorProto& proto, int64_t length,
   });
 }
 
+fs::path external_file_of(const onnx::TensorProto& proto, const fs::path& file) {
+  const std::string location = external_place(proto).location;
+  return with_context(fmt::format("external data '{}'", location),
+                      [&] { return locate_external_file(location, file); });
+}
+
 std::string move_to_external_data(onnx::GraphProto& graph, const std::string& location) {
   // Whole pages let a runtime map the file. Smaller tensors stay, as shape inference needs them.
   constexpr size_t kPage = 4096;

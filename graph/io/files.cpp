@@ -119,6 +119,24 @@ Model load_model(const fs::path& path) {
   });
 }
 
+std::vector<fs::path> files_of_model(const fs::path& path) {
+  return with_context(path.string(), [&] {
+    auto proto = load_message<onnx::ModelProto>(path);
+    io::inline_functions(proto);
+    std::vector<fs::path> files{path};
+    const auto add = [&](const onnx::TensorProto& tensor) {
+      if (tensor.data_location() == onnx::TensorProto::EXTERNAL) {
+        files.push_back(io::external_file_of(tensor, path));
+      }
+    };
+    for (const onnx::TensorProto& tensor : proto.graph().initializer()) add(tensor);
+    for (const onnx::NodeProto& node : proto.graph().node()) {
+      for (const onnx::AttributeProto& attribute : node.attribute()) add(attribute.t());
+    }
+    return files;
+  });
+}
+
 Model parse_model(std::string_view bytes) {
   return with_context("the model", [&] {
     refuse_other_formats(bytes);

@@ -22,6 +22,8 @@ void write_tensor(const Tensor& tensor, Storage storage, onnx::TensorProto& prot
 
 std::string read_external_data(const onnx::TensorProto& proto, int64_t length,
                                const std::filesystem::path& file);
+std::filesystem::path external_file_of(const onnx::TensorProto& proto,
+                                       const std::filesystem::path& file);
 // Makes the large initializers refer to the file `location`, and returns that file's contents.
 std::string move_to_external_data(onnx::GraphProto& graph, const std::string& location);
 

@@ -1,0 +1,151 @@
+#include "driver/rewrite.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "driver/describe.hpp"
+#include "driver/inputs.hpp"
+#include "driver/region_export.hpp"
+#include "driver/rule_choice.hpp"
+#include "driver/threads.hpp"
+#include "graph/error.hpp"
+#include "graph/files.hpp"
+#include "rewriter/export/opset.hpp"
+#include "rewriter/export/splice.hpp"
+
+namespace exactq {
+namespace {
+
+namespace fs = std::filesystem;
+using exporter::Fragment;
+using exporter::Inexpressible;
+
+// Why the region stays by design, if it does.
+const char* boundary_role(const Graph& graph, const Region& region) {
+  const Operator& first = graph.nodes[region.nodes.front()].op;
+  if (region.nodes.size() == 1 && std::holds_alternative<op::Quantize>(first)) {
+    return "it quantizes a stored float, and stays a QuantizeLinear";
+  }
+  const bool is_plain = region.nodes.size() == 2 && std::holds_alternative<op::Dequantize>(first) &&
+                        std::holds_alternative<op::Round>(graph.producer(region.output).op);
+  return is_plain ? "it only dequantizes to a float, and stays a DequantizeLinear" : nullptr;
+}
+
+class ModelExport {
+ public:
+  ModelExport(const Model& model, const RewriteOptions& options)
+      : options_(options),
+        rules_(options.only, options.skip),
+        original_(with_shapes(model, options.shapes)),
+        probes_(probe_sizes(original_)) {
+    if (original_.opsets.contains("") && original_.opsets.at("") >= exporter::kOldestOpset) return;
+    try {
+      raised_ = exporter::with_integer_operators(source());
+      probes_ = probe_sizes(raised_);
+    } catch (const Inexpressible& refusal) {
+      obstacle_ = refusal.reason;
+    }
+  }
+
+  Rewritten run() const {
+    std::vector<Region> regions = regions_of(source().graph());
+    std::erase_if(regions,
+                  [&](const Region& each) { return !is_quantized(source().graph(), each); });
+    Rewriting report{.model = original_.source,
+                     .target = options_.target == exporter::Target::Exact ? "exact" : "qlinear",
+                     .regions = std::vector<ExportedRegion>(regions.size())};
+    std::vector<std::optional<Fragment>> outcomes(regions.size());
+    std::atomic<size_t> done = 0;
+    for_each_index(regions.size(), [&](size_t i) {
+      outcomes[i] = rewrite_region(regions[i], report.regions[i]);
+      options_.progress("rewriting regions", ++done, regions.size());
+    });
+    sum_up(report);
+
+    std::vector<Fragment> fragments;
+    for (std::optional<Fragment>& outcome : outcomes) {
+      if (outcome) fragments.push_back(std::move(*outcome));
+    }
+    return {fragments.empty() ? original_ : splice(source(), std::move(fragments)),
+            std::move(report)};
+  }
+
+ private:
+  const exporter::Source& source() const { return probes_.sources[0]; }
+
+  std::optional<Fragment> rewrite_region(const Region& region, ExportedRegion& result) const {
+    result = {describe_region(source().model, source().graph(), region, {})};
+    if (const char* role = boundary_role(source().graph(), region)) {
+      result.is_boundary = true;
+      result.reason = role;
+      return std::nullopt;
+    }
+    result.reason = rules_.objection(result.operators).value_or(obstacle_);
+    if (!result.reason.empty()) return std::nullopt;
+    try {
+      RegionExport done = export_region(probes_, region, options_.target);
+      result.lowered = true;
+      result.verdict = Verdict::Proved;
+      result.bound_ulp = done.bound_ulp;
+      result.method = done.method;
+      result.table_entries = done.table_entries;
+      return std::move(done.fragment);
+    } catch (const Inexpressible& refusal) {
+      result.reason = refusal.reason;
+    } catch (const Undecided& limit) {
+      result.reason = limit.what();
+    }
+    return std::nullopt;
+  }
+
+  void sum_up(Rewriting& report) const {
+    Rewriting::Counts& counts = report.counts;
+    for (const ExportedRegion& region : report.regions) {
+      if (region.lowered) {
+        ++(region.bound_ulp == 0 ? counts.exact : counts.within_one);
+      } else {
+        ++(region.is_boundary ? counts.boundaries : counts.refused);
+      }
+    }
+    report.verdict = options_.strict && counts.refused > 0 ? Verdict::Undecided : Verdict::Proved;
+  }
+
+  const RewriteOptions& options_;
+  const RuleChoice rules_;
+  const Model original_;
+  Model raised_;  // If the original's opset is too old.
+  SizeProbes probes_;
+  std::string obstacle_;  // To every region.
+};
+
+}  // namespace
+
+Rewritten rewrite(const Model& model, const RewriteOptions& options) {
+  return ModelExport(model, options).run();
+}
+
+void refuse_overwriting(const fs::path& input, const fs::path& path) {
+  std::error_code absent;
+  if (!fs::is_regular_file(path, absent)) return;
+  for (const fs::path& file : files_of_model(input)) {
+    if (fs::equivalent(file, path, absent)) {
+      throw BadInput("{}: holds {} of the model, which is never overwritten", path.string(),
+                     file == input ? "the graph" : "external data");
+    }
+  }
+}
+
+Rewriting rewrite_file(const fs::path& input, const fs::path& output,
+                       const RewriteOptions& options) {
+  refuse_overwriting(input, output);
+  // A model past 2 GiB has its weights written there.
+  refuse_overwriting(input, output.string() + ".data");
+  Rewritten result = rewrite(load_model(input), options);
+  if (result.report.verdict == Verdict::Proved) {
+    save_model(result.model, output);
+    result.report.output = output.string();
+  }
+  return std::move(result.report);
+}
+
+}  // namespace exactq

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "driver/progress.hpp"
+#include "driver/rewrite_results.hpp"
+#include "graph/model.hpp"
+#include "rewriter/export/target.hpp"
+
+namespace exactq {
+
+struct RewriteOptions {
+  exporter::Target target = exporter::Target::QLinear;
+  // Rules, by ONNX operator type in any case. A region needs the rule of each of its operators.
+  std::vector<std::string> only;
+  std::vector<std::string> skip;
+  std::vector<std::string> shapes;  // NAME=1,3,224,224; the export's input is declared so.
+  bool strict = false;              // A region that is refused makes the verdict undecided.
+  Progress progress = no_progress;
+};
+
+struct Rewritten {
+  Model model;
+  Rewriting report;
+};
+
+// The model on integer operators, with the same inputs and outputs. A region whose bound is not
+// proved stays as it was.
+Rewritten rewrite(const Model& model, const RewriteOptions& options);
+
+// From one file to another, which is not written if the verdict is undecided.
+Rewriting rewrite_file(const std::filesystem::path& input, const std::filesystem::path& output,
+                       const RewriteOptions& options);
+
+// Throws BadInput if writing `path` would replace the model at `input` or its external data.
+void refuse_overwriting(const std::filesystem::path& input, const std::filesystem::path& path);
+
+}  // namespace exactq

@@ -1,0 +1,38 @@
+#include <fmt/format.h>
+
+#include "reports/text.hpp"
+#include "reports/words.hpp"
+
+namespace exactq::reports {
+
+std::string to_text(const Rewriting& rewriting) {
+  const Rewriting::Counts& counts = rewriting.counts;
+  const int64_t lowered = counts.exact + counts.within_one;
+  std::string text =
+      rewriting.output.empty()
+          ? line("undecided: {}: nothing was written, since --strict wants every region lowered",
+                 rewriting.model)
+          : line("wrote {} from {}, for the {} target", rewriting.output, rewriting.model,
+                 rewriting.target);
+  text += line("  {} of {} lowered.", lowered, counted(lowered + counts.refused, "region"));
+  if (counts.exact > 0)
+    text += line("  Proved exact (0 ULP) for all inputs: {}.", counted(counts.exact, "region"));
+  if (counts.within_one > 0) {
+    text +=
+        line("  Proved within 1 ULP for all inputs: {}.", counted(counts.within_one, "region")) +
+        line(
+            "  That bound is per region, never end to end: a difference can grow in later layers.");
+  }
+  if (counts.boundaries > 0) {
+    text += line("  Where floats enter or leave, Q and DQ stay as they are: {} more.",
+                 counts.boundaries);
+  }
+  for (const ExportedRegion& region : rewriting.regions) {
+    if (region.lowered || region.is_boundary) continue;
+    text += line("  not lowered: {} ({}): {}", region.output, fmt::join(region.operators, ", "),
+                 region.reason);
+  }
+  return text;
+}
+
+}  // namespace exactq::reports

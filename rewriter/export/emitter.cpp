@@ -1,0 +1,228 @@
+#include "rewriter/export/emitter.hpp"
+
+#include <algorithm>
+
+#include "rewriter/export/fit.hpp"
+#include "rewriter/export/steps.hpp"
+
+namespace exactq::exporter {
+namespace {
+
+Integers constant_of(const Tensor& tensor) { return known({tensor.shape(), tensor.integers()}); }
+
+Integers constant_of(const Array<Rational>& whole) {
+  const auto to_integer = [](const Rational& x) { return x.get_num().get_si(); };
+  return known(map_arrays<int64_t>(to_integer, whole));
+}
+
+class StepWriter {
+ public:
+  StepWriter(Emitter& emitter, Slot slot)
+      : emitter_(emitter), writer_(emitter.writer), slot_(slot), step_(emitter.plan.steps[slot]) {}
+
+  Integers operator()(const plan::Read& read) {
+    const Value& value = emitter_.source.graph().values[read.value];
+    if (value.constant) return constant_of(value.constant);
+    if (value.name.empty()) throw Inexpressible{"it reads a value from inside another node"};
+    return {writer_.import(value.name), {value.type}, step_.range, value.shape};
+  }
+
+  Integers operator()(const plan::Constant& constant) { return constant_of(constant.value); }
+  Integers operator()(const plan::Apply& apply) { return std::visit(*this, apply.op); }
+
+  Integers operator()(const plan::Shift& shift) {
+    return add(writer_, operand(0), known(shift.amount));
+  }
+
+  Integers operator()(const plan::Requantize& requantize) {
+    if (emitter_.target == Target::QLinear) {
+      if (std::optional<Integers> codes = as_qlinear(emitter_, slot_)) return std::move(*codes);
+    }
+    std::vector<Range> ranges;
+    for (size_t i = 0; i < step_.operands.size(); ++i) ranges.push_back(range_of_operand(i));
+    const plan::Formula& formula = emitter_.emission.formulas[slot_] =
+        fit_formula(requantize, ranges);
+    return rounded(writer_, formula, emitter_.operands(step_));
+  }
+
+  Integers operator()(const plan::Table& table) {
+    const Shape& shape = table.entries.shape();
+    const Shape strides = row_major_strides(shape);
+    Integers index = numbered({shape.begin() + std::ssize(step_.operands), shape.end()});
+    for (size_t i = 0; i < step_.operands.size(); ++i) {
+      const Integers place = add(writer_, operand(i), known(-range_of_operand(i).low));
+      index = add(writer_, multiply(writer_, place, known(strides[i])), index);
+    }
+    return look_up(writer_, table.entries.integers(), index);
+  }
+
+  Integers operator()(const op::Affine& affine) {
+    Integers sum = constant_of(affine.offset);
+    for (size_t i = 0; i < affine.scales.size(); ++i) {
+      sum = add(writer_, multiply(writer_, operand(i), constant_of(affine.scales[i])), sum);
+    }
+    return sum;
+  }
+
+  Integers operator()(const op::Unary& unary) {
+    if (unary.kind != op::Unary::Relu) throw Inexpressible{kNoOperator};
+    return clamped(writer_, operand(0), Array(step_.range));
+  }
+
+  Integers operator()(const op::Binary& binary) {
+    const std::vector<Integers> x = emitter_.operands(step_);
+    if (binary.kind == op::Binary::Mul) return multiply(writer_, x[0], x[1]);
+    if (binary.kind == op::Binary::Max) return larger(writer_, x[0], x[1]);
+    if (binary.kind == op::Binary::Min) return smaller(writer_, x[0], x[1]);
+    throw Inexpressible{kNoOperator};
+  }
+
+  Integers operator()(const op::Where&) {
+    const std::vector<Integers> x = emitter_.operands(step_);
+    return choose(writer_, x[0], x[1], x[2]);
+  }
+
+  Integers operator()(const op::Concat& concat) {
+    const std::vector<Integers> parts = emitter_.operands(step_);
+    const Holding holding = shared_holding(parts);
+    ModelBuilder::Names names;
+    for (const Integers& part : parts) names.push_back(held(writer_, part, holding));
+    return {writer_.node("Concat", names, {{"axis", int64_t{concat.axis}}}), holding,
+            hull_of(parts), step_.shape};
+  }
+
+  Integers operator()(const op::Gather& gather) {
+    const std::vector<Integers> x = emitter_.operands(step_);
+    // An embedding table stays as narrow as its codes.
+    const bool is_bytes = x[0].values && x[0].range.high - x[0].range.low <= UINT8_MAX;
+    const Holding holding =
+        is_bytes ? Holding{DataType::UInt8, x[0].range.low} : shared_holding({x[0]});
+    return {writer_.node("Gather",
+                         {held(writer_, x[0], holding), held(writer_, x[1], {DataType::Int64})},
+                         {{"axis", int64_t{gather.axis}}}),
+            holding, x[0].range, step_.shape};
+  }
+
+  Integers operator()(const op::Move& move) {
+    const std::vector<Integers> x = emitter_.operands(step_);
+    return moved(emitter_, move, x[0], x.size() > 1 ? x[1] : known(0), step_.shape);
+  }
+
+  Integers operator()(const op::Conv& conv) {
+    const std::vector<Integers> x = emitter_.operands(step_);
+    return convolved(emitter_, conv, x[0], x[1], step_);
+  }
+
+  Integers operator()(const op::MatMul&) {
+    const std::vector<Integers> x = emitter_.operands(step_);
+    return matrix_product(writer_, x[0], x[1], step_);
+  }
+
+  Integers operator()(const op::Reshape&) { return reshaped(emitter_, operand(0), step_.shape); }
+  Integers operator()(const op::Pool& pool) { return pooled(emitter_, pool, operand(0), step_); }
+  Integers operator()(const op::Reduce& all) { return reduced(writer_, all, operand(0), step_); }
+  Integers operator()(const op::TopK& top) { return ranked(writer_, top, operand(0), step_); }
+
+  // The rest compute with floats.
+  Integers operator()(const auto&) { throw Inexpressible{kNoOperator}; }
+
+ private:
+  static constexpr const char* kNoOperator = "a step of its plan has no integer operator";
+
+  const Integers& operand(size_t i) { return emitter_.result(step_.operands[i]); }
+  Range range_of_operand(size_t i) const { return emitter_.plan.steps[step_.operands[i]].range; }
+
+  Emitter& emitter_;
+  FragmentWriter& writer_;
+  const Slot slot_;
+  const plan::Step& step_;
+};
+
+// The model's tensor for a region's output. ArgMax drops its axis only after its region ends.
+const Value& named_output(const Graph& graph, const Region& region) {
+  const Value& output = graph.values[region.output];
+  if (!output.name.empty()) return output;
+  const NodeId next = output.producer + 1;
+  if (next == std::ssize(graph.nodes) || graph.nodes[next].op != Operator(op::Reshape{}) ||
+      graph.nodes[next].inputs[0] != region.output ||
+      graph.values[graph.nodes[next].output].name.empty()) {
+    throw Inexpressible{"its output lies inside a node"};
+  }
+  return graph.values[graph.nodes[next].output];
+}
+
+}  // namespace
+
+Emitter::Emitter(const Source& from, const Region& part, const plan::Plan& steps, Target aim)
+    : source(from),
+      region(part),
+      plan(steps),
+      target(aim),
+      writer(from.model.opsets.at("")),
+      results_(steps.steps.size()) {}
+
+const Integers& Emitter::result(Slot slot) {
+  if (!results_[slot]) {
+    const plan::Step& step = plan.steps[slot];
+    Integers x = expanded(std::visit(StepWriter(*this, slot), step.action), step.shape);
+    x.range = {std::max(x.range.low, step.range.low), std::min(x.range.high, step.range.high)};
+    results_[slot] = std::move(x);
+  }
+  return *results_[slot];
+}
+
+std::vector<Integers> Emitter::operands(const plan::Step& step) {
+  std::vector<Integers> all;
+  for (const Slot operand : step.operands) all.push_back(result(operand));
+  return all;
+}
+
+std::string Emitter::tensor(const std::string& name) {
+  if (name.empty()) return name;
+  const Tensor& constant = source.graph().values[source.value_named(name)].constant;
+  return constant ? writer.constant(constant) : writer.import(name);
+}
+
+const Node* Emitter::node_for(const Operator& op, const Shape& from, const Shape& to) const {
+  const Graph& graph = source.graph();
+  for (const NodeId id : region.nodes) {
+    const Node& node = graph.nodes[id];
+    if (node.op == op && graph.values[node.inputs[0]].shape == from &&
+        graph.values[node.output].shape == to) {
+      return &node;
+    }
+  }
+  return nullptr;
+}
+
+// A shape that follows a symbolic size is taken from an input that has it.
+Integers Emitter::expanded(const Integers& x, const Shape& shape) {
+  if (x.shape == shape) return x;
+  const auto like = std::ranges::find_if(region.inputs, [&](ValueId id) {
+    const Value& input = source.graph().values[id];
+    return source.varies(id) && input.shape == shape && !input.name.empty();
+  });
+  const std::string sizes =
+      like == region.inputs.end()
+          ? writer.integers(shape)
+          : writer.node("Shape", {writer.import(source.graph().values[*like].name)});
+  const Holding holding = shared_holding({x});
+  return {writer.node("Expand", {held(writer, x, holding), sizes}), holding, x.range, shape};
+}
+
+Emission emit(const Source& source, const Region& region, const plan::Plan& plan, Target target) {
+  const Graph& graph = source.graph();
+  const Value& output = named_output(graph, region);
+  Emitter emitter(source, region, plan, target);
+  const Integers& last = emitter.result(static_cast<Slot>(plan.steps.size()) - 1);
+  std::string result = held(emitter.writer, last, {output.type});
+  if (output.shape != last.shape) {
+    const auto& top = std::get<op::TopK>(graph.producer(region.output).op);
+    result = emitter.writer.on_axes("Squeeze", result, {top.axis});
+  }
+  emitter.emission.fragment =
+      std::move(emitter.writer).finish(result, output.name, graph.producer(region.output).origin);
+  return std::move(emitter.emission);
+}
+
+}  // namespace exactq::exporter

@@ -1,0 +1,80 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <map>
+
+#include "driver/cases.hpp"
+#include "driver/rewrite.hpp"
+#include "driver/session.hpp"
+#include "fuzz/generators/generate.hpp"
+#include "graph/error.hpp"
+#include "graph/files.hpp"
+#include "graph/ulp.hpp"
+
+namespace exactq::exporter {
+namespace {
+
+using NamedTensors = std::map<std::string, Tensor>;
+
+NamedTensors run_on_oracle(const Model& model, const std::vector<Tensor>& inputs) {
+  NamedTensors all;
+  Session session(model, {.engine = EngineKind::Oracle});
+  for (auto& [name, tensor] : session.run_keeping_all(inputs)) all[name] = std::move(tensor);
+  return all;
+}
+
+// Cuts the export behind each lowered region, so that the next starts from the exact tensor.
+// Returns how many regions were compared.
+int64_t expect_bounds(const Rewritten& result, const NamedTensors& exact,
+                      std::vector<Tensor> inputs) {
+  Model cut = parse_model(serialize_model(result.model));
+  cut.outputs.clear();
+  std::map<std::string, int64_t> bounds;
+  for (const ExportedRegion& region : result.report.regions) {
+    if (region.lowered) bounds[region.output] = region.bound_ulp.value();
+  }
+  std::vector<std::string> names;
+  for (ModelNode& node : cut.nodes) {
+    for (std::string& name : node.outputs) {
+      if (!bounds.contains(name)) continue;
+      inputs.push_back(exact.at(names.emplace_back(name)));
+      cut.inputs.push_back({name, inputs.back().type()});
+      cut.outputs.push_back({name += "/cut", inputs.back().type()});
+    }
+  }
+  const std::vector<Tensor> outputs = Session(cut, {.engine = EngineKind::Oracle}).run(inputs);
+  for (size_t i = 0; i < names.size(); ++i) {
+    const Tensor& expected = exact.at(names[i]);
+    EXPECT_EQ(outputs[i].shape(), expected.shape()) << names[i];
+    if (outputs[i].shape() != expected.shape()) continue;
+    EXPECT_LE(difference_between(expected, outputs[i]).max_ulp, bounds[names[i]]) << names[i];
+  }
+  return std::ssize(names);
+}
+
+int64_t expect_sound_exports(const Model& model, const std::vector<Tensor>& inputs) {
+  const NamedTensors exact = run_on_oracle(model, inputs);
+  int64_t compared = 0;
+  for (const Target target : {Target::Exact, Target::QLinear}) {
+    const Rewritten result = rewrite(model, {.target = target});
+    EXPECT_TRUE(target == Target::QLinear || result.report.counts.within_one == 0);
+    compared += expect_bounds(result, exact, inputs);
+    const std::string bytes = serialize_model(result.model);
+    EXPECT_TRUE(serialize_model(rewrite(parse_model(bytes), {.target = target}).model) == bytes)
+        << "a second rewrite changed the export";
+  }
+  return compared;
+}
+
+TEST(Export, KeepsItsBoundsOnTheCorpus) {
+  int64_t compared = 0;
+  for (const auto& folder : find_cases(EXACTQ_SOURCE_DIR "/corpus")) {
+    SCOPED_TRACE(folder.string());
+    const Case each = load_case(folder);
+    compared += expect_sound_exports(each.model, each.data_sets[0].inputs);
+  }
+  EXPECT_GE(compared, 60);
+}
+
+}  // namespace
+}  // namespace exactq::exporter

@@ -1,0 +1,58 @@
+#include "rewriter/export/fragment.hpp"
+
+#include <algorithm>
+
+namespace exactq::exporter {
+
+bool same_computation(const Fragment& a, const Fragment& b) {
+  const auto same_node = [](const ModelNode& x, const ModelNode& y) {
+    return x.op_type == y.op_type && x.inputs == y.inputs && x.outputs == y.outputs &&
+           x.attributes == y.attributes;
+  };
+  return a.imports == b.imports && a.result == b.result &&
+         a.body.initializers == b.body.initializers &&
+         std::ranges::equal(a.body.nodes, b.body.nodes, same_node);
+}
+
+std::string FragmentWriter::import(const std::string& name) {
+  return imports_.emplace(fresh_name("input"), name).first->first;
+}
+
+std::string FragmentWriter::cast(const std::string& x, DataType from, DataType to) {
+  if (from == to) return x;
+  for (const DataType type : {from, to}) {
+    const int64_t first_opset = bit_width(type) == 4 ? 21 : bit_width(type) == 2 ? 25 : 0;
+    if (opset() < first_opset) {
+      throw Inexpressible{"ONNX's Cast has no " + std::string(name_of(type)) + " before opset " +
+                          std::to_string(first_opset)};
+    }
+  }
+  return node("Cast", {x}, {{"to", static_cast<int64_t>(to)}});
+}
+
+std::string FragmentWriter::on_axes(const std::string& op_type, const std::string& x,
+                                    const std::vector<int64_t>& axes) {
+  if (axes.empty()) return x;
+  const int64_t as_input_from = op_type == "ReduceMax" || op_type == "ReduceMin" ? 18 : 13;
+  return opset() < as_input_from ? node(op_type, {x}, {{"axes", axes}})
+                                 : node(op_type, {x, integers(axes)});
+}
+
+std::string FragmentWriter::transpose(const std::string& x, const std::vector<int64_t>& order) {
+  return std::ranges::is_sorted(order) ? x : node("Transpose", {x}, {{"perm", order}});
+}
+
+std::string FragmentWriter::slice(const std::string& x, int64_t axis, int64_t start, int64_t end,
+                                  int64_t step) {
+  return node("Slice", {x, integers({start}), integers({end}), integers({axis}), integers({step})});
+}
+
+Fragment FragmentWriter::finish(std::string result, std::string output, int position) && {
+  // The result takes the output's name, so a node has to make it.
+  if (imports_.contains(result) || model().initializers.contains(result)) {
+    result = node("Identity", {result});
+  }
+  return {std::move(model()), std::move(imports_), std::move(result), std::move(output), position};
+}
+
+}  // namespace exactq::exporter

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "rewriter/export/source.hpp"
+
+// Operators that a target would write just so: uint8 by uint8, with parameters that runtimes take.
+namespace exactq::exporter {
+
+// Whether the node comes from such a ConvInteger or MatMulInteger.
+bool is_portable_integer_product(const Source& source, const Node& node);
+
+// Whether the node comes from such a QLinearConv or QLinearMatMul.
+bool is_portable_qlinear_product(const Source& source, const Node& node);
+
+}  // namespace exactq::exporter
