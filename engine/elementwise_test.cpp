@@ -75,6 +75,18 @@ TEST(Elementwise, RequantizeRoundsAsRationalsDo) {
   }
 }
 
+TEST(Elementwise, ManyRowsOfBytesAreRequantized) {
+  Random random;
+  for (int trial = 0; trial < 12; ++trial) {
+    const Shape shape{2, 37, 131};
+    PlanWriter writer;
+    const Known x = transposed_input(random, writer, random.one_of({UInt8, Int8, Int4}), shape);
+    const Shape channels = random.one_of<Shape>({{}, {37, 1}, {131}});
+    writer.expect(
+        writer.requantize({x}, shape, random_channels(random, channels, {x}, Int8), Float32), Int8);
+  }
+}
+
 TEST(Elementwise, ProductsOfBytesAreRequantized) {
   Random random;
   for (int trial = 0; trial < 60; ++trial) {

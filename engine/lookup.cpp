@@ -1,8 +1,21 @@
 #include "engine/lookup.hpp"
 
-#include "engine/parallel.hpp"
-
 namespace exactq::engine {
+namespace {
+
+// The strides are those of the first position, of the second, and from one element to the next.
+template <class T>
+void gather(const T* entries, const int32_t* first, const int32_t* second, const Dims& strides,
+            int64_t count, T* __restrict to) {
+  const int64_t first_stride = strides[0];
+  const int64_t second_stride = strides[1];
+  const int64_t channel_stride = strides[2];
+  for (int64_t i = 0; i < count; ++i) {
+    to[i] = entries[first[i] * first_stride + second[i] * second_stride + i * channel_stride];
+  }
+}
+
+}  // namespace
 
 Lookup::Lookup(Workspace& workspace, const plan::Step& step, const Tensor& entries,
                std::vector<Range> operand_ranges)
@@ -12,21 +25,31 @@ Lookup::Lookup(Workspace& workspace, const plan::Step& step, const Tensor& entri
   channel_strides_ = stretched_strides(Shape(axes.begin() + operand_count, axes.end()), shape_);
   for (int i = 0; i < operand_count; ++i) operand_strides_.push_back(split_at(axes, i).inner);
 
-  entries_ = view_of(entries.reshaped({entries.size()}));
-  if (step.domain != plan::Domain::Integer) return;
-  const Encoding encoding = encoding_for(step.range);
-  if (entries_.encoding.has_same_bits(encoding)) return;
-  View encoded = view_of(Tensor(encoding.type, {entries.size()}));
-  encoded.encoding = encoding;
-  workspace.copy(entries_, encoded);
-  entries_ = encoded;
+  channels_ = operand_strides_.back();
+
+  const View given = view_of(entries.reshaped({entries.size() / channels_, channels_}));
+  const Encoding encoding =
+      step.domain == plan::Domain::Integer ? encoding_for(step.range) : given.encoding;
+  entries_ = view_of(Tensor(encoding.type, {given.shape[0], channels_}));
+  entries_.encoding = encoding;
+  // Each channel's entries together.
+  entries_.strides = {1, given.shape[0]};
+  for (int64_t& stride : operand_strides_) stride /= channels_;
+  for (int64_t& stride : channel_strides_) stride *= given.shape[0];
+  workspace.copy(given, entries_);
+}
+
+// It needs long rows that share a table. Making them by a transpose is quicker than a gather.
+bool Lookup::suits_byte_kernel() const {
+  constexpr int64_t kLongRow = 48;
+  int64_t row = 1;
+  for (int axis = shape_.rank(); axis-- > 0 && channel_strides_[axis] == 0;) row *= shape_[axis];
+  return ranges_.size() == 1 && entries_.holds_bytes() && entries_.shape[0] <= 256 &&
+         (channels_ == 1 || row >= kLongRow);
 }
 
 View Lookup::run(Workspace& workspace, std::span<const View> operands) const {
-  if (operands.size() == 1 && operand_strides_[0] == 1 && entries_.size() <= 256 &&
-      entries_.holds_bytes()) {
-    return run_on_bytes(workspace, operands.front()).broadcast_to(shape_);
-  }
+  if (suits_byte_kernel()) return run_on_bytes(workspace, operands.front());
   View result = workspace.allocate(entries_.encoding, shape_, order_for(shape_, operands));
   Tiling tiling(result);
   tiling.include(channel_strides_);
@@ -43,33 +66,37 @@ View Lookup::run(Workspace& workspace, std::span<const View> operands) const {
 }
 
 View Lookup::run_on_bytes(Workspace& workspace, const View& operand) const {
-  const View bytes = workspace.as_bytes(operand, ranges_.front());
-  const Order order = bytes.order();
+  const View bytes = workspace.as_bytes(operand, ranges_.front()).broadcast_to(shape_);
+  const Order order = channels_ == 1 ? bytes.order() : row_major(shape_.rank());
   const View codes = workspace.dense(bytes, bytes.encoding, order);
+  View result = workspace.allocate(entries_.encoding, shape_, order);
   // The entries go where their codes are. Those that no code can reach are left out.
-  std::array<uint8_t, 256> table{};
   const int64_t first_code = ranges_.front().low + codes.encoding.zero_point;
   const int64_t begin = std::clamp<int64_t>(first_code, 0, 256);
-  const int64_t end = std::clamp<int64_t>(first_code + entries_.size(), 0, 256);
-  std::copy_n(entries_.bytes() + (begin - first_code), end - begin, table.begin() + begin);
+  const int64_t end = std::clamp<int64_t>(first_code + entries_.shape[0], 0, 256);
 
-  View result = workspace.allocate(entries_.encoding, codes.shape, order);
-  parallel_for(codes.size(), threads_for(0.02 * static_cast<double>(codes.size())),
-               [&](int64_t first, int64_t last) {
-                 workspace.kernels().look_up(table.data(), codes.bytes() + first, last - first,
-                                             result.bytes() + first);
-               });
+  Tiling tiling(result);
+  tiling.include(channel_strides_);
+  tiling.for_each(0.02, [&](const Tile& tile) {
+    std::array<uint8_t, 256> table{};
+    for (int64_t row = 0; row < tile.extent.rows; ++row) {
+      const Tile line = tile.part(row, 0, tile.extent.columns);
+      const int64_t offset = line.offset(result.strides);
+      std::copy_n(entries_.bytes() + line.offset(channel_strides_) + (begin - first_code),
+                  end - begin, table.begin() + begin);
+      workspace.kernels().look_up(table.data(), codes.bytes() + offset, line.extent.columns,
+                                  result.bytes() + offset);
+    }
+  });
   return result;
 }
 
 void Lookup::run_on_tile(const kernels::Kernels& kernels, const Tile& tile,
                          std::span<const View> operands, const View& result) const {
-  constexpr int64_t kChunk = 256;
+  constexpr int64_t kChunk = 1024;
   std::array<std::array<int32_t, kChunk>, 2> positions;
-  const int64_t first_stride = operand_strides_[0];
-  const int64_t second_stride = operands.size() == 2 ? operand_strides_[1] : 0;
-  const std::array<int32_t, kChunk>& second = positions[operands.size() - 1];
-  const int64_t channel_stride = tile.column_stride(channel_strides_);
+  const Dims strides{operand_strides_[0], operands.size() == 2 ? operand_strides_[1] : 0,
+                     tile.column_stride(channel_strides_)};
   for (int64_t row = 0; row < tile.extent.rows; ++row) {
     for (int64_t column = 0; column < tile.extent.columns; column += kChunk) {
       const Tile chunk = tile.part(row, column, std::min(kChunk, tile.extent.columns - column));
@@ -78,13 +105,9 @@ void Lookup::run_on_tile(const kernels::Kernels& kernels, const Tile& tile,
                         {positions[i].data(), kernels::Element::Int32, 0});
       }
       with_storage_type(entries_.encoding.type, [&]<class T>(T) {
-        const T* entries =
-            reinterpret_cast<const T*>(entries_.data) + chunk.offset(channel_strides_);
-        T* to = static_cast<T*>(chunk.result(result).data);
-        for (int64_t i = 0, count = chunk.extent.columns; i < count; ++i) {
-          to[i] = entries[positions[0][i] * first_stride + second[i] * second_stride +
-                          i * channel_stride];
-        }
+        gather(reinterpret_cast<const T*>(entries_.data) + chunk.offset(channel_strides_),
+               positions[0].data(), positions[operands.size() - 1].data(), strides,
+               chunk.extent.columns, static_cast<T*>(chunk.result(result).data));
       });
     }
   }

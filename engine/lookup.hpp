@@ -14,13 +14,15 @@ class Lookup {
   View run(Workspace& workspace, std::span<const View> operands) const;
 
  private:
+  bool suits_byte_kernel() const;
   View run_on_bytes(Workspace& workspace, const View& operand) const;
   void run_on_tile(const kernels::Kernels& kernels, const Tile& tile,
                    std::span<const View> operands, const View& result) const;
 
   Dims shape_;
   std::vector<Range> ranges_;
-  View entries_;  // Flat, in the result's encoding.
+  View entries_;  // In the result's encoding.
+  int64_t channels_;
   Dims operand_strides_;
   Dims channel_strides_;
 };

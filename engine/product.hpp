@@ -11,7 +11,7 @@ class Product {
   Product(std::unique_ptr<Contraction> contraction, const plan::Plan& plan, const plan::Step& step);
 
   // Whether constant weights have been packed, so that `run` needs none.
-  bool has_weights() const { return !planes_.empty(); }
+  bool has_weights() const { return weights_are_constant_ && !planes_.empty(); }
   void set_weights(Workspace& workspace, const View& weights, bool is_constant);
   void adopt_weights(Product& same);
 

@@ -77,7 +77,9 @@ View WindowWalk::source(Workspace& workspace, const View& bytes, uint8_t code) c
   for (int64_t image = 0; image < input_[0]; ++image) {
     fill_padding(padded, kFirstSpatialAxis, image * padded.strides[0], code);
   }
-  workspace.copy(bytes, inside);
+  // Padding breaks the rows up, and a wide transpose needs them long.
+  const bool transposes_first = bytes.strides[1] != 1 && input_[1] >= 16 && padded_ != input_;
+  workspace.copy(transposes_first ? workspace.dense(bytes, bytes.encoding, order) : bytes, inside);
   return padded;
 }
 

@@ -19,10 +19,11 @@ struct Copy {
   }
 };
 
-// In strips, so that a transpose uses each cache line that it fetches.
+// Columns go in strips, so that a transpose uses each cache line that it fetches.
+inline constexpr int64_t kStrip = 64;
+
 template <class T>
 static void copy_elements(Extent extent, Copy<T> copy) {
-  constexpr int64_t kStrip = 64;
   for (int64_t first = 0; first < extent.columns; first += kStrip) {
     const int64_t count = smaller(kStrip, extent.columns - first);
     for (int64_t row = 0; row < extent.rows; ++row) {
@@ -52,6 +53,43 @@ static inline void transpose_square(Copy<uint8_t> copy) {
   unroll<8>([&](int i) { __builtin_memcpy(copy.to + i * copy.to_stride, words + i, 8); });
 }
 
+inline constexpr int kPiece = 16;
+
+// A vector of rows by a piece of columns. Four perfect shuffles transpose a square of 16.
+template <class Simd>
+static void transpose_vectors(Copy<uint8_t> copy) {
+  using Bytes = typename Simd::Bytes;
+  Bytes lines[kPiece];
+  unroll<kPiece>([&](int i) { lines[i] = Bytes::load_unaligned(copy.at(0, i).from); });
+  unroll<4>([&](int /*round*/) {
+    Bytes zipped[kPiece];
+    unroll<kPiece / 2>([&](int i) {
+      zipped[2 * i] = Simd::zip_low(lines[i], lines[i + kPiece / 2]);
+      zipped[2 * i + 1] = Simd::zip_high(lines[i], lines[i + kPiece / 2]);
+    });
+    unroll<kPiece>([&](int i) { lines[i] = zipped[i]; });
+  });
+  unroll<kPiece>(
+      [&](int i) { Simd::store_pieces(lines[i], copy.at(i, 0).to, kPiece * copy.to_stride); });
+}
+
+// Covers the extent with blocks, the last of which overlap those before them. False if none fits.
+template <class Transpose>
+static bool transpose_blocks(Extent extent, Extent block, Copy<uint8_t> copy,
+                             const Transpose& transpose) {
+  if (extent.rows < block.rows || extent.columns < block.columns) return false;
+  for (int64_t first = 0; first < extent.columns; first += kStrip) {
+    const int64_t end = smaller(first + kStrip, extent.columns);
+    for (int64_t row = 0; row < extent.rows; row += block.rows) {
+      for (int64_t column = first; column < end; column += block.columns) {
+        transpose(copy.at(smaller(row, extent.rows - block.rows),
+                          smaller(column, extent.columns - block.columns)));
+      }
+    }
+  }
+  return true;
+}
+
 // From planes to pixels. With a constant count the compiler uses shuffles.
 template <int kPlanes>
 static void interleave_planes(const uint8_t* __restrict from, int64_t plane_stride, int64_t pixels,
@@ -62,25 +100,21 @@ static void interleave_planes(const uint8_t* __restrict from, int64_t plane_stri
   }
 }
 
-static inline void transpose_bytes(Extent extent, Copy<uint8_t> copy) {
+template <class Simd>
+static void transpose_bytes(Extent extent, Copy<uint8_t> copy) {
   constexpr int kColours = 3;
   if (extent.columns == kColours && copy.to_stride == kColours) {
     return interleave_planes<kColours>(copy.from, copy.column_stride, extent.rows, copy.to);
   }
-  if (extent.rows < 8 || extent.columns < 8) return copy_elements(extent, copy);
-  // The last square of each direction overlaps the one before it.
-  constexpr int64_t kStrip = 64;
-  for (int64_t first = 0; first < extent.columns; first += kStrip) {
-    for (int64_t row = 0; row < extent.rows; row += 8) {
-      for (int64_t column = first; column < smaller(first + kStrip, extent.columns); column += 8) {
-        transpose_square(
-            copy.at(smaller(row, extent.rows - 8), smaller(column, extent.columns - 8)));
-      }
-    }
+  if constexpr (Simd::kLanes > 1) {
+    if (transpose_blocks(extent, {Simd::Bytes::size, kPiece}, copy, transpose_vectors<Simd>))
+      return;
   }
+  if (!transpose_blocks(extent, {8, 8}, copy, transpose_square)) copy_elements(extent, copy);
 }
 
-static inline void copy(Extent extent, const Operand& operand, const Result& result) {
+template <class Simd>
+static void copy(Extent extent, const Operand& operand, const Result& result) {
   with_element_bits(operand.element, [&]<class T>(T) {
     const Copy<T> whole{static_cast<const T*>(operand.data), operand.row_stride,
                         operand.column_stride, static_cast<T*>(result.data), result.row_stride};
@@ -91,7 +125,7 @@ static inline void copy(Extent extent, const Operand& operand, const Result& res
       return;
     }
     if constexpr (sizeof(T) == 1) {
-      if (operand.row_stride == 1) return transpose_bytes(extent, whole);
+      if (operand.row_stride == 1) return transpose_bytes<Simd>(extent, whole);
     }
     copy_elements(extent, whole);
   });

@@ -26,7 +26,7 @@ static constexpr Kernels kernels_on() {
           .dequantize = dequantize,
           .look_up = look_up<Simd>,
           .convert = convert,
-          .copy = copy};
+          .copy = copy<Simd>};
 }
 
 }  // namespace exactq::kernels

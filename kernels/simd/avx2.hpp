@@ -71,6 +71,13 @@ struct Avx2 : Batches<xsimd::fma3<xsimd::avx2>> {
     store_first(min(max(bytes, Bytes(low)), Bytes(high)), count, to);
   }
 
+  static Bytes zip_low(Bytes a, Bytes b) { return _mm256_unpacklo_epi8(a, b); }
+  static Bytes zip_high(Bytes a, Bytes b) { return _mm256_unpackhi_epi8(a, b); }
+  static void store_pieces(Bytes bytes, uint8_t* to, int64_t stride) {
+    _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(to + stride), reinterpret_cast<__m128i*>(to),
+                         bytes);
+  }
+
   struct Table {
     const uint8_t* entries;
 

@@ -61,6 +61,16 @@ struct Avx512Vnni : Batches<xsimd::avx512bw> {
     store_first(min(max(bytes, Bytes(low)), Bytes(high)), count, to);
   }
 
+  static Bytes zip_low(Bytes a, Bytes b) { return _mm512_unpacklo_epi8(a, b); }
+  static Bytes zip_high(Bytes a, Bytes b) { return _mm512_unpackhi_epi8(a, b); }
+  static void store_pieces(Bytes bytes, uint8_t* to, int64_t stride) {
+    const auto piece = [&](int i) { return reinterpret_cast<__m128i*>(to + i * stride); };
+    _mm_storeu_si128(piece(0), _mm512_extracti32x4_epi32(bytes, 0));
+    _mm_storeu_si128(piece(1), _mm512_extracti32x4_epi32(bytes, 1));
+    _mm_storeu_si128(piece(2), _mm512_extracti32x4_epi32(bytes, 2));
+    _mm_storeu_si128(piece(3), _mm512_extracti32x4_epi32(bytes, 3));
+  }
+
   struct Table {
     const uint8_t* entries;
 

@@ -117,6 +117,10 @@ struct Scalar {
     *to = bytes.value;
   }
 
+  // A vector ISA also transposes, on each 16 bytes of a vector by themselves:
+  // - zip_low(a, b) and zip_high(a, b) alternate the first or the last 8 bytes of a and b;
+  // - store_pieces(bytes, to, stride) writes them, `stride` apart.
+
   // 256 bytes.
   struct Table {
     const uint8_t* entries;
