@@ -76,6 +76,17 @@ void ReportArguments::declare_files(Options& options) {
   options.text("--json", json, "FILE", "Write the result as JSON; - is standard output");
 }
 
+void ReportArguments::declare_pages(Options& options) {
+  declare(options);
+  options.text("--html", html, "FILE", "Write the result as one self-contained page");
+  options.text("--junit", junit, "FILE", "Write the result as JUnit XML");
+}
+
+void ReportArguments::write_pages(const reports::Page& page) const {
+  if (!html.empty()) write_file(html, reports::to_html(page));
+  if (!junit.empty()) write_file(junit, reports::to_junit(page));
+}
+
 void ReportArguments::show(const std::string& text, const std::string& json_text) const {
   clear_progress();
   fmt::print("{}", json == "-" ? json_text : text);

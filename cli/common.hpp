@@ -9,6 +9,7 @@
 #include "driver/threads.hpp"
 #include "graph/files.hpp"
 #include "reports/json.hpp"
+#include "reports/pages/page.hpp"
 #include "reports/text.hpp"
 
 // Groups of options that several commands share.
@@ -44,9 +45,12 @@ void clear_progress();
 struct ReportArguments {
   int64_t threads = 0;
   std::string json;
+  std::string html;
+  std::string junit;
 
   void declare(Options& options);
   void declare_files(Options& options);  // Without --threads.
+  void declare_pages(Options& options);  // With --html and --junit.
 
   template <class Work>
   auto run(Work work) const {
@@ -54,12 +58,16 @@ struct ReportArguments {
     with_threads(static_cast<int>(std::min<int64_t>(threads, kMostThreads)),
                  [&] { result = work(); });
     show(reports::to_text(result), json.empty() ? "" : reports::to_json(result));
+    if constexpr (requires { reports::page_of(result); }) {
+      if (!html.empty() || !junit.empty()) write_pages(reports::page_of(result));
+    }
     return result;
   }
 
  private:
   static constexpr int64_t kMostThreads = 1024;
   void show(const std::string& text, const std::string& json_text) const;
+  void write_pages(const reports::Page& page) const;
 };
 
 ExitCode exit_code_of(Verdict verdict);

@@ -26,7 +26,11 @@ std::string printable(std::string_view text) {
     const auto byte = static_cast<unsigned char>(text[i]);
     // U+0080 to U+009F are controls too.
     const bool starts_c1 = byte == 0xC2 && i + 1 < text.size() && (text[i + 1] & 0xE0) == 0x80;
-    if (starts_c1) {
+    // XML does not admit U+FFFE and U+FFFF.
+    if (text.substr(i, 3) == "\xEF\xBF\xBE" || text.substr(i, 3) == "\xEF\xBF\xBF") {
+      result += "\uFFFD";
+      i += 2;
+    } else if (starts_c1) {
       result += fmt::format("\\u{:04x}", static_cast<unsigned char>(text[++i]));
     } else if (byte < 0x20 || byte == 0x7F) {
       result += fmt::format("\\x{:02x}", byte);

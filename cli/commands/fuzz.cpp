@@ -45,7 +45,7 @@ struct FuzzArguments {
     options.text("--out", folder, "DIR", "Where findings are written; by default findings");
     options.flag("--save-all", saves_all, "Write every graph there as a case");
     engine.declare_isa(options, true);
-    report.declare(options);
+    report.declare_pages(options);
   }
 
   ExitCode run() const {

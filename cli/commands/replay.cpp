@@ -24,7 +24,7 @@ struct ReplayArguments {
     options.number("--atol", tolerance.absolute, "Allow this absolute error in float outputs");
     engine.declare_engine(options);
     engine.declare_isa(options, true);
-    report.declare(options);
+    report.declare_pages(options);
   }
 
   ExitCode run() const {

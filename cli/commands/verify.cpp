@@ -15,7 +15,7 @@ struct VerifyArguments {
     model.declare(options);
     options.flag("--strict", strict, "Exit with 3 if a region is not lowered");
     engine.declare_isa(options, true);
-    report.declare(options);
+    report.declare_pages(options);
   }
 
   ExitCode run() const {
