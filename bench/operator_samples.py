@@ -125,6 +125,10 @@ def integer_product(s: Sample, name: str) -> str:
     return s.op(name, x, w, zero)
 
 
+def qlinear_conv(s: Sample, name: str) -> str:
+    return s.op(name, *s.coded(), *s.weight_codes(s.channels, s.channels, 3, 3), *s.grid())
+
+
 def integer_to_float(s: Sample, name: str) -> str:
     x, x_scale, x_zero = s.coded(s.matrix)
     w, w_scale, _ = s.weight_codes(s.channels, s.channels)
@@ -215,9 +219,9 @@ STORING: dict[int, dict[str, Recipe]] = {
         **each("QLinearAdd QLinearMul", qlinear(2), CONTRIB),
         **each("QLinearLeakyRelu QLinearSigmoid QLinearGlobalAveragePool", qlinear(1), CONTRIB),
         "DynamicQuantizeLinear": lambda s, name: s.op(name, s.floats(), outputs=3),
-        "QLinearConv": lambda s, name: s.op(
-            name, *s.coded(), *s.weight_codes(s.channels, s.channels, 3, 3), *s.grid()
-        ),
+        "QLinearConv": qlinear_conv,
+        CONTRIB + "QLinearConv": qlinear_conv,
+        CONTRIB + "NhwcMaxPool": lambda s, name: s.op(name, s.codes(), **WINDOW),
         "QLinearMatMul": lambda s, name: s.op(
             name, *s.coded(s.matrix), *s.weight_codes(s.channels, s.channels), *s.grid()
         ),

@@ -102,6 +102,8 @@ bool fits(const Shape& part, const Shape& whole) {
   return element_count(part) == 1 ? part.size() <= whole.size() : broadcast(part, whole) == whole;
 }
 
+Exacts compacted(Exacts values) { return without_idle_axes(std::move(values)); }
+
 Exacts constant_along(const Exacts& values, const std::vector<int>& axes, size_t rank) {
   if (values.is_scalar()) return Exacts(values.values[0]);
   require(values.shape.size() <= rank, "a coefficient has too many axes");

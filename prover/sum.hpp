@@ -46,6 +46,9 @@ bool is_positive(const Exacts& values);
 bool is_whole(const Exacts& values);
 bool fits(const Shape& part, const Shape& whole);
 
+// The same values with size 1 on each axis along which they do not vary.
+Exacts compacted(Exacts values);
+
 // The same values with size 1 on each of `axes`. They must not vary along those.
 Exacts constant_along(const Exacts& values, const std::vector<int>& axes, size_t rank);
 std::vector<int> axis_range(size_t first, size_t end);

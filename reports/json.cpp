@@ -1,24 +1,12 @@
 #include "reports/json.hpp"
 
-#include <nlohmann/json.hpp>
-
+#include "reports/json_document.hpp"
 #include "reports/words.hpp"
 
 namespace exactq::reports {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr int kFormatVersion = 1;
-
-Json document(std::string_view command, Verdict verdict) {
-  return {{"version", kFormatVersion}, {"command", command}, {"verdict", name_of(verdict)}};
-}
-
-// A name in a model need not be valid UTF-8.
-std::string written(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
 
 void add_work(Json& json, const OracleShare& work) {
   json["elements"] = work.elements;
@@ -87,6 +75,15 @@ Json json_of(const Reach& reach) {
 }
 
 }  // namespace
+
+Json document(std::string_view command, Verdict verdict) {
+  return {{"version", kFormatVersion}, {"command", command}, {"verdict", name_of(verdict)}};
+}
+
+// A name in a model need not be valid UTF-8.
+std::string written(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
 
 std::string to_json(const Verification& verification) {
   Json json = document("verify", verification.verdict);

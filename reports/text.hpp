@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "driver/check_results.hpp"
 #include "driver/fuzz_results.hpp"
 #include "driver/results.hpp"
 #include "driver/rewrite_results.hpp"
@@ -10,6 +11,7 @@
 namespace exactq::reports {
 
 std::string to_text(const Verification& verification);
+std::string to_text(const Check& check);
 std::string to_text(const Execution& execution);
 std::string to_text(const Rewriting& rewriting);
 std::string to_text(const Replay& replay);

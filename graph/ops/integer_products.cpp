@@ -72,10 +72,15 @@ Operand add_bias(NodeReader& node, const Operand& product, size_t index) {
 void read_qlinear_conv(NodeReader& node) {
   const QuantizedInput x(node, 0, kBytes);
   const QuantizedInput weights(node, 3, kBytes);
-  const Operand data = x.as_factor(node);
-  const Operand filters = weights.as_factor(node, filter_axis(weights.codes));
-  const Operand sums = conv(node, data, filters, product_bias(node, 8, x, weights));
-  node.output(quantize(node, sums, {scale_input(node, 6), node.input(7, kBytes)}, x.codes.type));
+  const auto convolve = [&](const Operand& codes) {
+    const Operand data = factor(node, dequantize(node, codes, x.parameters));
+    const Operand filters = weights.as_factor(node, filter_axis(weights.codes));
+    const Operand sums = conv(node, data, filters, product_bias(node, 8, x, weights));
+    return quantize(node, sums, {scale_input(node, 6), node.input(7, kBytes)}, codes.type);
+  };
+  // Only com.microsoft's form has this attribute.
+  node.output(node.flag("channels_last") ? on_channels_last(node, x.codes, convolve)
+                                         : convolve(x.codes));
 }
 
 void read_qlinear_matmul(NodeReader& node) {

@@ -32,6 +32,13 @@ void read_max_pool(NodeReader& node) {
   if (node.wants_output(1)) node.output(node.emit(op::Pool{index, window}, {x}, Int64, shape), 1);
 }
 
+void read_nhwc_max_pool(NodeReader& node) {
+  node.output(on_channels_last(node, node.input(0, kBytes), [&](const Operand& x) {
+    const auto [window, shape] = pool_window(node, x);
+    return node.emit(op::Pool{op::Pool::Max, window}, {x}, x.type, shape);
+  }));
+}
+
 void read_global_pool(NodeReader& node, op::Reduce::Kind kind) {
   const Operand x = node.input(0, kFloats);
   require_rank_at_least(x, 2);

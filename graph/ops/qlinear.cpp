@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "graph/ops/readers.hpp"
 #include "graph/ops/steps.hpp"
 
@@ -17,18 +15,14 @@ Operand quantized_by_inputs(NodeReader& node, const Operand& x, size_t index, Da
 }
 
 // For the inputs (x, scale, zero point, output scale, output zero point).
-void read_one_operand(NodeReader& node, const std::function<Operand(const Operand&)>& apply) {
-  const DataType type = node.input(0, kBytes).type;
-  node.output(quantized_by_inputs(node, apply(dequantized_input(node, 0, type)), 3, type));
-}
-
-Operand average_pool_channels_last(NodeReader& node, const Operand& x) {
-  require_rank_at_least(x, 3);
-  std::vector<int> to_first = axes_between(0, x.rank());
-  std::vector<int> to_last = to_first;
-  std::rotate(to_first.begin() + 1, to_first.end() - 1, to_first.end());
-  std::rotate(to_last.begin() + 1, to_last.begin() + 2, to_last.end());
-  return transpose(node, average_pool(node, transpose(node, x, to_first)), to_last);
+void read_one_operand(NodeReader& node, const std::function<Operand(const Operand&)>& apply,
+                      bool channels_last = false) {
+  const auto on_codes = [&](const Operand& codes) {
+    const Operand x = dequantize(node, codes, parameter_inputs(node, 1, {codes.type}));
+    return quantized_by_inputs(node, apply(x), 3, codes.type);
+  };
+  const Operand codes = node.input(0, kBytes);
+  node.output(channels_last ? on_channels_last(node, codes, on_codes) : on_codes(codes));
 }
 
 }  // namespace
@@ -43,9 +37,8 @@ void read_qlinear_softmax(NodeReader& node) {
 }
 
 void read_qlinear_average_pool(NodeReader& node) {
-  read_one_operand(node, [&](const Operand& x) {
-    return node.flag("channels_last") ? average_pool_channels_last(node, x) : average_pool(node, x);
-  });
+  read_one_operand(
+      node, [&](const Operand& x) { return average_pool(node, x); }, node.flag("channels_last"));
 }
 
 void read_qlinear_global_average_pool(NodeReader& node) {

@@ -79,6 +79,7 @@ void read_pad(NodeReader& node);
 // pool.cpp
 void read_average_pool(NodeReader& node);
 void read_max_pool(NodeReader& node);
+void read_nhwc_max_pool(NodeReader& node);
 void read_global_pool(NodeReader& node, op::Reduce::Kind kind);
 
 // qlinear.cpp

@@ -27,6 +27,9 @@ Operand move(NodeReader& node, const Operand& x, Shape shape, const OffsetRule& 
 Operand move_along_axes(NodeReader& node, const Operand& x, Shape shape, const OffsetRule& source,
                         const Operand& fill = {});
 Operand transpose(NodeReader& node, const Operand& x, const std::vector<int>& order);
+// Applies an operator that takes channels first to an `x` that has them last.
+Operand on_channels_last(NodeReader& node, const Operand& x,
+                         const std::function<Operand(const Operand&)>& apply);
 Operand expand(NodeReader& node, const Operand& x, const Shape& shape);
 Operand concat(NodeReader& node, const std::vector<Operand>& parts);
 
