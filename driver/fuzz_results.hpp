@@ -29,6 +29,7 @@ struct Reach {
   int64_t elements = 0;  // Of all nodes' results.
   int64_t proved_graphs = 0;
   int64_t meaningless_graphs = 0;  // Which the engine, too, must refuse.
+  int64_t undecided_graphs = 0;    // Past the oracle's limit of work.
   int64_t ties = 0;                // Elements that were solved on to or beside one.
   int64_t codes = 0;               // That a Q of 8 bits or more made.
   int64_t saturated_codes = 0;

@@ -7,3 +7,8 @@ foreach(folder . generators reductions)
   string(MAKE_C_IDENTIFIER ${folder} group)
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
 endforeach()
+
+add_subdirectory(targets)
+if(EXACTQ_TESTS)
+  add_subdirectory(planted)
+endif()

@@ -6,18 +6,20 @@
 #include "fuzz/edits.hpp"
 #include "fuzz/explain.hpp"
 #include "fuzz/reach.hpp"
+#include "fuzz/steer.hpp"
 #include "graph/error.hpp"
 #include "graph/ulp.hpp"
-#include "prover/ties.hpp"
 
 namespace exactq::fuzz {
 namespace {
 
-constexpr int kTiesPerRounding = 2;
 constexpr const char* kReplay = "replay {0} --isa all";
 constexpr const char* kVerify = "verify {0}/model.onnx --input-dir {0}/test_data_set_0 --isa all";
 
 using MaybeFinding = std::optional<Finding>;
+
+// The oracle reached its limit of work, so there is nothing to compare with.
+struct NoVerdict {};
 
 // An empty result stands for no meaning.
 template <class Compute>
@@ -50,7 +52,7 @@ class Comparison {
     candidates_ = make_candidates(program_);
     bool has_meaning = true;
     for (size_t i = 0; i < program_.regions().size() && has_meaning; ++i) {
-      Tensor expected = unless_meaningless([&] { return program_.evaluate(i, exact_); });
+      Tensor expected = oracle_output(i, exact_);
       if (MaybeFinding finding = compare_region(i, exact_, expected)) return finding;
       has_meaning = static_cast<bool>(expected);
       if (!has_meaning) break;
@@ -71,8 +73,12 @@ class Comparison {
   const Graph& graph() const { return program_.graph(); }
   const Region& region(size_t i) const { return program_.regions()[i]; }
 
-  bool is_steerable(ValueId id) const {
-    return !graph().values[id].constant && is_integer(graph().values[id].type);
+  Tensor oracle_output(size_t i, const Tensors& tensors) {
+    try {
+      return unless_meaningless([&] { return program_.evaluate(i, tensors); });
+    } catch (const Undecided&) {
+      throw NoVerdict();
+    }
   }
 
   std::string summary_of(size_t i) {
@@ -88,7 +94,7 @@ class Comparison {
   Sample isolated(size_t i, const Tensors& tensors) const {
     Sample result = sample_;
     for (const ValueId id : region(i).inputs) {
-      if (is_steerable(id) && !graph().values[id].name.empty())
+      if (is_steerable(graph().values[id]) && !graph().values[id].name.empty())
         feed(result, graph().values[id].name, tensors[id]);
     }
     if (const Value& output = graph().values[region(i).output]; !output.name.empty())
@@ -138,23 +144,17 @@ class Comparison {
     };
     // No case could feed a tensor that lies inside a node.
     const auto is_hidden = [&](ValueId id) {
-      return is_steerable(id) && graph().values[id].name.empty();
+      return is_steerable(graph().values[id]) && graph().values[id].name.empty();
     };
     if (std::ranges::none_of(plan.steps, rounds) ||
         std::ranges::any_of(region(i).inputs, is_hidden))
       return std::nullopt;
 
-    Tensors steered = exact_;
-    for (const ValueId id : region(i).inputs) {
-      if (is_steerable(id)) steered[id] = exact_[id].clone();
-    }
     if (!random_) random_.emplace(sample_.seed);
-    const int ties = prover::steer_to_ties(graph(), plan, kTiesPerRounding, *random_, steered);
-    if (ties == 0) return std::nullopt;
-    for (const ValueId id : plan.parameters) steered[id] = exact_[id];
-    reach_.ties += ties;
-    return compare_region(i, steered,
-                          unless_meaningless([&] { return program_.evaluate(i, steered); }));
+    const Steered steered = steered_to_ties(graph(), region(i), plan, exact_, *random_);
+    if (steered.ties == 0) return std::nullopt;
+    reach_.ties += steered.ties;
+    return compare_region(i, steered.tensors, oracle_output(i, steered.tensors));
   }
 
   MaybeFinding prove(size_t i) {
@@ -211,6 +211,9 @@ Judge differential_judge(CandidateMaker make_candidates, uint64_t prove_one_in) 
     try {
       return Comparison(sample, reach)
           .run(make_candidates, prove_one_in != 0 && sample.seed % prove_one_in == 0);
+    } catch (const NoVerdict&) {
+      ++reach.undecided_graphs;
+      return std::nullopt;
     } catch (const std::exception& error) {
       return Finding{Finding::Failure,
                      "exception: " + generalized(error.what()),

@@ -82,9 +82,10 @@ void add_to(Reach& total, const Reach& part) {
                            &Reach::methods, &Reach::refusals}) {
     for (const auto& [key, times] : part.*tally) count(total.*tally, key, times);
   }
-  for (const auto number : {&Reach::nodes, &Reach::elements, &Reach::proved_graphs,
-                            &Reach::meaningless_graphs, &Reach::ties, &Reach::codes,
-                            &Reach::saturated_codes, &Reach::outputs, &Reach::constant_outputs}) {
+  for (const auto number :
+       {&Reach::nodes, &Reach::elements, &Reach::proved_graphs, &Reach::meaningless_graphs,
+        &Reach::undecided_graphs, &Reach::ties, &Reach::codes, &Reach::saturated_codes,
+        &Reach::outputs, &Reach::constant_outputs}) {
     total.*number += part.*number;
   }
 }

@@ -47,6 +47,9 @@ std::string to_text(const Fuzzing& fuzzing) {
   text += line("  {:.1f}% of graphs had their plans proved; {:.1f}% had inputs with no meaning.",
                100 * fuzzing.per_graph(reach.proved_graphs),
                100 * fuzzing.per_graph(reach.meaningless_graphs));
+  if (reach.undecided_graphs > 0)
+    text += line("  The oracle reached its limit of work on {}.",
+                 counted(reach.undecided_graphs, "graph"));
   for (const Fuzzing::Group& group : fuzzing.findings) {
     text += line("{} ({}; graph {} shrunk to {})", group.finding.cause,
                  counted(group.count, "time"), group.graph, counted(group.finding.nodes, "node")) +

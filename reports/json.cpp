@@ -67,6 +67,7 @@ Json json_of(const Reach& reach) {
           {"refusals", reach.refusals},
           {"proved_graphs", reach.proved_graphs},
           {"meaningless_graphs", reach.meaningless_graphs},
+          {"undecided_graphs", reach.undecided_graphs},
           {"ties", reach.ties},
           {"codes", reach.codes},
           {"saturated_codes", reach.saturated_codes},

@@ -86,9 +86,10 @@ void pass_on(Draft& draft, const Flow& result, bool quantizes) {
   draft.flows.push_back(quantizes && !result.is_codes ? quantize(draft, result) : result);
 }
 
-Sample finish(Draft& draft) {
-  const Flow& last = draft.flows.back();
-  draft.output(draft.choose.one_in(10) ? dequantize(draft, last) : last);
+Sample generate_one(Choices& choose, const Habits& habits, Family add) {
+  Draft draft(choose, habits);
+  pass_on(draft, add(draft), true);
+  draft.output(draft.flows.back());
   return std::move(draft).finish();
 }
 
@@ -104,13 +105,21 @@ Sample generate(Choices& choose) {
     pass_on(draft, result, !choose.one_in(rest == 1 ? 8 : 2));
     if (rest > 1 && choose.one_in(16)) draft.output(draft.flows.back());
   }
-  return finish(draft);
+  draft.output(choose.one_in(10) ? dequantize(draft, draft.flows.back()) : draft.flows.back());
+  return std::move(draft).finish();
 }
 
-Sample generate(Choices& choose, const Habits& habits, std::initializer_list<Family> families) {
-  Draft draft(choose, habits);
-  for (const Family& add : families) pass_on(draft, add(draft), &add + 1 == families.end());
-  return finish(draft);
+Sample generate_bias_folding(Choices& choose, const Habits& habits) {
+  return generate_one(choose, habits,
+                      choose.pick({add_gemm, add_conv, add_matmul, add_conv_transpose}));
+}
+
+Sample generate_requantization(Choices& choose, const Habits& habits) {
+  return generate_one(choose, habits, add_requantize);
+}
+
+Sample generate_leaky_relu(Choices& choose, const Habits& habits) {
+  return generate_one(choose, habits, add_leaky_relu);
 }
 
 }  // namespace exactq::fuzz

@@ -7,8 +7,9 @@ namespace exactq::fuzz {
 // A valid model of 1 to about 30 nodes, over every supported operator, with inputs.
 Sample generate(Choices& choose);
 
-// A model with one operator of each family in turn, for a narrower target or property.
-Sample generate(Choices& choose, const Habits& habits,
-                std::initializer_list<Flow (*)(Draft&)> families);
+// The three lowerings that compilers most often get wrong, each alone between DQs and a Q.
+Sample generate_bias_folding(Choices& choose, const Habits& habits);
+Sample generate_requantization(Choices& choose, const Habits& habits);
+Sample generate_leaky_relu(Choices& choose, const Habits& habits);
 
 }  // namespace exactq::fuzz

@@ -50,7 +50,8 @@ Flow add_selection(Draft& draft) {
   Choices& choose = draft.choose;
   const Flow x = take_movable(draft);
   const int64_t axis = choose.below(x.rank());
-  if (choose.one_in(2)) return top_values(draft, x, axis);
+  const bool has_top_k = draft.habits.float_type != DataType::BFloat16 || draft.has_opset(24);
+  if (has_top_k && choose.one_in(2)) return top_values(draft, x, axis);
   const bool keeps = choose.one_in(2);
   Attributes attributes{{"axis", draft.spelling_of(axis, x.rank())}, {"keepdims", int64_t{keeps}}};
   if (draft.has_opset(12)) attributes["select_last_index"] = choose.below(2);

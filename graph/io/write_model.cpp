@@ -11,8 +11,16 @@ int64_t ir_version_for(const Model& model) {
   constexpr std::array kFirstOpsetOfEachLaterVersion{11, 12, 15, 19, 21, 23, 24, 25};
   const auto opset = model.opsets.find("");
   if (opset == model.opsets.end()) return kOldestVersion;
+  // With com.microsoft's Q and DQ, 4-bit tensors can come before the opset that brought them.
+  constexpr int64_t kFirstOpsetWith4Bits = 21;
+  const auto is_4_bits = [](DataType type) { return bit_width(type) == 4; };
+  const bool has_4_bits = std::ranges::any_of(model.inputs, is_4_bits, &Port::type) ||
+                          std::ranges::any_of(model.initializers, is_4_bits, [](const auto& entry) {
+                            return entry.second.type();
+                          });
+  const int64_t needed = std::max(opset->second, has_4_bits ? kFirstOpsetWith4Bits : 0);
   return kOldestVersion + std::ranges::count_if(kFirstOpsetOfEachLaterVersion,
-                                                [&](int first) { return first <= opset->second; });
+                                                [&](int first) { return first <= needed; });
 }
 
 struct AttributeWriter {

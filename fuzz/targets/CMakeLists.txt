@@ -1,0 +1,36 @@
+set(EXACTQ_FUZZ_SECONDS 10 CACHE STRING "How long each libFuzzer target runs as a test")
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(NOT EXACTQ_FUZZ_TARGETS)
+  # Never built, but it puts these files into compile_commands.json for clang-tidy.
+  add_library(fuzz_target_sources OBJECT EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(fuzz_target_sources PRIVATE exactq_fuzz)
+  return()
+endif()
+
+set(engine -fsanitize=fuzzer)
+if(DEFINED ENV{LIB_FUZZING_ENGINE})
+  separate_arguments(engine UNIX_COMMAND $ENV{LIB_FUZZING_ENGINE})
+endif()
+
+add_library(fuzz_target OBJECT target.cpp)
+target_link_libraries(fuzz_target PUBLIC exactq_fuzz)
+list(FILTER sources EXCLUDE REGEX "/target\\.cpp$")
+
+foreach(source ${sources})
+  cmake_path(GET source STEM name)
+  add_executable(fuzz_${name} ${source})
+  target_link_libraries(fuzz_${name} PRIVATE fuzz_target ${engine})
+
+  # All but the readers take their bytes as choices, and share their seeds.
+  set(seeds ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name})
+  if(NOT EXISTS ${seeds})
+    set(seeds ${CMAKE_CURRENT_SOURCE_DIR}/seeds/choices)
+  endif()
+  set(grown ${CMAKE_CURRENT_BINARY_DIR}/corpus/${name})
+  file(MAKE_DIRECTORY ${grown})
+  add_test(NAME fuzz_${name}
+    COMMAND fuzz_${name} -max_total_time=${EXACTQ_FUZZ_SECONDS} -timeout=120 -max_len=2048
+      -len_control=0 -verbosity=0 -print_final_stats=1 -artifact_prefix=${name}- ${grown} ${seeds})
+  set_tests_properties(fuzz_${name} PROPERTIES TIMEOUT 0)
+endforeach()

@@ -1,0 +1,247 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "fuzz/targets/buffers.hpp"
+#include "fuzz/targets/target.hpp"
+#include "kernels/real/kernels.hpp"
+
+// Each floating-point kernel against its scalar twin. ISAs may enclose a value more or less
+// tightly, so results are intervals, which must overlap; an exact result is a single point.
+namespace exactq::fuzz {
+namespace {
+
+using namespace kernels::real;
+using Results = std::vector<Bounds<double>>;
+
+constexpr Bounds<double> kAnything{-INFINITY, INFINITY};
+constexpr Format kFloat16{11, 0x1p-14, 65504};
+
+template <class T>
+Results points(const std::vector<T>& values) {
+  Results results;
+  for (const T value : values)
+    results.push_back({static_cast<double>(value), static_cast<double>(value)});
+  return results;
+}
+
+template <class Enum>
+Enum choose_up_to(Choices& choose, Enum last) {
+  return static_cast<Enum>(choose.between(0, static_cast<int>(last)));
+}
+
+template <class T>
+struct Input {
+  std::vector<T> data;
+
+  Input(Choices& choose, int64_t count, bool with_nan = true) {
+    const double unit = choose.pick({0.25, 0.0137, 1e-20, 1e20});
+    const Range range{choose.one_in(4) ? 1 : -1000, 1000};
+    data = random_buffer<T>(choose, choose.one_in(4) ? 1 : count, range, unit);
+    const auto special =
+        choose.pick<double>({1, 0, INFINITY, -INFINITY, 3e38, 1e-44, with_nan ? NAN : 2});
+    data[choose.below(std::ssize(data))] = static_cast<T>(special);
+  }
+  Values<T> values() const { return {data.data(), data.size() == 1}; }
+};
+
+struct IntervalInput {
+  Input<double> low;
+  Input<double> high;
+
+  IntervalInput(Choices& choose, int64_t count) : low(choose, count, false), high(low) {
+    const double width = choose.pick({0.0, 1e-15, 1e-3, 3.0});
+    for (double& end : high.data) end += std::isinf(end) ? 0 : width * std::fabs(end);
+  }
+  Intervals intervals() const { return {low.values(), high.values()}; }
+};
+
+template <class T>
+Results pointwise(const Arithmetic<T>& kernels, Choices& choose) {
+  std::vector<T> out(choose_count(choose));
+  const int64_t count = std::ssize(out);
+  const Input<T> a(choose, count), b(choose, count), c(choose, count, false);
+  bool has_meaning = true;
+  switch (choose.below(5)) {
+    case 0:
+      has_meaning = kernels.binary(choose_up_to(choose, Binary::GreaterOrEqual), a.values(),
+                                   b.values(), out.data(), count);
+      break;
+    case 1:
+      kernels.unary(choose_up_to(choose, Unary::Sqrt), a.values(), out.data(), count);
+      break;
+    case 2:
+      kernels.select(c.values(), a.values(), b.values(), out.data(), count);
+      break;
+    case 3: {
+      const T zero_point = 3;
+      has_meaning = kernels.quantize(a.values(), b.values(), {&zero_point, true}, {-128, 127},
+                                     out.data(), count);
+      break;
+    }
+    default: {
+      const Bounds<T> ends = kernels.extremes(a.data.data(), std::ssize(a.data));
+      out = {ends.low, ends.high};
+    }
+  }
+  return has_meaning ? points(out) : Results();
+}
+
+template <class T>
+Results store_and_load(const Arithmetic<T>& kernels, Choices& choose) {
+  constexpr size_t kSizes[] = {1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8};
+  const Element element = choose_up_to(choose, Element::Float64);
+  std::vector<T> values = random_buffer<T>(choose, choose_count(choose), {0, 100});
+  std::vector<uint8_t> stored(values.size() * kSizes[static_cast<int>(element)]);
+  const auto zero_point = static_cast<T>(element < Element::Float16 ? choose.below(20) : 0);
+  kernels.store(element, values.data(), zero_point, stored.data(), std::ssize(values));
+  kernels.load(element, stored.data(), zero_point, values.data(), std::ssize(values));
+  values.insert(values.end(), stored.begin(), stored.end());
+  return points(values);
+}
+
+// On values whose sums are exact in any order.
+template <class T>
+Results fold(const Arithmetic<T>& kernels, Choices& choose) {
+  const int64_t rows = choose.between(1, 9);
+  const int64_t length = choose_count(choose);
+  const std::vector<T> values = random_buffer<T>(choose, rows * length, {-1000, 1000}, 0.25);
+  const Fold kind = std::is_same_v<T, double> ? choose_up_to(choose, Fold::Max)
+                                              : choose.pick({Fold::Sum, Fold::Min, Fold::Max});
+  std::vector<T> of_rows(rows);
+  std::vector<T> of_columns(length);
+  kernels.fold_rows(kind, values.data(), rows, length, of_rows.data());
+  kernels.fold_columns(kind, values.data(), rows, length, of_columns.data(), length);
+  of_rows.insert(of_rows.end(), of_columns.begin(), of_columns.end());
+  return points(of_rows);
+}
+
+template <class T>
+Results row_of_codes(const Arithmetic<T>& kernels, Choices& choose) {
+  const int64_t length = choose_count(choose);
+  const auto codes = random_buffer<uint8_t>(choose, length, {0, 255});
+  std::vector<uint8_t> out(length);
+  std::vector<T> scratch(length + kMaxLanes);
+  std::vector<int32_t> open(length);
+  const RowOfCodes<T> row{codes.data(),
+                          choose.pick<uint8_t>({0, 0x80}),
+                          length,
+                          {-100, 155},
+                          100,
+                          out.data(),
+                          scratch.data(),
+                          open.data()};
+  if (choose.one_in(2)) {
+    SoftmaxParameters<T> parameters{.inverse_output_scale =
+                                        static_cast<T>(choose.between(1, 1000))};
+    const double scale = choose.real(0, 0.15);
+    for (int i = 0; i < 16; ++i) {
+      parameters.fine[i] = static_cast<T>(std::exp(-scale * i));
+      parameters.coarse[i] = static_cast<T>(std::exp(-scale * 16 * i));
+    }
+    open.resize(kernels.softmax(row, parameters));
+  } else {
+    const std::vector<T> gain = random_buffer<T>(choose, length, {-200, 200}, 0.25);
+    const std::vector<T> bias = random_buffer<T>(choose, length, {-100, 100}, 0.5);
+    open.resize(kernels.normalize(row, {0.01, {gain.data()}, {bias.data()}, 50}));
+  }
+  Results results = points(out);
+  for (const int32_t position : open) results[position] = kAnything;
+  return results;
+}
+
+template <class T>
+Results arithmetic(const Arithmetic<T>& kernels, Choices& choose) {
+  return choose.pick({pointwise<T>, pointwise<T>, store_and_load<T>, fold<T>, row_of_codes<T>})(
+      kernels, choose);
+}
+
+Results enclose(const Kernels& kernels, Choices& choose) {
+  const int64_t count = choose_count(choose);
+  const IntervalInput a(choose, count), b(choose, count);
+  std::vector<double> low(count), high(count), magnitude(count);
+  const IntervalBuffer out{low.data(), high.data()};
+  const IntervalArithmetic& intervals = kernels.intervals;
+  const int64_t kind = choose.below(4);
+  const bool has_meaning =
+      kind == 0 ? intervals.binary(choose_up_to(choose, Binary::GreaterOrEqual), a.intervals(),
+                                   b.intervals(), out, count)
+      : kind == 1
+          ? intervals.function(choose_up_to(choose, Function::NormalCdf), a.intervals(), out, count)
+      : kind == 2
+          ? intervals.unary(choose_up_to(choose, Unary::Sqrt), a.intervals(), out, count)
+          : intervals.split(a.intervals(), {low.data(), high.data(), magnitude.data()}, count);
+  Results results;
+  for (int64_t i = 0; i < count && has_meaning; ++i)
+    results.push_back(kind == 3 ? Bounds<double>{low[i] - high[i], low[i] + high[i]}
+                                : Bounds<double>{low[i], high[i]});
+  return results;
+}
+
+Results decide(const Kernels& kernels, Choices& choose) {
+  const int64_t count = choose_count(choose);
+  const IntervalInput x(choose, count);
+  std::vector<double> out(count);
+  std::vector<int32_t> open(count);
+  const double zero_point = 3;
+  open.resize(choose.one_in(2)
+                  ? kernels.intervals.decide_integers(x.intervals(), {&zero_point, true},
+                                                      {-128, 127}, out.data(), open.data(), count)
+                  : kernels.intervals.decide_floats(x.intervals(),
+                                                    choose.one_in(2) ? &kFloat16 : nullptr,
+                                                    out.data(), open.data(), count));
+  out.insert(out.end(), open.begin(), open.end());
+  return points(out);
+}
+
+Results round_to_format(const Kernels& kernels, Choices& choose) {
+  Input<double> x(choose, choose_count(choose));
+  kernels.round_to_format(kFloat16, x.data.data(), std::ssize(x.data));
+  return points(x.data);
+}
+
+Results multiply_matrices(const Kernels& kernels, Choices& choose) {
+  const int64_t rows = choose.between(1, 10), depth = choose.between(1, 10),
+                columns = choose_count(choose);
+  const auto left = random_buffer<double>(choose, rows * depth, {-1000, 1000});
+  const auto right = random_buffer<double>(choose, depth * columns, {-1000, 1000});
+  std::vector<double> out(rows * columns);
+  kernels.multiply_matrices({rows, depth, columns, left.data(), right.data(), out.data()});
+  return points(out);
+}
+
+bool overlap(Bounds<double> a, Bounds<double> b) {
+  return (a.low <= b.high && b.low <= a.high) || (std::isnan(a.low) && std::isnan(b.low));
+}
+
+struct Family {
+  std::string_view name;
+  Results (*run)(const Kernels&, Choices&);
+};
+
+}  // namespace
+
+void test_one_input(std::span<const uint8_t> bytes) {
+  Choices choose(bytes);
+  const auto family = choose.pick<Family>({
+      {"float arithmetic",
+       [](const Kernels& all, Choices& same) { return arithmetic(all.floats, same); }},
+      {"double arithmetic",
+       [](const Kernels& all, Choices& same) { return arithmetic(all.doubles, same); }},
+      {"interval arithmetic", enclose},
+      {"decide", decide},
+      {"round_to_format", round_to_format},
+      {"multiply_matrices", multiply_matrices},
+  });
+  const auto run_on = [&](Isa isa) {
+    Choices same = choose;
+    return family.run(kernels_for(isa), same);
+  };
+  const Results expected = run_on(Isa::Scalar);
+  for (const Isa isa : available_isas()) {
+    if (!std::ranges::equal(run_on(isa), expected, overlap))
+      fail(fmt::format("{} on {} differs from scalar", family.name, name_of(isa)));
+  }
+}
+
+}  // namespace exactq::fuzz

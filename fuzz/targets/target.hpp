@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "fuzz/sample.hpp"
+
+// What the libFuzzer targets share.
+namespace exactq::fuzz {
+
+// Each target defines this.
+void test_one_input(std::span<const uint8_t> bytes);
+
+// Prints the message and the sample, and aborts, so that libFuzzer keeps the input.
+[[noreturn]] void fail(std::string_view message, const Sample& sample = {});
+
+// Compares every ISA with the oracle and proves every plan. Shrinks a finding, and fails with it.
+void require_exact(const Sample& sample);
+
+}  // namespace exactq::fuzz
