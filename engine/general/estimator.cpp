@@ -5,6 +5,7 @@
 #include "engine/general/code_rows.hpp"
 #include "engine/general/general.hpp"
 #include "engine/general/ranking.hpp"
+#include "engine/general/signed_zeros.hpp"
 #include "engine/general/translate.hpp"
 
 namespace exactq::engine::general {
@@ -31,7 +32,8 @@ struct Estimator::State {
       : kernels(real::kernels_for(isa)),
         formula(kernels),
         type(plan.steps.back().type),
-        shape(plan.steps.back().shape) {
+        shape(plan.steps.back().shape),
+        zeros(plan) {
     const plan::Step& last = plan.steps.back();
     std::vector<Id> ids(plan.steps.size(), -1);
     const auto operands_of = [&](const plan::Step& step) {
@@ -144,6 +146,7 @@ struct Estimator::State {
   Formula formula;
   DataType type;
   Shape shape;
+  SignedZeros zeros;
   std::optional<Operator> ranking;
   std::optional<CodeRows> rows;
 };
@@ -167,6 +170,7 @@ Estimator::Estimator(const plan::Plan& plan, const std::vector<Operand>& constan
 Estimator::~Estimator() = default;
 
 std::optional<Estimator::Result> Estimator::run(const std::vector<Operand>& slots) {
+  if (state_->zeros.is_divisor(slots)) return std::nullopt;
   if (state_->ranking) return state_->rank(slots);
   // The row kernels leave every exact tie open. If those are many, intervals do better.
   constexpr int64_t kElementsPerCloseCall = 10000;
@@ -174,7 +178,9 @@ std::optional<Estimator::Result> Estimator::run(const std::vector<Operand>& slot
   if (quick && std::ssize(quick->close_calls) * kElementsPerCloseCall <= quick->output.size()) {
     return quick;
   }
-  return state_->decide(slots);
+  std::optional<Result> result = state_->decide(slots);
+  if (result) state_->zeros.correct(slots, *result);
+  return result;
 }
 
 }  // namespace exactq::engine::general

@@ -23,6 +23,9 @@ int64_t decide_integers(Intervals operand, Values<double> zero_points, Bounds<do
 }
 
 // A real zero is +0, and a negative value that underflows is -0, so the sign must be certain too.
+// An irrational value within 2^-256 ULP of zero counts as zero.
+inline constexpr double kAsGoodAsZero = 0x1p-250;
+
 template <class V>
 int64_t decide_floats(Intervals operand, const Format* format, double* out, int32_t* open,
                       int64_t count) {
@@ -31,7 +34,7 @@ int64_t decide_floats(Intervals operand, const Format* format, double* out, int3
   for_each_vector_rolled<V>(count, [&](int64_t at, int64_t lanes) {
     const Bounds<V> x = load_interval<V>(operand, at, lanes);
     const V low = rounded(x.low + V(0));
-    const Mask<V> differs = low < rounded(x.high) || (x.low < V(0) && V(0) <= x.high);
+    const Mask<V> differs = low < rounded(x.high) || (x.low < V(0) && V(-kAsGoodAsZero) < x.high);
     store(low, out + at, lanes);
     if (any_lane(differs)) open_count = append_lanes<V>(differs, at, lanes, open, open_count);
   });

@@ -77,7 +77,13 @@ struct Sigmoid {
 
 template <class V>
 struct Log {
-  static V estimate(V x) { return xsimd::log(clamp(x, V(__DBL_DENORM_MIN__), V(kLargest))); }
+  // xsimd's is wrong for subnormals, so small values are scaled up first.
+  static V estimate(V x) {
+    constexpr double kLogOfScale = 100 * 0x1.62e42fefa39efp-1;
+    const Mask<V> is_small = x < V(0x1p-1000);
+    const V scaled = clamp(choose(is_small, x * V(0x1p100), x), V(0x1p-1000), V(kLargest));
+    return xsimd::log(scaled) - choose(is_small, V(kLogOfScale), V(0));
+  }
   template <Toward kToward>
   static V bound(V x, V estimate) {
     const V y = choose(x == V(1), V(0), outward<kToward>(estimate, kLibraryError));

@@ -33,6 +33,22 @@ void apply_unary(Unary kind, Values<Lane<V>> values, Lane<V>* out, int64_t count
   }
 }
 
+// Equal values have equal bits, but for the two zeros, of which -0 is the lesser.
+template <class V>
+using Bits = std::conditional_t<sizeof(Lane<V>) == 4, uint32_t, uint64_t>;
+
+template <class V>
+EXACTQ_INLINE V least_of(V a, V b) {
+  return choose(a == b, __builtin_bit_cast(V, bits_as<Bits<V>>(a) | bits_as<Bits<V>>(b)),
+                min(a, b));
+}
+
+template <class V>
+EXACTQ_INLINE V greatest_of(V a, V b) {
+  return choose(a == b, __builtin_bit_cast(V, bits_as<Bits<V>>(a) & bits_as<Bits<V>>(b)),
+                max(a, b));
+}
+
 template <class V>
 bool apply_binary(Binary kind, Values<Lane<V>> left, Values<Lane<V>> right, Lane<V>* out,
                   int64_t count) {
@@ -59,9 +75,9 @@ bool apply_binary(Binary kind, Values<Lane<V>> left, Values<Lane<V>> right, Lane
     case Binary::Div:
       return map([](V a, V b) { return a / b; });
     case Binary::Min:
-      return map_ordered([](V a, V b) { return min(a, b); });
+      return map_ordered([](V a, V b) { return least_of(a, b); });
     case Binary::Max:
-      return map_ordered([](V a, V b) { return max(a, b); });
+      return map_ordered([](V a, V b) { return greatest_of(a, b); });
     case Binary::PRelu:
       return map([](V a, V b) { return choose(a < V(0), a * b, a); });
     case Binary::Equal:

@@ -34,7 +34,7 @@ struct NativeTest {
       case LeakyRelu:
       case Reciprocal:
       case Sqrt:
-        return input == DataType::Float32;
+        return is_float(input);
       default:
         return false;
     }

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "engine/general/general.hpp"
+
+// Enclosures know one zero, which is right for real values. Stored floats have two.
+namespace exactq::engine::general {
+
+class SignedZeros {
+ public:
+  explicit SignedZeros(const plan::Plan& plan);
+
+  // Whether some step divides by a stored -0.
+  bool is_divisor(const std::vector<Operand>& slots) const;
+
+  // If the plan is one operator on stored floats, gives each zero of its result the right sign or
+  // makes it a close call.
+  void correct(const std::vector<Operand>& slots, Estimator::Result& result) const;
+
+ private:
+  enum class Sign : uint8_t { Positive, OfOperand, PositiveUnlessGivenNegativeZero, Unknown };
+  static Sign sign_of_zeros(const Operator& op);
+
+  std::vector<plan::Slot> divisors_;
+  std::vector<plan::Slot> operands_;
+  Sign sign_ = Sign::Positive;
+};
+
+}  // namespace exactq::engine::general
