@@ -42,8 +42,10 @@ EXACTQ_INLINE V estimate_exp(V x) {
 // Covers estimate_exp, two more roundings, and those of outward().
 inline constexpr double kExpError = 0x1p-48;
 // For log, tanh, erf and erfc, which are xsimd's or the C library's. These are assumed and tested,
-// not derived. erfc's error grows with x^2, and so does the effect of rounding its argument.
+// not derived. xsimd's erf is off by 2^-47 near 2.2.
+// erfc's error grows with x^2, and so does the effect of rounding its argument.
 inline constexpr double kLibraryError = 0x1p-46;
+inline constexpr double kErfError = 0x1p-43;
 inline constexpr double kErfcError = 0x1p-39;
 
 // `estimate` must be finite.
@@ -95,21 +97,21 @@ struct Log {
 // kUnderflowAllowance at one and a half times it.
 inline constexpr double kSaturated = 25;
 
-template <class V>
+template <class V, const double& kError>
 struct OddAndBounded {
   template <Toward kToward>
   static V bound(V x, V estimate) {
-    return choose(x == V(0), V(0), clamp(outward<kToward>(estimate, kLibraryError), V(-1), V(1)));
+    return choose(x == V(0), V(0), clamp(outward<kToward>(estimate, kError), V(-1), V(1)));
   }
 };
 
 template <class V>
-struct Tanh : OddAndBounded<V> {
+struct Tanh : OddAndBounded<V, kLibraryError> {
   static V estimate(V x) { return xsimd::tanh(clamp(x, V(-kSaturated), V(kSaturated))); }
 };
 
 template <class V>
-struct Erf : OddAndBounded<V> {
+struct Erf : OddAndBounded<V, kErfError> {
   static V estimate(V x) { return xsimd::erf(clamp(x, V(-kSaturated), V(kSaturated))); }
 };
 

@@ -57,7 +57,7 @@ TEST_P(IntervalKernels, FunctionsStayWellWithinTheirAllowance) {
       {Function::Sigmoid, with_negatives(sweep(760)),
        [](Exact x) { return 1 / (1 + std::exp(-x)); }, 0x1p-48},
       {Function::Tanh, with_negatives(sweep(30)), [](Exact x) { return std::tanh(x); }, 0x1p-46},
-      {Function::Erf, with_negatives(sweep(30)), [](Exact x) { return std::erf(x); }, 0x1p-46},
+      {Function::Erf, with_negatives(sweep(30)), [](Exact x) { return std::erf(x); }, 0x1p-43},
       {Function::NormalCdf, with_negatives(sweep(45)),
        [](Exact x) { return std::erfc(-x / std::sqrt(2.0L)) / 2; }, 0x1p-39}};
   for (const auto& [kind, points, exact_of, allowance] : cases) {
