@@ -23,7 +23,7 @@ void copy_values(const Operand& from, Operand& to, const real::Kernels& kernels)
   const Reader<T> reader(from, from.codes.shape(), kernels);
   const Writer<T> writer(to, kernels);
   for_ranges(from.codes.size(), 1, [&](int64_t begin, int64_t end) {
-    std::array<T, kChunk> scratch;
+    alignas(64) std::array<T, kChunk> scratch;
     for (; begin < end; begin += kChunk) {
       const int64_t count = std::min(kChunk, end - begin);
       writer.write(begin, count,
@@ -38,7 +38,7 @@ real::Bounds<double> extremes_in(const Operand& operand, const real::Kernels& ke
   const Reader<T> reader(operand, operand.codes.shape(), kernels);
   const int64_t size = operand.codes.size();
   const int64_t chunk = holds_as_is<T>(operand) ? size : kChunk;
-  std::array<T, kChunk> scratch;
+  alignas(64) std::array<T, kChunk> scratch;
   real::Bounds<double> all{INFINITY, -INFINITY};
   for (int64_t begin = 0; begin < size; begin += chunk) {
     const int64_t count = std::min(chunk, size - begin);
@@ -124,7 +124,11 @@ const T* Reader<T>::read_dense(int64_t begin, int64_t count, T* scratch) const {
 template <class T>
 real::Values<T> Reader<T>::read(int64_t begin, int64_t count, T* scratch) const {
   const bool repeats = run_.stride == 0;
-  int64_t length = run_.size - begin % run_.size;
+  const int64_t within = begin < run_.size ? begin : begin % run_.size;
+  int64_t length = run_.size - within;
+  if (count <= length && outer_.empty()) {
+    return {read_dense(within * run_.stride, repeats ? 1 : count, scratch), repeats};
+  }
   if (count <= length) return {read_dense(offset_of(begin), repeats ? 1 : count, scratch), repeats};
 
   for (int64_t done = 0; done < count; done += length) {

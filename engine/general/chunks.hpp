@@ -36,10 +36,22 @@ const auto& arithmetic(const real::Kernels& kernels) {
   }
 }
 
+// Uninitialized, and aligned so that no vector straddles two cache lines.
 template <class T>
-std::unique_ptr<T[]> scratch_for(int64_t count) {
-  return std::make_unique_for_overwrite<T[]>(count);
-}
+class Scratch {
+ public:
+  explicit Scratch(int64_t count)
+      : memory_(std::make_unique_for_overwrite<T[]>(count + kLine / sizeof(T))) {
+    data_ = memory_.get() + -reinterpret_cast<uintptr_t>(memory_.get()) % kLine / sizeof(T);
+  }
+  T* get() const { return data_; }
+  T& operator[](int64_t index) const { return data_[index]; }
+
+ private:
+  static constexpr size_t kLine = 64;
+  std::unique_ptr<T[]> memory_;
+  T* data_;
+};
 
 // The values of an operand, broadcast to a shape. The operand must outlive it.
 template <class T>

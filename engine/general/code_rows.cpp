@@ -60,7 +60,7 @@ class CodeRows::Pass {
       : rows_(rows),
         codes_(codes.elements<uint8_t>().data()),
         out_(output.elements<uint8_t>().data()),
-        scratch_(scratch_for<T>(3 * rows.length_ + real::kMaxLanes)) {
+        scratch_(3 * rows.length_ + real::kMaxLanes) {
     const Range range = range_of(rows.type_);
     row_ = {.sign_flip = static_cast<uint8_t>(is_signed(codes.type()) ? 0x80 : 0),
             .length = rows.length_,
@@ -101,7 +101,7 @@ class CodeRows::Pass {
   const CodeRows& rows_;
   const uint8_t* codes_;
   uint8_t* out_;
-  std::unique_ptr<T[]> scratch_;
+  Scratch<T> scratch_;
   real::RowOfCodes<T> row_;
   std::optional<Reader<T>> gains_;
   std::optional<Reader<T>> biases_;

@@ -126,7 +126,7 @@ struct Estimator::State {
     std::mutex mutex;
     const auto sink = [&](int64_t begin, int64_t count, real::Intervals x,
                           real::Intervals zero_point) {
-      std::array<double, Formula::kChunk> rounded;
+      alignas(64) std::array<double, Formula::kChunk> rounded;
       std::array<int32_t, Formula::kChunk> open;
       const auto open_count = round(x, zero_point.low, rounded.data(), open.data(), count);
       if (!open_count) return false;

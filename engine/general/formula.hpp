@@ -14,7 +14,7 @@ namespace exactq::engine::general {
 class Formula {
  public:
   using Id = int;
-  static constexpr int64_t kChunk = 256;
+  static constexpr int64_t kChunk = 512;
 
   struct Input {
     plan::Slot slot;

@@ -21,7 +21,7 @@ bool map_chunks(const std::vector<Operand>& operands, Operand& result, const rea
   const Chunks chunks(result.codes.size(), kChunk, readers);
 
   return for_ranges(chunks.count(), chunks.capacity(), [&](int64_t first, int64_t end) {
-    const auto scratch = scratch_for<T>((std::ssize(readers) + 2) * chunks.capacity());
+    const Scratch<T> scratch((std::ssize(readers) + 2) * chunks.capacity());
     const auto buffer = [&](size_t index) { return &scratch[index * chunks.capacity()]; };
     std::vector<real::Values<T>> values(readers.size());
     for (int64_t index = first; index < end; ++index) {

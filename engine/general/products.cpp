@@ -32,8 +32,8 @@ void multiply_panels(Batch batch, MakePacker make_packer, Operand& result,
   const int64_t cost = height * batch.depth * width / 8;
   for_ranges(batch.count * panels * bands, cost, [&](int64_t first, int64_t end) {
     auto pack = make_packer();
-    const auto panel = scratch_for<double>(batch.depth * width);
-    const auto sums = scratch_for<double>(height * width);
+    const Scratch<double> panel(batch.depth * width);
+    const Scratch<double> sums(height * width);
     const double* left = nullptr;
     for (int64_t task = first; task < end; ++task) {
       const int64_t product = task / bands % batch.count;

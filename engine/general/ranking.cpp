@@ -133,7 +133,7 @@ Decided top_indices(const op::TopK& op, const Operand& low, const Operand& high,
   Tensor indices(DataType::Int64, shape);
   for_ranges(as_rows[0], length, [&](int64_t row, int64_t end) {
     Ranker ranker(op.largest, op.last_index_wins, kernels);
-    const auto scratch = scratch_for<double>(2 * length);
+    const Scratch<double> scratch(2 * length);
     for (; row < end; ++row) {
       const double* from = lows.read_dense(row * length, length, scratch.get());
       const double* to = exact ? from : highs.read_dense(row * length, length, &scratch[length]);

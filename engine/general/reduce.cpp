@@ -18,7 +18,7 @@ void fold_rows(const Operand& x, AxisSplit split, const Folding& folding, Tensor
   const int64_t length = split.length;
   const int64_t at_once = std::clamp<int64_t>(kChunk / length, 1, split.outer);
   for_ranges(split.outer, length, [&](int64_t row, int64_t end) {
-    const auto scratch = scratch_for<T>(at_once * length);
+    const Scratch<T> scratch(at_once * length);
     for (; row < end; row += at_once) {
       const int64_t rows = std::min(at_once, end - row);
       arithmetic<T>(folding.kernels)
@@ -37,7 +37,7 @@ void fold_columns(const Operand& x, AxisSplit split, const Folding& folding, Ten
   const int64_t strips = (split.inner + width - 1) / width;
   const int64_t at_once = std::min(kChunk / width, split.length);
   for_ranges(split.outer * strips, split.length * width, [&](int64_t task, int64_t end) {
-    const auto scratch = scratch_for<T>((at_once + 1) * width);
+    const Scratch<T> scratch((at_once + 1) * width);
     const auto load = [&](int64_t begin, int64_t count, T* to) {
       const T* values = reader.read_dense(begin, count, to);
       if (values != to) std::copy_n(values, count, to);

@@ -23,10 +23,17 @@ template <class V>
 void fold_rows(Fold kind, const Lane<V>* values, int64_t rows, int64_t length, Lane<V>* out) {
   with_fold<V>(kind, [=](auto combine, V identity) {
     for (int64_t row = 0; row < rows; ++row) {
+      // Blocks of eight vectors are folded as trees, which is quicker and rounds less.
+      const Lane<V>* rest = values + row * length;
       V total = identity;
-      for_each_vector<V>(length, [&](int64_t at, int64_t lanes) {
-        const V x = load<V>(values + row * length + at, lanes);
-        total = combine(total, first_lanes(x, lanes, identity));
+      for (int64_t block = 0; block < length / (8 * kLanes<V>); ++block, rest += 8 * kLanes<V>) {
+        const auto pair = [=](int i) {
+          return combine(load<V>(rest + i * kLanes<V>), load<V>(rest + (i + 1) * kLanes<V>));
+        };
+        total = combine(total, combine(combine(pair(0), pair(2)), combine(pair(4), pair(6))));
+      }
+      for_each_vector<V>(length % (8 * kLanes<V>), [&](int64_t at, int64_t lanes) {
+        total = combine(total, first_lanes(load<V>(rest + at, lanes), lanes, identity));
       });
       out[row] = across_lanes(total, combine);
     }

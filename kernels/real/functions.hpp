@@ -42,16 +42,14 @@ EXACTQ_INLINE V estimate_exp(V x) {
 // Covers estimate_exp, two more roundings, and those of outward().
 inline constexpr double kExpError = 0x1p-48;
 // For log, tanh, erf and erfc, which are xsimd's or the C library's. These are assumed and tested,
-// not derived. xsimd's erf is off by 2^-47 near 2.2.
-// erfc's error grows with x^2, and so does the effect of rounding its argument.
+// not derived. xsimd's erfc is off by about 2^-40 from 2.2 on, which also shows in its erf.
 inline constexpr double kLibraryError = 0x1p-46;
 inline constexpr double kErfError = 0x1p-43;
-inline constexpr double kErfcError = 0x1p-39;
 
 // `estimate` must be finite.
 template <Toward kToward, class V>
-EXACTQ_INLINE V outward(V estimate, double relative_error) {
-  const V error = multiply_add(abs(estimate), V(relative_error), V(kUnderflowAllowance));
+EXACTQ_INLINE V outward(V estimate, std::type_identity_t<V> relative_error) {
+  const V error = multiply_add(abs(estimate), relative_error, V(kUnderflowAllowance));
   return kToward == Toward::Up ? estimate + error : estimate - error;
 }
 
@@ -93,8 +91,7 @@ struct Log {
   }
 };
 
-// Past this, tanh and erf are within 2^-70 of their limits, and the normal distribution is within
-// kUnderflowAllowance at one and a half times it.
+// Past this, tanh, erf and the normal distribution are within 2^-70 of their limits.
 inline constexpr double kSaturated = 25;
 
 template <class V, const double& kError>
@@ -115,15 +112,43 @@ struct Erf : OddAndBounded<V, kErfError> {
   static V estimate(V x) { return xsimd::erf(clamp(x, V(-kSaturated), V(kSaturated))); }
 };
 
+// The normal distribution at -t, for t >= kNormalTail, where xsimd's erfc loses up to 21 bits. It
+// is exp(-t^2 / 2) / sqrt(2 pi) over Laplace's continued fraction t + 1 / (t + 2 / (t + 3 / ...)).
+// (1) Successive convergents lie on either side of the fraction. Those of 48 and 49 terms differ by
+//     a factor below 1 + u at t = 3, and by less beyond.
+// (2) All terms are positive, and each step adds at most two roundings to either side: 192u in all.
+// (3) Rounding t^2 / 2 <= 690 is a factor of 1 + 690u in the exponential, which has 20u of its own.
+// (4) With the last four roundings that is under 1000u. Past t = 37.1 the value is below
+//     kUnderflowAllowance.
+inline constexpr double kNormalTail = 3;
+inline constexpr double kNormalTailError = 0x1p-42;
+
+template <class V>
+V estimate_normal_tail(V distance) {
+  constexpr double kInverseRootOfTwoPi = 0x1.9884533d43651p-2;
+  const V t = clamp(distance, V(kNormalTail), V(37.1));
+  V top = t;
+  V bottom(1);
+  for (int k = 48; k > 0; --k) {
+    const V next = multiply_add(top, t, bottom * V(k));
+    bottom = top;
+    top = next;
+  }
+  return estimate_exp(t * t * V(-0.5)) * (bottom / top * V(kInverseRootOfTwoPi));
+}
+
 template <class V>
 struct NormalCdf {
   static V estimate(V x) {
     constexpr double kRootOfHalf = 0x1.6a09e667f3bcdp-1;
-    return V(0.5) * xsimd::erfc(clamp(x, V(-1.5 * kSaturated), V(kSaturated)) * V(-kRootOfHalf));
+    const V body = V(0.5) * xsimd::erfc(clamp(x, V(-kNormalTail), V(kSaturated)) * V(-kRootOfHalf));
+    const Mask<V> in_tail = x < V(-kNormalTail);
+    return any_lane(in_tail) ? choose(in_tail, estimate_normal_tail(-x), body) : body;
   }
   template <Toward kToward>
-  static V bound(V, V estimate) {
-    return clamp(outward<kToward>(estimate, kErfcError), V(0), V(1));
+  static V bound(V x, V estimate) {
+    const V error = choose(x < V(-kNormalTail), V(kNormalTailError), V(kErfError));
+    return clamp(outward<kToward>(estimate, error), V(0), V(1));
   }
 };
 
@@ -136,7 +161,8 @@ bool enclose_increasing(Intervals operand, double domain_start, IntervalBuffer o
     return Bounds<V>{Increasing::template bound<Toward::Down>(x.low, at_low),
                      Increasing::template bound<Toward::Up>(x.high, at_high)};
   };
-  return map_intervals<V>(out, count, enclose, operand);
+  Bounds<V> spare;
+  return map_intervals<V>(out, count, enclose, IntervalStream<V>(operand, spare));
 }
 
 template <class V>

@@ -7,17 +7,24 @@
 namespace exactq::kernels::real {
 
 template <class V>
-EXACTQ_INLINE Bounds<V> load_interval(Intervals x, int64_t at, int64_t lanes) {
-  return {load<V>(x.low, at, lanes), load<V>(x.high, at, lanes)};
-}
+struct IntervalStream {
+  Stream<V> low;
+  Stream<V> high;
 
-// out = operation(operands..., void_lanes).
-template <class V, class Operation, class... Operands>
+  EXACTQ_INLINE IntervalStream(Intervals x, Bounds<V>& spare)
+      : low(stream_of(x.low, spare.low)), high(stream_of(x.high, spare.high)) {}
+  EXACTQ_INLINE Bounds<V> operator()(int64_t at, int64_t lanes) const {
+    return {low(at, lanes), high(at, lanes)};
+  }
+};
+
+// out = operation(streams' intervals..., void_lanes).
+template <class V, class Operation, class... Streams>
 EXACTQ_INLINE bool map_intervals(IntervalBuffer out, int64_t count, Operation operation,
-                                 Operands... operands) {
+                                 Streams... streams) {
   Mask<V> void_lanes(false);
-  for_each_vector_rolled<V>(count, [&](int64_t at, int64_t lanes) {
-    const Bounds<V> result = operation(load_interval<V>(operands, at, lanes)..., void_lanes);
+  for_each_vector<V>(count, [&](int64_t at, int64_t lanes) EXACTQ_INLINE_LAMBDA {
+    const Bounds<V> result = operation(streams(at, lanes)..., void_lanes);
     store(result.low, out.low + at, lanes);
     store(result.high, out.high + at, lanes);
   });
@@ -63,6 +70,12 @@ EXACTQ_INLINE Bounds<V> product_of(Bounds<V> a, Bounds<V> b, Mask<V>& void_lanes
               multiply<Toward::Up>(a.high, choose(high_flips, b.low, b.high)))};
 }
 
+template <class V>
+EXACTQ_INLINE Bounds<V> quotient_by_positive(Bounds<V> a, Bounds<V> b) {
+  return {divide<Toward::Down>(a.low, choose(a.low < V(0), b.low, b.high)),
+          divide<Toward::Up>(a.high, choose(a.high < V(0), b.high, b.low))};
+}
+
 // A zero divisor is +0. One that may be either negative or not leaves the quotient unbounded.
 template <class V>
 EXACTQ_INLINE Bounds<V> quotient_of(Bounds<V> a, Bounds<V> b, Mask<V>& void_lanes) {
@@ -71,10 +84,8 @@ EXACTQ_INLINE Bounds<V> quotient_of(Bounds<V> a, Bounds<V> b, Mask<V>& void_lane
   const Mask<V> flips = b.high < V(0);
   const Mask<V> straddles = b.low < V(0) && !flips;
   const Bounds<V> top{choose(flips, -a.high, a.low), choose(flips, -a.low, a.high)};
-  const V least = abs(choose(flips, b.high, b.low));
-  const V greatest = abs(choose(flips, b.low, b.high));
-  const V low = divide<Toward::Down>(top.low, choose(top.low < V(0), least, greatest));
-  const V high = divide<Toward::Up>(top.high, choose(top.high < V(0), greatest, least));
+  const auto [low, high] = quotient_by_positive<V>(
+      top, {abs(choose(flips, b.high, b.low)), abs(choose(flips, b.low, b.high))});
   return {choose(straddles, V(-kInfinity), low), choose(straddles, V(kInfinity), high)};
 }
 
@@ -113,9 +124,23 @@ bool enclose_binary(Binary kind, Intervals left, Intervals right, IntervalBuffer
                     int64_t count) {
   using I = Bounds<V>;
   using M = Mask<V>;
+  I spares[2];
+  const IntervalStream<V> lefts(left, spares[0]);
+  const IntervalStream<V> rights(right, spares[1]);
   const auto map = [=](auto operation) {
-    return map_intervals<V>(out, count, operation, left, right);
+    return map_intervals<V>(out, count, operation, lefts, rights);
   };
+  // Scales are the most common factors and divisors, and they need no care for signs or infinities.
+  const bool is_scale = right.low.repeats && right.high.repeats && *right.low.data > 0 &&
+                        *right.high.data < kInfinity;
+  if (is_scale && kind == Binary::Mul) {
+    return map([](I a, I b, M&) {
+      return I{multiply<Toward::Down>(a.low, choose(a.low < V(0), b.high, b.low)),
+               multiply<Toward::Up>(a.high, choose(a.high < V(0), b.low, b.high))};
+    });
+  }
+  if (is_scale && kind == Binary::Div)
+    return map([](I a, I b, M&) { return quotient_by_positive(a, b); });
   switch (kind) {
     case Binary::Add:
       return map([](I a, I b, M& voids) { return sum_of(a, b, voids); });
@@ -140,7 +165,9 @@ template <class V>
 bool enclose_unary(Unary kind, Intervals operand, IntervalBuffer out, int64_t count) {
   using I = Bounds<V>;
   using M = Mask<V>;
-  const auto map = [=](auto operation) { return map_intervals<V>(out, count, operation, operand); };
+  I spare;
+  const IntervalStream<V> stream(operand, spare);
+  const auto map = [=](auto operation) { return map_intervals<V>(out, count, operation, stream); };
   switch (kind) {
     case Unary::Abs:
       return map([](I x, M&) { return I{max(max(x.low, -x.high), V(0)), magnitude_of(x)}; });
@@ -165,9 +192,11 @@ bool enclose_unary(Unary kind, Intervals operand, IntervalBuffer out, int64_t co
 template <class V>
 bool split_intervals(Intervals operand, Balls out, int64_t count) {
   const V smallest(1 / Balls::kLimit);
+  Bounds<V> spare;
+  const IntervalStream<V> stream(operand, spare);
   Mask<V> too_large(false);
   for_each_vector_rolled<V>(count, [&](int64_t at, int64_t lanes) {
-    const Bounds<V> x = load_interval<V>(operand, at, lanes);
+    const Bounds<V> x = stream(at, lanes);
     too_large = too_large || V(Balls::kLimit) < magnitude_of(x);
     const auto raised = [&](V size) { return choose(size == V(0), V(0), max(size, smallest)); };
     const V center = choose(abs(x.low) < smallest, V(0), x.low);

@@ -45,6 +45,7 @@ using Pack = typename PackOf<T, V>::Type;
 inline constexpr double kInfinity = __builtin_inf();
 
 #define EXACTQ_INLINE [[gnu::always_inline]] inline
+#define EXACTQ_INLINE_LAMBDA __attribute__((always_inline))
 
 using xsimd::abs, xsimd::ceil, xsimd::floor, xsimd::max, xsimd::min, xsimd::nearbyint, xsimd::sqrt,
     xsimd::trunc;
@@ -153,9 +154,23 @@ EXACTQ_INLINE V load(const T* source, int64_t count = kLanes<V>) {
   return __builtin_bit_cast(V, convert<Lane<V>, V>(load_pack<V>(source, count)));
 }
 
+// Loads an operand's vectors with no branch on whether it repeats.
 template <class V>
-EXACTQ_INLINE V load(Values<Lane<V>> values, int64_t at, int64_t count) {
-  return values.repeats ? V(*values.data) : load<V>(values.data + at, count);
+struct Stream {
+  const Lane<V>* data;
+  int64_t mask;
+
+  EXACTQ_INLINE V operator()(int64_t at, int64_t lanes) const {
+    return load<V>(data + (at & mask), lanes);
+  }
+};
+
+// The stream of a repeated value reads `spare`, which must outlive it.
+template <class V>
+EXACTQ_INLINE Stream<V> stream_of(Values<Lane<V>> values, V& spare) {
+  if (!values.repeats) return {values.data, -1};
+  spare = V(*values.data);
+  return {reinterpret_cast<const Lane<V>*>(&spare), 0};
 }
 
 template <class V, class T>

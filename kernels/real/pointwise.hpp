@@ -9,9 +9,13 @@ namespace exactq::kernels::real {
 template <class V, class Operation, class... Operands>
 EXACTQ_INLINE void map_values(Lane<V>* out, int64_t count, Operation operation,
                               Operands... operands) {
-  for_each_vector<V>(count, [&](int64_t at, int64_t lanes) {
-    store(operation(load<V>(operands, at, lanes)...), out + at, lanes);
-  });
+  V spares[sizeof...(Operands)];
+  auto next_spare = [&, used = 0]() mutable -> V& { return spares[used++]; };
+  [&](auto... streams) {
+    for_each_vector<V>(count, [&](int64_t at, int64_t lanes) {
+      store(operation(streams(at, lanes)...), out + at, lanes);
+    });
+  }(stream_of(operands, next_spare())...);
 }
 
 template <class V>

@@ -115,12 +115,15 @@ int64_t normalize_row(const RowOfCodes<Lane<V>>& row,
   const double inverse_root =
       spread == 0 ? 0 : 1 / __builtin_sqrt(spread + n * n * parameters.epsilon);
 
+  V spares[2];
+  const Stream<V> gains = stream_of(parameters.gain, spares[0]);
+  const Stream<V> biases = stream_of(parameters.bias, spares[1]);
   constexpr T kError = T{5.1} * kUnit<T>;
   const auto estimate = [=](int64_t at, int64_t lanes) {
     const V code = load<V>(codes + at);
     const V centered = multiply_add(code, V(static_cast<T>(n)), V(static_cast<T>(-sum)));
-    return multiply_add(centered * V(static_cast<T>(inverse_root)),
-                        load<V>(parameters.gain, at, lanes), load<V>(parameters.bias, at, lanes));
+    return multiply_add(centered * V(static_cast<T>(inverse_root)), gains(at, lanes),
+                        biases(at, lanes));
   };
   return decide_row<V>(row, kError, kError * parameters.largest_bias, estimate);
 }
