@@ -55,6 +55,10 @@ std::vector<Tensor> load_numbered(const fs::path& folder, std::string_view stem,
 
 }  // namespace
 
+fs::path data_set_folder(const fs::path& folder, size_t number) {
+  return folder / fmt::format("{}{}", kDataSetPrefix, number);
+}
+
 fs::path numbered_file(const fs::path& folder, std::string_view stem, size_t number) {
   if (auto path = tensor_file(folder, stem, number)) return *path;
   throw BadInput("{} has no {}_{}.pb", folder.string(), stem, number);
@@ -87,7 +91,7 @@ Case load_case(const fs::path& folder, Outputs outputs) {
 void save_case(const Case& saved, const fs::path& folder, CaseFormat format) {
   const bool as_text = format == CaseFormat::Text;
   for (size_t n = 0; n < saved.data_sets.size(); ++n) {
-    const fs::path set = folder / fmt::format("{}{}", kDataSetPrefix, n);
+    const fs::path set = data_set_folder(folder, n);
     fs::create_directories(set);
     const auto save = [&](std::string_view stem, const std::vector<Tensor>& tensors,
                           const std::vector<Port>& ports) {

@@ -30,6 +30,8 @@ enum class CaseFormat : uint8_t { Binary, Text };
 void save_case(const Case& saved, const std::filesystem::path& folder,
                CaseFormat format = CaseFormat::Binary);
 
+std::filesystem::path data_set_folder(const std::filesystem::path& folder, size_t number);
+
 // The file such as input_0.pb, in whichever format it exists. Throws BadInput if it does not.
 std::filesystem::path numbered_file(const std::filesystem::path& folder, std::string_view stem,
                                     size_t number);

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "driver/audit_finding.hpp"
+
 // What the library's calls return. The reports show these, and compute nothing.
 namespace exactq {
 
@@ -63,6 +65,8 @@ struct Verification {
   int64_t ties_solved = 0;
   OracleShare work;
   std::vector<Mismatch> mismatches;
+  std::vector<AuditFinding>
+      findings;  // Hazards for other compilers, which leave the verdict alone.
 
   struct Counts {
     int64_t lowered = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "driver/audit.hpp"
 #include "driver/describe.hpp"
 #include "driver/samples.hpp"
 #include "driver/session.hpp"
@@ -41,6 +42,7 @@ class Verifier {
     }
     test_regions_at_edges();
     sum_up();
+    result_.findings = audit(model_, graph(), exact_).findings;
     return std::move(result_);
   }
 

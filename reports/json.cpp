@@ -98,6 +98,7 @@ std::string to_json(const Verification& verification) {
     json["mismatches"].push_back(
         {{"tensor", mismatch.tensor}, {"engine", mismatch.engine}, {"detail", mismatch.detail}});
   }
+  json["findings"] = json_of_findings(verification.findings);
   json["regions"] = json_of(verification.regions);
   return written(json);
 }

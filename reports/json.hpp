@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "driver/audit_results.hpp"
 #include "driver/check_results.hpp"
 #include "driver/fuzz_results.hpp"
 #include "driver/results.hpp"
@@ -14,6 +15,8 @@ std::string to_json(const Verification& verification);
 std::string to_json(const Check& check);
 std::string to_json(const Execution& execution);
 std::string to_json(const Rewriting& rewriting);
+std::string to_json(const Audit& audit);
+std::string to_json(const Vectors& vectors);
 std::string to_json(const Replay& replay);
 std::string to_json(const Timing& timing);
 std::string to_json(const Fuzzing& fuzzing);

@@ -13,5 +13,6 @@ using Json = nlohmann::ordered_json;
 
 Json document(std::string_view command, Verdict verdict);
 std::string written(const Json& json);
+Json json_of_findings(const std::vector<AuditFinding>& findings);
 
 }  // namespace exactq::reports

@@ -65,6 +65,11 @@ std::string to_text(const Verification& verification) {
     text += line("  Beforehand, the oracle filled {} table entries.",
                  verification.counts.table_entries);
   }
+  if (!verification.findings.empty()) {
+    text += line("  Other compilers may get this model wrong; `exactq audit` has {}:",
+                 counted(std::ssize(verification.findings), "finding"));
+    text += finding_lines(verification.findings);
+  }
   return text;
 }
 

@@ -11,6 +11,13 @@ std::string_view name_of(Verdict verdict) {
   return kNames[static_cast<size_t>(verdict)];
 }
 
+std::string_view name_of(AuditFinding::Kind kind) {
+  constexpr std::array<std::string_view, 6> kNames{"bias-passed-through", "bias-folded",
+                                                   "bias-too-large",      "overflow",
+                                                   "pair-saturation",     "arithmetic"};
+  return kNames[kind];
+}
+
 std::string_view name_of(CaseResult::Outcome outcome) {
   constexpr std::array<std::string_view, 4> kNames{"passed", "undecided", "invalid", "failed"};
   return kNames[outcome];

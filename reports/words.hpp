@@ -11,6 +11,7 @@
 namespace exactq::reports {
 
 std::string_view name_of(Verdict verdict);
+std::string_view name_of(AuditFinding::Kind kind);
 std::string_view name_of(CaseResult::Outcome outcome);
 
 // "1 region", "2 regions".

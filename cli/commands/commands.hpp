@@ -7,6 +7,8 @@ namespace exactq::cli {
 Command verify_command();
 Command run_command();
 Command rewrite_command();
+Command audit_command();
+Command vectors_command();
 Command replay_command();
 Command fuzz_command();
 Command shrink_command();

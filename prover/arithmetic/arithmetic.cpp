@@ -51,4 +51,11 @@ const std::vector<Arithmetic>& named_arithmetics() {
   return kAll;
 }
 
+std::string arithmetic_names() {
+  std::string names;
+  for (const Arithmetic& arithmetic : named_arithmetics())
+    names += (names.empty() ? "" : ", ") + arithmetic.name;
+  return names;
+}
+
 }  // namespace exactq::prover

@@ -59,6 +59,8 @@ struct Arithmetic {
 
 // `exact` comes first.
 const std::vector<Arithmetic>& named_arithmetics();
+// With commas between them.
+std::string arithmetic_names();
 
 // One of those by its name, or else the one that a TOML file describes. Throws BadInput.
 Arithmetic load_arithmetic(const std::string& name_or_path);

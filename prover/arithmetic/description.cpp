@@ -73,14 +73,12 @@ Arithmetic described_by(const toml::table& table, const std::filesystem::path& p
 }  // namespace
 
 Arithmetic load_arithmetic(const std::string& name_or_path) {
-  std::vector<std::string_view> names;
   for (const Arithmetic& arithmetic : named_arithmetics()) {
     if (arithmetic.name == name_or_path) return arithmetic;
-    names.push_back(arithmetic.name);
   }
   if (!std::filesystem::exists(name_or_path)) {
     throw BadInput("the arithmetic '{}' is neither a file nor one of {}", name_or_path,
-                   fmt::join(names, ", "));
+                   arithmetic_names());
   }
   const std::string text = read_file(name_or_path);
   return with_context(name_or_path, [&] { return described_by(parsed(text), name_or_path); });

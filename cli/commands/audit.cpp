@@ -1,0 +1,47 @@
+#include "cli/commands/commands.hpp"
+#include "cli/common.hpp"
+#include "driver/fix.hpp"
+
+namespace exactq::cli {
+namespace {
+
+struct AuditArguments {
+  ModelArguments model;
+  ReportArguments report;
+  std::string arithmetic;
+  std::string fixed;
+  std::string witnesses;
+  int64_t max_ulp = 1;
+  bool strict = false;
+
+  void declare(Options& options) {
+    model.declare(options);
+    options.text("--arithmetic", arithmetic, "NAME|FILE",
+                 "Bound each region's error on a target: " + prover::arithmetic_names() +
+                     ", or a TOML file");
+    options.number("--max-ulp", max_ulp, "The error that a region may have; by default 1");
+    options.text("--fix", fixed, "OUT", "Write the model with its bias hazards removed");
+    options.text("--witness", witnesses, "DIR", "Write each finding's input as a case");
+    options.flag("--strict", strict, "Exit with 3 if a layer's arithmetic is not known");
+    report.declare(options);
+  }
+
+  ExitCode run() const {
+    AuditOptions options{model.inputs(), std::nullopt, max_ulp, strict, witnesses, show_progress};
+    if (!arithmetic.empty()) options.arithmetic = prover::load_arithmetic(arithmetic);
+    const Audit result = report.run([&] {
+      return fixed.empty() ? audit(load_model(model.path), options)
+                           : audit_and_fix(model.path, fixed, options);
+    });
+    return exit_code_of(result.verdict);
+  }
+};
+
+}  // namespace
+
+Command audit_command() {
+  return {"audit", "Find bias hazards and overflow, and bound a target's error, with no data",
+          "exactq audit model.onnx --arithmetic tflite-double", declare<AuditArguments>};
+}
+
+}  // namespace exactq::cli

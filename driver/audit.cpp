@@ -1,0 +1,155 @@
+#include "driver/audit.hpp"
+
+#include <fmt/format.h>
+
+#include <atomic>
+#include <map>
+
+#include "driver/audit_region.hpp"
+#include "driver/cases.hpp"
+#include "driver/cut.hpp"
+#include "driver/program.hpp"
+#include "driver/rewrite.hpp"
+#include "driver/run.hpp"
+#include "driver/threads.hpp"
+#include "oracle/oracle.hpp"
+
+namespace exactq {
+namespace {
+
+struct Row {
+  AuditedLayer layer;
+  const Region* region;
+};
+
+std::vector<Row> audit_regions(const Model& model, const Graph& graph,
+                               const std::vector<Region>& regions, const Tensors& tensors,
+                               const AuditOptions& options) {
+  std::vector<std::vector<AuditedLayer>> by_region(regions.size());
+  std::atomic<size_t> done = 0;
+  for_each_index(regions.size(), [&](size_t i) {
+    if (is_quantized(graph, regions[i]))
+      by_region[i] = audit_region(model, {graph, regions[i], tensors}, options);
+    options.progress("auditing regions", ++done, regions.size());
+  });
+  std::vector<Row> rows;
+  for (size_t i = 0; i < regions.size(); ++i) {
+    for (AuditedLayer& layer : by_region[i]) rows.push_back({std::move(layer), &regions[i]});
+  }
+  return rows;
+}
+
+void note_shared_biases(std::vector<Row>& rows) {
+  constexpr size_t kMostNamed = 8;
+  std::map<ValueId, std::vector<AuditedLayer*>> users;
+  for (Row& row : rows) {
+    if (row.layer.bias != kNone) users[row.layer.bias].push_back(&row.layer);
+  }
+  for (const auto& [bias, layers] : users) {
+    for (AuditedLayer* layer : layers) {
+      std::vector<std::string>& others = layer->row.product->bias->shared_with;
+      for (size_t i = 0; i < layers.size() && others.size() < kMostNamed; ++i) {
+        if (layers[i]->steps != layer->steps) others.push_back(layers[i]->row.product->node);
+      }
+      for (AuditedLayer::Found& found : layer->found) {
+        if (others.empty() || found.finding.kind != AuditFinding::BiasPassedThrough) continue;
+        found.finding.problem +=
+            fmt::format(" It is shared with {}, on other scales.", fmt::join(others, ", "));
+      }
+    }
+  }
+}
+
+// The case holds the region alone, with the witness and the exact output.
+void save_witness(const Model& model, const Graph& graph, const Cutter& cutter,
+                  const Region& region, AuditedLayer::Found& found,
+                  const std::filesystem::path& folder) {
+  std::optional<Cut> cut = cutter.cut(region);
+  if (!cut) return;
+  DataSet set{.outputs = {oracle::evaluate(graph, region, found.inputs)}};
+  for (const ValueId id : cut->inputs) {
+    if (std::ranges::count(region.inputs, id) == 0) return;
+    set.inputs.push_back(found.inputs[id]);
+  }
+  cut->model.doc_string = found.finding.problem + " " + found.finding.cost;
+  if (!model.source.empty()) refuse_overwriting(model.source, folder / "model.onnx");
+  save_case({std::move(cut->model), {std::move(set)}}, folder);
+  found.finding.witness.path = folder.string();
+}
+
+std::vector<AuditFinding> collect_findings(const Model& model, const Graph& graph,
+                                           std::vector<Row>& rows, const AuditOptions& options) {
+  std::vector<AuditedLayer::Found> all;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    for (AuditedLayer::Found& found : rows[i].layer.found)
+      all.emplace_back(std::move(found)).finding.layer = i;
+  }
+  std::ranges::sort(all, {},
+                           [](const auto& found) { return std::tuple(-found.finding.cost_ulp, found.finding.layer, found.finding.kind); });
+  if (!options.witness_directory.empty()) {
+    const Cutter cutter(model, graph);
+    for (size_t i = 0; i < all.size(); ++i) {
+      const Row& row = rows[all[i].finding.layer];
+      const std::string name =
+          fmt::format("{:03}-{}", i, file_stem_for(row.layer.row.region.output));
+      save_witness(model, graph, cutter, *row.region, all[i], options.witness_directory / name);
+    }
+  }
+  std::vector<AuditFinding> findings;
+  for (AuditedLayer::Found& found : all) findings.push_back(std::move(found.finding));
+  return findings;
+}
+
+void count(const LayerAudit& layer, Audit::Counts& counts) {
+  if (!layer.region.lowered) ++counts.not_known;
+  if (layer.region.verdict == Verdict::Proved) {
+    ++counts.proved;
+    counts.worst_proved_ulp = std::max(counts.worst_proved_ulp, *layer.region.bound_ulp);
+  }
+  if (!layer.product) return;
+  ++counts.products;
+  if (layer.product->bias) ++counts.biases;
+  if (layer.product->pairs_can_saturate) ++counts.with_saturating_pairs;
+  const double headroom = layer.product->headroom_bits;
+  counts.least_headroom_bits = std::min(counts.least_headroom_bits.value_or(headroom), headroom);
+}
+
+}  // namespace
+
+Audit audit(const Model& model, const Graph& graph, const Tensors& tensors,
+            const AuditOptions& options) {
+  const std::vector<Region> regions = regions_of(graph);
+  std::vector<Row> rows = audit_regions(model, graph, regions, tensors, options);
+  note_shared_biases(rows);
+
+  Audit result{.model = model.source,
+               .arithmetic = options.arithmetic ? options.arithmetic->name : "",
+               .max_ulp = options.max_ulp,
+               .findings = collect_findings(model, graph, rows, options)};
+  bool is_open = false;
+  for (Row& row : rows) {
+    is_open |= row.layer.is_open;
+    count(row.layer.row, result.counts);
+    result.layers.push_back(std::move(row.layer.row));
+  }
+  const bool has_gaps = result.counts.not_known > 0;
+  result.verdict = !result.findings.empty()                  ? Verdict::Refuted
+                   : is_open || (has_gaps && options.strict) ? Verdict::Undecided
+                   : has_gaps || rows.empty()                ? Verdict::Tested
+                                                             : Verdict::Proved;
+  return result;
+}
+
+Audit audit(const Model& model, const AuditOptions& options) {
+  const AuditSubject subject(model, options.inputs);
+  return audit(model, subject.graph, subject.tensors, options);
+}
+
+AuditSubject::AuditSubject(const Model& model, const InputOptions& inputs) {
+  const std::vector<InputFacts> given = read_inputs(model, inputs);
+  graph = resolve(model, given, oracle::evaluate).graph;
+  tensors.resize(graph.inputs.size());
+  for (size_t i = 0; i < given.size(); ++i) tensors[graph.inputs[i]] = given[i].value;
+}
+
+}  // namespace exactq

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "driver/audit_results.hpp"
+#include "driver/inputs.hpp"
+#include "driver/progress.hpp"
+#include "prover/arithmetic/arithmetic.hpp"
+
+namespace exactq {
+
+struct AuditOptions {
+  InputOptions inputs;  // For shapes, and for parameters that arrive at run time.
+  std::optional<prover::Arithmetic> arithmetic;
+  int64_t max_ulp = 1;
+  bool strict = false;  // A layer that is not known leaves the verdict undecided.
+  std::filesystem::path witness_directory;  // If set, each witness is written there as a case.
+  Progress progress = no_progress;
+};
+
+// Bounds what biases, overflow and a target's arithmetic can do to each region, with no data.
+Audit audit(const Model& model, const AuditOptions& options = {});
+
+// The same for a graph that is resolved already. `tensors` holds any run-time parameters.
+Audit audit(const Model& model, const Graph& graph, const Tensors& tensors,
+            const AuditOptions& options = {});
+
+}  // namespace exactq
