@@ -10,6 +10,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
   set_source_files_properties(${avx512_sources} PROPERTIES COMPILE_OPTIONS
     "-mavx512f;-mavx512cd;-mavx512bw;-mavx512dq;-mavx512vl;-mavx512vnni;-mfma")
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC 12 warns of the lanes that its own AVX-512 intrinsics leave undefined.
+    set_property(SOURCE ${avx512_sources} APPEND PROPERTY COMPILE_OPTIONS
+      -Wno-uninitialized -Wno-maybe-uninitialized)
+  endif()
 else()
   exactq_part(kernels PRIVATE xsimd EXCLUDE "_(avx2|avx512vnni)\\.cpp$")
 endif()

@@ -12,12 +12,14 @@ struct Copy {
   int64_t column_stride;
   T* to;
   int64_t to_stride;
-
-  Copy at(int64_t row, int64_t column) const {
-    return {from + row * row_stride + column * column_stride, row_stride, column_stride,
-            to + row * to_stride + column, to_stride};
-  }
 };
+
+template <class T>
+static Copy<T> starting_at(Copy<T> copy, int64_t row, int64_t column) {
+  copy.from += row * copy.row_stride + column * copy.column_stride;
+  copy.to += row * copy.to_stride + column;
+  return copy;
+}
 
 // Columns go in strips, so that a transpose uses each cache line that it fetches.
 inline constexpr int64_t kStrip = 64;
@@ -27,7 +29,7 @@ static void copy_elements(Extent extent, Copy<T> copy) {
   for (int64_t first = 0; first < extent.columns; first += kStrip) {
     const int64_t count = smaller(kStrip, extent.columns - first);
     for (int64_t row = 0; row < extent.rows; ++row) {
-      const Copy<T> strip = copy.at(row, first);
+      const Copy<T> strip = starting_at(copy, row, first);
       for (int64_t i = 0; i < count; ++i) {
         __builtin_memcpy(strip.to + i, strip.from + i * copy.column_stride, sizeof(T));
       }
@@ -60,7 +62,7 @@ template <class Simd>
 static void transpose_vectors(Copy<uint8_t> copy) {
   using Bytes = typename Simd::Bytes;
   Bytes lines[kPiece];
-  unroll<kPiece>([&](int i) { lines[i] = Bytes::load_unaligned(copy.at(0, i).from); });
+  unroll<kPiece>([&](int i) { lines[i] = Bytes::load_unaligned(starting_at(copy, 0, i).from); });
   unroll<4>([&](int /*round*/) {
     Bytes zipped[kPiece];
     unroll<kPiece / 2>([&](int i) {
@@ -69,8 +71,9 @@ static void transpose_vectors(Copy<uint8_t> copy) {
     });
     unroll<kPiece>([&](int i) { lines[i] = zipped[i]; });
   });
-  unroll<kPiece>(
-      [&](int i) { Simd::store_pieces(lines[i], copy.at(i, 0).to, kPiece * copy.to_stride); });
+  unroll<kPiece>([&](int i) {
+    Simd::store_pieces(lines[i], starting_at(copy, i, 0).to, kPiece * copy.to_stride);
+  });
 }
 
 // Covers the extent with blocks, the last of which overlap those before them. False if none fits.
@@ -82,8 +85,8 @@ static bool transpose_blocks(Extent extent, Extent block, Copy<uint8_t> copy,
     const int64_t end = smaller(first + kStrip, extent.columns);
     for (int64_t row = 0; row < extent.rows; row += block.rows) {
       for (int64_t column = first; column < end; column += block.columns) {
-        transpose(copy.at(smaller(row, extent.rows - block.rows),
-                          smaller(column, extent.columns - block.columns)));
+        transpose(starting_at(copy, smaller(row, extent.rows - block.rows),
+                              smaller(column, extent.columns - block.columns)));
       }
     }
   }
@@ -120,7 +123,8 @@ static void copy(Extent extent, const Operand& operand, const Result& result) {
                         operand.column_stride, static_cast<T*>(result.data), result.row_stride};
     if (operand.column_stride == 1) {
       for (int64_t row = 0; row < extent.rows; ++row) {
-        __builtin_memcpy(whole.at(row, 0).to, whole.at(row, 0).from, extent.columns * sizeof(T));
+        const Copy<T> line = starting_at(whole, row, 0);
+        __builtin_memcpy(line.to, line.from, extent.columns * sizeof(T));
       }
       return;
     }
