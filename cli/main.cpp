@@ -18,10 +18,10 @@ ExitCode fail(ExitCode code, const std::string& message) {
 
 ExitCode run(int count, const char* const* arguments) {
   try {
-    return dispatch(
-        {verify_command(), run_command(), rewrite_command(), audit_command(), vectors_command(),
-         replay_command(), fuzz_command(), shrink_command(), bench_command(), operators_command()},
-        count, arguments);
+    return dispatch({verify_command(), run_command(), rewrite_command(), audit_command(),
+                     vectors_command(), check_command(), replay_command(), fuzz_command(),
+                     shrink_command(), bench_command(), operators_command()},
+                    count, arguments);
   } catch (const BadInput& error) {
     return fail(kBadInput, error.what());
   } catch (const Error& error) {

@@ -18,6 +18,10 @@ void Options::text(const std::string& name, std::string& target, const std::stri
   app_.add_option(name, target, help)->type_name(hint)->required(required || is_positional(name));
 }
 
+void Options::optional_text(const std::string& name, std::string& target, const std::string& help) {
+  app_.add_option(name, target, help)->type_name("");
+}
+
 void Options::list(const std::string& name, std::vector<std::string>& target,
                    const std::string& hint, const std::string& help) {
   app_.add_option(name, target, help)

@@ -23,6 +23,8 @@ class Options {
   void flag(const std::string& name, bool& target, const std::string& help);
   void text(const std::string& name, std::string& target, const std::string& hint,
             const std::string& help, bool required = false);
+  // A positional argument that may be left out.
+  void optional_text(const std::string& name, std::string& target, const std::string& help);
   void list(const std::string& name, std::vector<std::string>& target, const std::string& hint,
             const std::string& help);
   void choice(const std::string& name, std::string& target, const std::vector<std::string>& choices,

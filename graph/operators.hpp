@@ -274,6 +274,11 @@ using Operator =
                  op::Move, op::Concat, op::Gather, op::Resample, op::Conv, op::MatMul, op::Gemm,
                  op::Pool, op::Reduce, op::TopK, op::Softmax, op::Normalize, op::BatchNormalize>;
 
+template <class... Ops>
+bool is_any_of(const Operator& op) {
+  return (std::holds_alternative<Ops>(op) || ...);
+}
+
 // Whether an output element depends only on the input elements that broadcast to its place.
 bool is_elementwise(const Operator& op);
 

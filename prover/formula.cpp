@@ -134,6 +134,8 @@ bool fits_one_word(const plan::Formula::Channel& channel, const Ranges& ranges) 
   return total.fits_slong_p();
 }
 
+}  // namespace
+
 bool channel_holds(const plan::Requantize::Channel& right, const plan::Formula::Channel& fitted,
                    const Ranges& ranges) {
   const std::vector<Line> lines =
@@ -150,8 +152,6 @@ bool channel_holds(const plan::Requantize::Channel& right, const plan::Formula::
   }
   return !lines.empty() && base == fitted.base && right.clamp == fitted.clamp;
 }
-
-}  // namespace
 
 bool formula_holds(const plan::Plan& plan, plan::Slot slot, const plan::Formula& formula) {
   const auto& right = std::get<plan::Requantize>(plan.steps[slot].action).channels;

@@ -120,7 +120,8 @@ ChannelDistance compare_channel(const Channel& right, const Channel& planned, Da
   return result;
 }
 
-// An element of the channel, in the middle of the other axes, where no window meets the padding.
+}  // namespace
+
 int64_t element_of_channel(int64_t channel, const Shape& channels, const Shape& shape) {
   const Shape coordinates = coordinates_of(channel, with_rank(channels, shape.size()));
   const Shape strides = broadcast_strides(channels, shape);
@@ -130,8 +131,6 @@ int64_t element_of_channel(int64_t channel, const Shape& channels, const Shape& 
   }
   return element;
 }
-
-}  // namespace
 
 int64_t GridPoint::code(const Rational& value) const {
   const Rational raised = factor * value + Rational(1, 2);

@@ -30,6 +30,9 @@ struct Distance {
   std::vector<Suspect> suspects;
 };
 
+// An element of the channel, in the middle of the other axes, where no window meets the padding.
+int64_t element_of_channel(int64_t channel, const Shape& channels, const Shape& shape);
+
 // How far the Requantize step at `slot` can be from the codes of `value`, a sum of its operands.
 // The bound is tight only if a looser one would exceed `allowed`.
 Distance compare_rounding(const Derivation& derivation, Slot slot, const op::Affine& value,

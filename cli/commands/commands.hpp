@@ -9,6 +9,7 @@ Command run_command();
 Command rewrite_command();
 Command audit_command();
 Command vectors_command();
+Command check_command();
 Command replay_command();
 Command fuzz_command();
 Command shrink_command();

@@ -1,0 +1,129 @@
+#include "driver/check_pair_witness.hpp"
+
+#include "driver/samples.hpp"
+#include "graph/error.hpp"
+#include "graph/submodel.hpp"
+#include "prover/movement.hpp"
+
+namespace exactq {
+namespace {
+
+using prover::pairing::Link;
+using prover::pairing::Part;
+
+// Floats that a Q of constant parameters takes to these codes.
+Tensor dequantized(const Graph& graph, const Node& quantize, const Tensor& codes) {
+  const Value& x = graph.values[quantize.inputs[0]];
+  const Tensor& scale = graph.values[quantize.inputs[1]].constant;
+  const Tensor& zero_point = graph.values[quantize.inputs[2]].constant;
+  const op::Granularity granularity = std::get<op::Quantize>(quantize.op).granularity;
+  if (x.real || !is_float(x.type) || !scale || !zero_point || granularity.block_size != 0)
+    return {};
+  const int64_t inner = scale.size() > 1 ? split_at(x.shape, granularity.axis).inner : 1;
+  Tensor floats(x.type, x.shape);
+  for (int64_t i = 0; i < floats.size(); ++i) {
+    const int64_t channel = i / inner % scale.size();
+    const double value = (codes.real_at(i) - zero_point.real_at(channel)) * scale.real_at(channel);
+    floats.set_real(i, representable(value, x.type));
+  }
+  return floats;
+}
+
+// Changes the node's first input, which is `before`, so that it gives `wanted`. Empty if it cannot.
+Tensor undone(const Graph& graph, const Node& node, const Tensor& before, const Tensor& wanted) {
+  if (std::holds_alternative<op::Quantize>(node.op)) return dequantized(graph, node, wanted);
+  if (std::holds_alternative<op::Reshape>(node.op)) return wanted.reshaped(before.shape());
+  const auto* move = std::get_if<op::Move>(&node.op);
+  if (move == nullptr) return {};
+  Tensor result = before.clone();
+  for (int64_t i = 0; i < wanted.size(); ++i) {
+    const int64_t source = prover::source_of(*move, i);
+    if (source != op::Move::kFill) result.set_real(source, wanted.real_at(i));
+  }
+  return result;
+}
+
+// Model inputs that should give the part its inputs in `wanted`.
+std::optional<std::vector<Tensor>> solved_inputs(const CheckedModel& checked, const Part& part,
+                                                 const Tensors& wanted) {
+  const Graph& graph = checked.graph();
+  Tensors tensors = checked.sample;
+  for (const Link& link : part.inputs) {
+    ValueId id = link.value;
+    Tensor value = wanted[id];
+    for (; value && graph.values[id].producer != kNone; id = graph.producer(id).inputs[0])
+      value = undone(graph, graph.producer(id), tensors[graph.producer(id).inputs[0]], value);
+    if (!value) return std::nullopt;
+    tensors[id] = value;
+  }
+  std::vector<Tensor> inputs;
+  for (const ValueId id : graph.inputs) inputs.push_back(tensors[id]);
+  return inputs;
+}
+
+Case case_of(Model model, const std::vector<ValueId>& inputs, const std::vector<ValueId>& outputs,
+             const Tensors& tensors) {
+  DataSet data;
+  for (const ValueId id : inputs) data.inputs.push_back(tensors[id]);
+  for (const ValueId id : outputs) data.outputs.push_back(tensors[id]);
+  return {std::move(model), {std::move(data)}};
+}
+
+bool is_output(const Graph& graph, ValueId id) {
+  return std::ranges::count(graph.outputs, id) != 0;
+}
+
+// The whole model, with the part's output among its own. Nothing unless that is `expected`.
+std::optional<Case> whole_case(const CheckedModel& checked, const Part& part,
+                               const std::vector<Tensor>& inputs, const Tensors& expected) {
+  const Graph& graph = checked.graph();
+  Tensors tensors;
+  try {
+    tensors = checked.program.run_oracle_keeping_all(inputs);
+  } catch (const NoMeaning&) {
+    return std::nullopt;
+  }
+  if (!checked.program.accepts(inputs) || tensors[part.output] != expected[part.output])
+    return std::nullopt;
+  Model model = checked.model;
+  std::vector<ValueId> outputs = graph.outputs;
+  if (!is_output(graph, part.output)) {
+    outputs.push_back(part.output);
+    model.outputs.push_back(port_of(graph.values[part.output]));
+  }
+  return case_of(std::move(model), graph.inputs, outputs, tensors);
+}
+
+Case part_case(const CheckedModel& checked, const Part& part, const Tensors& tensors) {
+  std::vector<ValueId> inputs;
+  for (const Link& link : part.inputs) inputs.push_back(link.value);
+  return case_of(submodel(checked.model, checked.graph(), inputs, {part.output}), inputs,
+                 {part.output}, tensors);
+}
+
+}  // namespace
+
+void PairWitness::save(const std::filesystem::path& folder) const {
+  save_case(original, folder);
+  if (lowered) save_case(*lowered, folder / "lowered");
+}
+
+PairWitness make_witness(const CheckedModel& original, const CheckedModel& lowered,
+                         const std::vector<size_t>& input_order, const prover::pairing::Pair& pair,
+                         const prover::pairing::Trial& trial) {
+  if (const auto inputs = solved_inputs(original, pair.original, trial.original)) {
+    std::vector<Tensor> reordered;
+    for (const size_t place : input_order) reordered.push_back((*inputs)[place]);
+    std::optional<Case> own = whole_case(original, pair.original, *inputs, trial.original);
+    std::optional<Case> other = whole_case(lowered, pair.foreign, reordered, trial.foreign);
+    if (own && other) {
+      if (is_output(original.graph(), pair.original.output) && std::ranges::is_sorted(input_order))
+        other.reset();
+      return {std::move(*own), std::move(other)};
+    }
+  }
+  return {part_case(original, pair.original, trial.original),
+          part_case(lowered, pair.foreign, trial.foreign)};
+}
+
+}  // namespace exactq

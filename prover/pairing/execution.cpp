@@ -1,0 +1,305 @@
+#include "prover/pairing/execution.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "prover/pairing/elementwise.hpp"
+#include "prover/pairing/mixing.hpp"
+#include "prover/pairing/quotients.hpp"
+
+namespace exactq::prover::pairing {
+namespace {
+
+using MaybeSum = std::optional<Sum>;
+using MaybeSymbol = std::optional<Symbol>;
+using Symbols = std::vector<Symbol>;
+
+// A quotient beyond this saturates any code, whatever the zero point.
+constexpr int64_t kSaturatingQuotient = int64_t{1} << 33;
+
+template <class T>
+Symbol parameter(const Array<T>& array, auto value_of) {
+  return Symbol::of(map_arrays<Rational>(value_of, array));
+}
+
+// What plans and graphs have in common: operators with exact results.
+class Executor {
+ public:
+  explicit Executor(Algebra& algebra) : algebra_(algebra) {}
+
+ protected:
+  bool has_bounds(const Sum& sum) const {
+    return std::ranges::all_of(
+        sum.terms, [&](const auto& term) { return algebra_[term.first].bounds.has_value(); });
+  }
+
+  MaybeSymbol movement(const Operator& op, const Symbols& in, const Shape& shape) {
+    if (std::holds_alternative<op::Reshape>(op)) return moved(algebra_, in[0], {}, shape);
+    const auto* move = std::get_if<op::Move>(&op);
+    const Sum fill = in.size() > 1 ? in[1].term.sum : Sum();
+    if (move == nullptr || !fill.terms.empty() || element_count(in[0].shape) == 0 ||
+        (!is_all(fill.constant, 0) && !has_bounds(in[0].term.sum))) {
+      return std::nullopt;
+    }
+    return moved(algebra_, in[0], order_of(*move), shape, fill.constant.values[0]);
+  }
+
+  Symbol affine(const op::Affine& op, Symbols in, const Shape& shape) {
+    for (const Exacts& scale : op.scales) in.push_back(Symbol::of(scale));
+    in.push_back(Symbol::of(op.offset));
+    const auto [frame, sums] = aligned(algebra_, in, shape);
+    Sum total = sums.back();
+    for (size_t i = 0; i < op.scales.size(); ++i)
+      total = std::move(total) + sums[i] * sums[op.scales.size() + i].constant;
+    return frame.with(with_products_joined(algebra_, normalized(std::move(total))));
+  }
+
+  MaybeSymbol exact(const Operator& op, const Symbols& in, const Shape& shape) {
+    if (!std::ranges::all_of(in, [&](const Symbol& x) { return has_bounds(x.term.sum); }))
+      return std::nullopt;
+    if (const auto* sum = std::get_if<op::Affine>(&op)) return affine(*sum, in, shape);
+    if (!is_elementwise(op)) return mixed(algebra_, op, in, shape);
+    const auto [frame, sums] = aligned(algebra_, in, shape);
+    const MaybeSum result = Elementwise(algebra_, frame.term.shape).exact(op, sums);
+    return result ? MaybeSymbol(frame.with(with_products_joined(algebra_, *result))) : std::nullopt;
+  }
+
+  Algebra& algebra_;
+};
+
+// Throws Unproved at a step that it cannot express.
+class PlanExecutor : Executor {
+ public:
+  PlanExecutor(Algebra& algebra, const plan::Plan& plan, const SymbolSource& input)
+      : Executor(algebra), plan_(plan), input_(input) {}
+
+  Symbol run() {
+    Symbols results;
+    for (const plan::Step& step : plan_.steps) {
+      require(element_count(step.shape) > 0, "a tensor is empty");
+      Symbols in;
+      for (const Slot operand : step.operands) in.push_back(results[operand]);
+      results.push_back(
+          std::visit([&](const auto& action) { return take(action, in, step); }, step.action));
+      require(has_bounds(results.back().term.sum), "an integer has no bounds");
+    }
+    return results.back();
+  }
+
+ private:
+  Symbol take(const plan::Read& read, const Symbols&, const plan::Step&) {
+    return input_(read.value);
+  }
+
+  Symbol take(const plan::Constant& constant, const Symbols&, const plan::Step&) {
+    return Symbol::of(algebra_.constant(constant.value));
+  }
+
+  Symbol take(const plan::Shift& shift, const Symbols& in, const plan::Step& step) {
+    return affine({{Exacts(1)}, map_arrays<Rational>(std::identity(), shift.amount)}, in,
+                  step.shape);
+  }
+
+  Symbol take(const plan::Apply& apply, const Symbols& in, const plan::Step& step) {
+    MaybeSymbol result = movement(apply.op, in, step.shape);
+    if (!result) result = exact(apply.op, in, step.shape);
+    require(result.has_value(), "a step has no term");
+    return *result;
+  }
+
+  Symbol take(const plan::Requantize& requantize, const Symbols& in, const plan::Step& step) {
+    using Channel = plan::Requantize::Channel;
+    const Array<Channel>& channels = requantize.channels;
+    op::Affine sum{{},
+                   map_arrays<Rational>([](const Channel& each) { return each.offset; }, channels)};
+    for (size_t i = 0; i < in.size(); ++i)
+      sum.scales.push_back(
+          map_arrays<Rational>([&](const Channel& each) { return each.scales[i]; }, channels));
+    const auto [frame, sums] =
+        aligned(algebra_,
+                {affine(sum, in, step.shape),
+                 parameter(channels, [](const Channel& each) { return each.zero_point; }),
+                 parameter(channels, [](const Channel& each) { return each.clamp.low; }),
+                 parameter(channels, [](const Channel& each) { return each.clamp.high; })},
+                step.shape);
+    Elementwise each(algebra_, frame.term.shape);
+    return frame.with(each.clamped(each.rounded(sums[0], atom::Rounded::TiesToEven) + sums[1],
+                                   sums[2].constant, sums[3].constant));
+  }
+
+  Symbol take(const plan::Table& table, const Symbols& in, const plan::Step& step) {
+    const Shape& shape = table.entries.shape();
+    const Shape strides = row_major_strides(shape);
+    op::Affine index;
+    index.offset.shape = Shape(shape.begin() + std::ssize(in), shape.end());
+    index.offset.values.resize(element_count(index.offset.shape));
+    int64_t first = 0;
+    for (size_t i = 0; i < in.size(); ++i) {
+      index.scales.emplace_back(strides[i]);
+      first -= strides[i] * plan_.steps[step.operands[i]].range.low;
+    }
+    for (Rational& channel : index.offset.values) channel = first++;
+    const Symbol place = affine(index, in, step.shape);
+    const MaybeSum found =
+        Elementwise(algebra_, place.term.shape).looked_up(table.entries, place.term.sum);
+    require(found.has_value(), "an index has no bounds");
+    return place.with(*found);
+  }
+
+  Symbol take(const auto&, const Symbols&, const plan::Step&) {
+    throw Unproved{"a step is not on integers"};
+  }
+
+  const plan::Plan& plan_;
+  const SymbolSource& input_;
+};
+
+class NodeExecutor : Executor {
+ public:
+  NodeExecutor(Algebra& algebra, const Graph& graph, const Node& node)
+      : Executor(algebra), graph_(graph), node_(node), output_(graph.values[node.output]) {}
+
+  Symbol run(const Symbols& in) {
+    if (element_count(output_.shape) == 0) return Symbol::of({{}, output_.shape});
+    if (const MaybeSymbol result = movement(node_.op, in, output_.shape)) return *result;
+    const MaybeSymbol result = std::visit([&](const auto& op) { return take(op, in); }, node_.op);
+    if (result) return *result;
+    const std::optional<DataType> type = output_.real ? std::nullopt : std::optional(output_.type);
+    const bool has_range =
+        is_integer(output_.type) && !output_.real && output_.type != DataType::UInt64;
+    const auto bounds =
+        has_range ? std::optional(Bounds::of(range_of(output_.type))) : std::nullopt;
+    const bool by_element = is_elementwise(node_.op) ||
+                            std::holds_alternative<op::Round>(node_.op) ||
+                            std::holds_alternative<op::Cast>(node_.op);
+    return opaque(node_.op, in, type, bounds, by_element);
+  }
+
+ private:
+  const Value& input(size_t i) const { return graph_.values[node_.inputs[i]]; }
+
+  Symbol opaque(const Operator& op, const Symbols& in, std::optional<DataType> type,
+                const std::optional<Bounds>& bounds, bool by_element) {
+    atom::Opaque action{op, {}, type};
+    for (size_t i = 0; i < in.size(); ++i) {
+      action.operands.push_back(input(i).real             ? atom::Opaque::Real
+                                : is_float(input(i).type) ? atom::Opaque::Float
+                                                          : atom::Opaque::Integer);
+    }
+    Aligned layout{Symbol::of({{}, output_.shape})};
+    if (by_element) layout = aligned(algebra_, in, output_.shape);
+    const Shape& shape = layout.frame.term.shape;
+    std::vector<Term> operands;
+    for (size_t i = 0; i < in.size(); ++i)
+      operands.push_back(by_element ? Term{layout.sums[i], shape} : materialized(algebra_, in[i]));
+    return layout.frame.with(
+        algebra_.add({std::move(action), std::move(operands), shape, bounds, bounds.has_value()}));
+  }
+
+  MaybeSymbol stored(const MaybeSymbol& x) {
+    if (!x || output_.real) return x;
+    if (!has_bounds(x->term.sum)) return std::nullopt;
+    const MaybeSum sum = Elementwise(algebra_, x->term.shape).stored(x->term.sum, output_.type);
+    return sum ? MaybeSymbol(x->with(with_roundings_recognized(algebra_, *sum))) : std::nullopt;
+  }
+
+  // The data, and the scale and zero point in shapes that broadcast to it.
+  Symbols with_broadcast_parameters(Symbols in, op::Granularity granularity) {
+    if (granularity.axis == op::Granularity::kPerTensor) return in;
+    Shape shape(output_.shape.size() - granularity.axis, 1);
+    shape[0] = element_count(in[1].shape);
+    for (const size_t i : {1, 2}) in[i] = moved(algebra_, in[i], {}, shape);
+    return in;
+  }
+
+  MaybeSymbol take(const op::Dequantize& op, const Symbols& given) {
+    if (op.granularity.block_size != 0) return std::nullopt;
+    const Symbols in = with_broadcast_parameters(given, op.granularity);
+    const MaybeSymbol centered = exact(op::Binary{op::Binary::Sub}, {in[0], in[2]}, output_.shape);
+    if (!centered) return std::nullopt;
+    const MaybeSymbol value = exact(op::Binary{op::Binary::Mul}, {*centered, in[1]}, output_.shape);
+    return value ? value : opaque(op::Binary{op::Binary::Mul}, {*centered, in[1]}, {}, {}, true);
+  }
+
+  MaybeSymbol take(const op::Quantize& op, const Symbols& given) {
+    if (op.granularity.block_size != 0 || is_float(output_.type)) return std::nullopt;
+    const Symbols in = with_broadcast_parameters(given, op.granularity);
+    const auto [frame, sums] =
+        aligned(algebra_, {rounded_quotient(op, in[0], in[1]), in[2]}, output_.shape);
+    const Bounds codes = Bounds::of(range_of(output_.type));
+    return frame.with(
+        Elementwise(algebra_, frame.term.shape).clamped(sums[0] + sums[1], codes.low, codes.high));
+  }
+
+  Symbol rounded_quotient(const op::Quantize& op, const Symbol& x, const Symbol& scale) {
+    if (const MaybeSymbol quotient =
+            exact(op::Binary{op::Binary::Div}, {x, scale}, output_.shape)) {
+      Elementwise each(algebra_, quotient->term.shape);
+      const MaybeSum sum =
+          input(0).real ? quotient->term.sum : each.stored(quotient->term.sum, op.precision);
+      if (sum) return quotient->with(each.rounded(*sum, atom::Rounded::TiesToEven));
+    }
+    const op::Quantize plain{.precision = input(0).real ? DataType::Float32 : op.precision};
+    return opaque(plain, {x, scale}, DataType::Int64,
+                  Bounds::of({-kSaturatingQuotient, kSaturatingQuotient}), true);
+  }
+
+  MaybeSymbol take(const op::Round&, const Symbols& in) {
+    const bool truncates = is_integer(output_.type) && !algebra_.is_whole(in[0].term.sum);
+    return truncates ? std::nullopt : stored(in[0]);
+  }
+
+  MaybeSymbol take(const op::Cast&, const Symbols& in) {
+    // Storing would truncate a fraction that should be true.
+    const bool truncates = output_.type == DataType::Bool && !algebra_.is_whole(in[0].term.sum);
+    return truncates ? std::nullopt : stored(in[0]);
+  }
+
+  MaybeSymbol take(const op::Clip& op, Symbols in) {
+    const std::optional<Bounds> range = algebra_.bounds(in[0].term.sum);
+    if (!range) return std::nullopt;
+    const auto is_constant = [&](size_t i, double value) {
+      return input(i).constant && input(i).constant.real_at(0) == value;
+    };
+    if (is_constant(1, -INFINITY)) in[1] = Symbol::of(Exacts(range->least()));
+    if (is_constant(2, INFINITY) || (output_.type == DataType::UInt64 && is_constant(2, 0x1p64)))
+      return stored(exact(op::Binary{op::Binary::Max}, {in[0], in[1]}, output_.shape));
+    return stored(exact(op, in, output_.shape));
+  }
+
+  MaybeSymbol take(const auto&, const Symbols& in) {
+    return stored(exact(node_.op, in, output_.shape));
+  }
+
+  const Graph& graph_;
+  const Node& node_;
+  const Value& output_;
+};
+
+}  // namespace
+
+Symbol execute(Algebra& algebra, const Graph& graph, const Region& region, const plan::Plan* plan,
+               const SymbolSource& input) {
+  try {
+    if (plan != nullptr) return PlanExecutor(algebra, *plan, input).run();
+  } catch (const Unproved&) {
+    // The nodes themselves always have terms, if only opaque ones.
+  }
+  std::map<ValueId, Symbol> values;
+  for (const NodeId id : region.nodes) {
+    const Node& node = graph.nodes[id];
+    Symbols in;
+    for (const ValueId each : node.inputs)
+      in.push_back(graph.values[each].real ? values.at(each) : input(each));
+    values[node.output] = NodeExecutor(algebra, graph, node).run(in);
+  }
+  return values.at(region.output);
+}
+
+Symbol nudged(Algebra& algebra, const Symbol& x, DataType type, int64_t amount) {
+  const Bounds codes = Bounds::of(range_of(type));
+  return x.with(Elementwise(algebra, x.term.shape)
+                    .clamped(x.term.sum + number(amount), codes.low, codes.high));
+}
+
+}  // namespace exactq::prover::pairing

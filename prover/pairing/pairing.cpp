@@ -1,0 +1,293 @@
+#include "prover/pairing/pairing.hpp"
+
+#include "prover/pairing/fusion.hpp"
+
+namespace exactq::prover::pairing {
+namespace {
+
+bool is_code(DataType type) { return is_integer(type) && bit_width(type) <= 16; }
+
+// What a tensor of type `to` adds to the codes of type `from`; nothing if it cannot hold them.
+std::optional<int64_t> shift_between(DataType from, DataType to) {
+  if (from == to) return 0;
+  if (!is_code(from) || !is_code(to) || bit_width(from) != bit_width(to)) return std::nullopt;
+  return range_of(to).low - range_of(from).low;
+}
+
+void add_atoms_below(const Algebra& algebra, const Sum& sum, std::set<Slot>& seen) {
+  for (const auto& term : sum.terms) {
+    if (!seen.insert(term.first).second) continue;
+    for (const Term& operand : algebra[term.first].operands)
+      add_atoms_below(algebra, operand.sum, seen);
+  }
+}
+
+class Matcher {
+ public:
+  Matcher(Pairing& result, const Subject& original, const Subject& foreign, int64_t max_ulp)
+      : result_(result),
+        algebra_(result.algebra),
+        original_(algebra_, original.graph, original.plans),
+        foreign_(algebra_, foreign.graph, foreign.plans),
+        max_ulp_(max_ulp) {
+    for (size_t i = 0; i < original.inputs.size(); ++i) {
+      const Value& input = original.graph.values[original.inputs[i]];
+      const bool has_range = is_integer(input.type) && input.type != DataType::UInt64;
+      const Slot leaf = add_leaf(
+          {original.inputs[i]}, input.shape,
+          has_range ? std::optional(Bounds::of(range_of(input.type))) : std::nullopt, has_range);
+      original_.link({{original.inputs[i], leaf}});
+      foreign_.link({{foreign.inputs[i], leaf}});
+    }
+    for (size_t i = 0; i < original.outputs.size(); ++i)
+      outputs_.emplace(original.outputs[i], foreign.outputs[i]);
+  }
+
+  void run() {
+    for (const ValueId tensor : original_.tensors()) {
+      if (outputs_.contains(tensor)) {
+        pair_outputs(tensor);
+      } else if (!original_.is_linked(tensor) && !is_only_moved(tensor)) {
+        if (std::optional<Pair> pair = find_pair(tensor)) settle(std::move(*pair));
+      }
+    }
+    while (!outputs_.empty()) pair_outputs(outputs_.begin()->first);
+  }
+
+ private:
+  const Value& original_value(ValueId id) const { return original_.graph.values[id]; }
+  const Value& foreign_value(ValueId id) const { return foreign_.graph.values[id]; }
+
+  Slot add_leaf(Link source, const Shape& shape, std::optional<Bounds> bounds, bool is_whole) {
+    source.leaf = algebra_.size();
+    algebra_.add({atom::Leaf{source.leaf}, {}, shape, std::move(bounds), is_whole});
+    result_.leaves[source.leaf] = source;
+    return source.leaf;
+  }
+
+  // Such a tensor rounds nothing, so it is judged with whatever takes it.
+  bool is_only_moved(ValueId tensor) {
+    const std::set<Slot> core = original_.core(tensor);
+    return core.empty() ||
+           (algebra_.sole_atom(original_.symbol(tensor).term.sum) != nullptr && core.size() == 1 &&
+            algebra_[*core.begin()].as<atom::Leaf>() != nullptr);
+  }
+
+  // Both must be in the same order, unless the foreign tensor is free to have another layout.
+  Pair compared(ValueId tensor, ValueId candidate, bool in_any_layout) {
+    const DataType type = original_value(tensor).type;
+    Pair pair{original_.part_for(tensor), foreign_.part_for(candidate)};
+    pair.shift = shift_between(type, foreign_value(candidate).type).value();
+    // One step of a truth value or an index is no small error.
+    pair.allowed = type == DataType::Bool || type == DataType::Int64 ? 0 : max_ulp_;
+    const auto [own, other] = terms_of(original_.symbol(tensor), pair, in_any_layout);
+    if (in_any_layout)
+      pair.order =
+          composed(inverted(foreign_.symbol(candidate).order), original_.symbol(tensor).order);
+    if (is_integer(type) || is_same(own, other)) {
+      pair.distance = distance_between(algebra_, own, other, pair.allowed);
+    } else {
+      pair.distance.doubt = "they differ in float operators";
+    }
+    return pair;
+  }
+
+  std::pair<Term, Term> terms_of(const Symbol& own, const Pair& pair, bool in_any_layout) {
+    Symbol other = foreign_.symbol(pair.foreign.output);
+    other = other.with(other.term.sum - number(pair.shift));
+    if (own.term.shape == other.term.shape && (in_any_layout || own.order == other.order))
+      return {own.term, other.term};
+    return {materialized(algebra_, own), materialized(algebra_, other)};
+  }
+
+  // The foreign tensors that could stand for one of the original's, the likeliest first.
+  std::vector<ValueId> candidates_for(ValueId tensor) const {
+    const Value& value = original_value(tensor);
+    const Side::Place& place = original_.place(tensor);
+    std::vector<ValueId> candidates = foreign_.tensors();
+    std::erase_if(candidates, [&](ValueId id) {
+      return foreign_.place(id).leaves != place.leaves || foreign_.place(id).depth > place.depth ||
+             element_count(foreign_value(id).shape) != element_count(value.shape) ||
+             !shift_between(value.type, foreign_value(id).type);
+    });
+    std::ranges::sort(candidates, {}, [&](ValueId id) {
+      return std::tuple(-foreign_.place(id).depth, foreign_value(id).name != value.name, id);
+    });
+    return candidates;
+  }
+
+  bool is_comparable(ValueId tensor, ValueId candidate) {
+    return original_.symbol(tensor).term.shape == foreign_.symbol(candidate).term.shape;
+  }
+
+  // How many more times the codes are rounded before they meet other elements.
+  static size_t stages_after(Side& side, ValueId tensor) {
+    std::set<std::set<Slot>> cores{side.core(tensor)};
+    for (const ValueId later : side.tensors_after(tensor)) {
+      if (is_code(side.graph.values[later].type)) cores.insert(side.core(later));
+    }
+    return cores.size() - 1;
+  }
+
+  bool is_proved_for_another(ValueId candidate, ValueId tensor) {
+    return std::ranges::any_of(original_.tensors(), [&](ValueId other) {
+      return other > tensor && original_.place(other) == original_.place(tensor) &&
+             std::ranges::count(candidates_for(other), candidate) != 0 &&
+             is_comparable(other, candidate) && original_.core(other) != original_.core(tensor) &&
+             compared(other, candidate, true).distance.bound;
+    });
+  }
+
+  // How much two tensors have in common: atoms, then kinds of operator, then a name.
+  std::tuple<int64_t, int64_t, bool> likeness(ValueId tensor, ValueId candidate) {
+    std::set<Slot> own;
+    std::set<Slot> other;
+    add_atoms_below(algebra_, original_.symbol(tensor).term.sum, own);
+    add_atoms_below(algebra_, foreign_.symbol(candidate).term.sum, other);
+    const auto has_like = [&](Slot slot) {
+      return algebra_[slot].as<atom::Applied>() != nullptr &&
+             std::ranges::any_of(
+                 other, [&](Slot each) { return algebra_[each].action == algebra_[slot].action; });
+    };
+    return {std::ranges::count_if(own, [&](Slot slot) { return other.contains(slot); }),
+            std::ranges::count_if(own, has_like),
+            original_value(tensor).name == foreign_value(candidate).name};
+  }
+
+  // A pair that is proved; or else the only one that the structure allows, to be refuted.
+  std::optional<Pair> find_pair(ValueId tensor) {
+    std::vector<Pair> unproved;
+    std::optional<Pair> proved;
+    for (const ValueId candidate : candidates_for(tensor)) {
+      if (!is_comparable(tensor, candidate)) continue;
+      Pair pair = compared(tensor, candidate, true);
+      if (pair.distance.bound == 0) return pair;
+      if (!pair.distance.bound) {
+        unproved.push_back(std::move(pair));
+      } else if (!proved ||
+                 likeness(tensor, candidate) > likeness(tensor, proved->foreign.output)) {
+        proved = std::move(pair);
+      }
+    }
+    if (proved || !is_code(original_value(tensor).type)) return proved;
+
+    std::erase_if(unproved, [&](const Pair& pair) {
+      const ValueId candidate = pair.foreign.output;
+      return foreign_.place(candidate) != original_.place(tensor) ||
+             foreign_.is_linked(candidate) ||
+             stages_after(foreign_, candidate) != stages_after(original_, tensor) ||
+             is_proved_for_another(candidate, tensor);
+    });
+    if (unproved.empty()) return std::nullopt;
+    const auto rank = [&](const Pair& pair) { return likeness(tensor, pair.foreign.output); };
+    Pair& best = *std::ranges::max_element(unproved, {}, rank);
+    const bool has_rival = std::ranges::any_of(unproved, [&](const Pair& pair) {
+      return rank(pair) == rank(best) &&
+             foreign_.core(pair.foreign.output) != foreign_.core(best.foreign.output);
+    });
+    if (has_rival) return std::nullopt;
+    allow_for_fusion(best, true);
+    return std::move(best);
+  }
+
+  void allow_for_fusion(Pair& pair, bool in_any_layout) {
+    note_fused_roundings(original_, pair);
+    if (pair.fused.empty() || pair.nudges.empty() ||
+        is_float(original_value(pair.original.output).type))
+      return;
+    std::vector<Term> results;
+    Term foreign;
+    for (const auto& nudges : pair.nudges)
+      std::tie(results.emplace_back(), foreign) =
+          terms_of(original_.nudged_symbol(pair.original, nudges), pair, in_any_layout);
+    Distance distance = distance_from_span(algebra_, results, foreign, pair.allowed);
+    pair.needs_nudges = distance.bound.has_value();
+    if (distance.bound || !distance.suspects.empty()) pair.distance = std::move(distance);
+  }
+
+  void pair_outputs(ValueId tensor) {
+    const auto [first, end] = outputs_.equal_range(tensor);
+    for (auto each = first; each != end; ++each) {
+      Pair pair = compared(tensor, each->second, false);
+      if (!pair.distance.bound) allow_for_fusion(pair, false);
+      const bool can_link = !original_.is_linked(tensor) && !is_only_moved(tensor) &&
+                            is_comparable(tensor, each->second) &&
+                            original_.symbol(tensor).order == foreign_.symbol(each->second).order;
+      if (can_link) {
+        settle(std::move(pair));
+      } else {
+        result_.pairs.push_back(std::move(pair));
+      }
+    }
+    outputs_.erase(tensor);
+  }
+
+  // Links to `leaf` the tensor, and all that equal it but for their layout and an offset.
+  void link_equals(ValueId tensor, Slot leaf, int64_t offset) {
+    const Symbol own = foreign_.symbol(tensor);
+    const Side::Place place = foreign_.place(tensor);
+    std::vector<Link> links{{tensor, leaf, own.order, offset}};
+    for (const ValueId other : foreign_.tensors()) {
+      if (other == tensor || foreign_.is_linked(other) || foreign_.place(other) != place ||
+          !is_code(foreign_value(other).type) || !is_code(foreign_value(tensor).type) ||
+          element_count(foreign_value(other).shape) != element_count(own.shape)) {
+        continue;
+      }
+      const Symbol& symbol = foreign_.symbol(other);
+      if (symbol.term.shape != own.term.shape) continue;
+      const Sum excess = normalized(symbol.term.sum - own.term.sum);
+      if (excess.terms.empty() && excess.constant.is_scalar())
+        links.push_back(
+            {other, leaf, symbol.order, offset + excess.constant.values[0].get_num().get_si()});
+    }
+    foreign_.link(links);
+  }
+
+  // From here on the two tensors are one, which may hold whatever either of them can.
+  void settle(Pair pair) {
+    const Symbol own = original_.symbol(pair.original.output);
+    const Sum other =
+        normalized(foreign_.symbol(pair.foreign.output).term.sum - number(pair.shift));
+    const Atom* sole = algebra_.sole_atom(other);
+    if (sole != nullptr && sole->as<atom::Leaf>() != nullptr) {
+      pair.leaf = other.terms[0].first;
+      original_.link({{pair.original.output, pair.leaf, own.order,
+                       other.constant.values[0].get_num().get_si()}});
+    } else {
+      const DataType type = original_value(pair.original.output).type;
+      pair.leaf = add_leaf({pair.original.output, kNone, own.order}, own.term.shape,
+                           shared_bounds(own.term.sum, other, type), is_integer(type));
+      original_.link({{pair.original.output, pair.leaf, own.order}});
+      link_equals(pair.foreign.output, pair.leaf, pair.shift);
+    }
+    result_.pairs.push_back(std::move(pair));
+  }
+
+  std::optional<Bounds> shared_bounds(const Sum& own, const Sum& other, DataType type) const {
+    const std::optional<Bounds> a = algebra_.bounds(own);
+    const std::optional<Bounds> b = algebra_.bounds(other);
+    if (!a || !b) return std::nullopt;
+    Bounds both = hull(*a, *b);
+    if (is_float(type) || type == DataType::UInt64) return both;
+    const Range range = range_of(type);
+    return Bounds{Exacts(std::max<Rational>(both.least(), range.low)),
+                  Exacts(std::min<Rational>(both.most(), range.high))};
+  }
+
+  Pairing& result_;
+  Algebra& algebra_;
+  Side original_;
+  Side foreign_;
+  const int64_t max_ulp_;
+  std::multimap<ValueId, ValueId> outputs_;  // Those not yet paired.
+};
+
+}  // namespace
+
+Pairing pair_up(const Subject& original, const Subject& foreign, int64_t max_ulp) {
+  Pairing result;
+  Matcher(result, original, foreign, max_ulp).run();
+  return result;
+}
+
+}  // namespace exactq::prover::pairing

@@ -1,0 +1,148 @@
+#include "prover/pairing/trial.hpp"
+
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "graph/error.hpp"
+#include "graph/ulp.hpp"
+#include "oracle/oracle.hpp"
+#include "prover/pairing/steering.hpp"
+
+namespace exactq::prover::pairing {
+namespace {
+
+constexpr int64_t kRandomElements = int64_t{1} << 18;
+constexpr Range kRandomTries{3, 96};
+// A runtime's own rounding could hide a difference that is only just too large.
+constexpr int64_t kClearMargin = 2;
+
+// Saturates.
+Tensor shifted(const Tensor& tensor, int64_t amount, DataType type) {
+  if (amount == 0 && type == tensor.type()) return tensor;
+  std::vector<int64_t> values = tensor.integers();
+  const Range range = range_of(type);
+  for (int64_t& value : values) value = std::clamp(value + amount, range.low, range.high);
+  return Tensor::of_integers(type, tensor.shape(), values);
+}
+
+Tensors run_part(const Run& run, const Part& part, const LeafValues& leaves,
+                 const std::map<ValueId, int64_t>& nudges = {}) {
+  const Graph& graph = run.graph;
+  Tensors tensors(graph.values.size());
+  tensors[part.output] = graph.values[part.output].constant;
+  bool is_known = nudges.empty();
+  for (const Link& link : part.inputs) {
+    const Value& value = graph.values[link.value];
+    tensors[link.value] =
+        shifted(gathered(leaves.at(link.leaf), link.order, value.shape), link.offset, value.type);
+    is_known = is_known && tensors[link.value] == run.tensors[link.value];
+  }
+  for (const Region& region : part.regions) {
+    Tensor& result = tensors[region.output];
+    result = is_known ? run.tensors[region.output] : oracle::evaluate(graph, region, tensors);
+    if (nudges.contains(region.output))
+      result = shifted(result, nudges.at(region.output), result.type());
+  }
+  return tensors;
+}
+
+// Cancellation can put a correct float evaluation many ULP off, but not this far.
+double float_allowance(const Tensor& exact) {
+  double largest = 0;
+  for (const double value : exact.reals())
+    largest = std::isfinite(value) ? std::max(largest, std::fabs(value)) : largest;
+  return std::ldexp(largest, -format_of(exact.type()).precision / 2);
+}
+
+void note_excess(Trial& trial, const std::vector<Tensor>& possible) {
+  const double allowance = is_float(trial.exact.type()) ? float_allowance(trial.exact) : 0;
+  for (int64_t i = 0; i < trial.exact.size(); ++i) {
+    Range gaps{INT64_MAX, -INT64_MAX};
+    for (const Tensor& each : possible) {
+      const int64_t gap = std::max(ulp_distance(each, trial.actual, i), -INT64_MAX);
+      gaps = {std::min(gaps.low, gap), std::max(gaps.high, gap)};
+    }
+    const int64_t excess = std::max(gaps.low, -gaps.high);
+    if (excess <= trial.excess ||
+        (allowance > 0 && std::fabs(trial.actual.real_at(i) - trial.exact.real_at(i)) <= allowance))
+      continue;
+    trial.element = i;
+    trial.excess = excess;
+  }
+}
+
+// Over the whole range, at its ends, or near the sample, where fewer sums saturate.
+Tensor random_codes(const Tensor& sample, Range range, int attempt, std::mt19937_64& random) {
+  std::vector<int64_t> values = sample.integers();
+  const int64_t middle =
+      std::reduce(values.begin(), values.end()) / std::max<int64_t>(sample.size(), 1);
+  for (int64_t& value : values) {
+    const int64_t any = std::uniform_int_distribution(range.low, range.high)(random);
+    const int64_t end = any % 2 == 0 ? range.low : range.high;
+    value = attempt % 3 == 0 ? any : attempt % 3 == 1 ? end : random() % 4 == 0 ? end : middle;
+  }
+  return Tensor::of_integers(sample.type(), sample.shape(), values);
+}
+
+}  // namespace
+
+Trials::Trials(const Pairing& pairing, Run original, Run foreign)
+    : pairing_(pairing), original_(std::move(original)), foreign_(std::move(foreign)) {
+  for (const auto& [leaf, link] : pairing.leaves)
+    sample_[leaf] =
+        gathered(original_.tensors[link.value], inverted(link.order), pairing.algebra[leaf].shape);
+}
+
+Tensor Trials::as_original(const Pair& pair, const Tensor& foreign) const {
+  const Value& output = original_.graph.values[pair.original.output];
+  return shifted(gathered(foreign, pair.order, output.shape), -pair.shift, output.type);
+}
+
+Trial Trials::run(const Pair& pair, const LeafValues& leaves) const {
+  Trial trial{run_part(original_, pair.original, leaves), run_part(foreign_, pair.foreign, leaves)};
+  trial.exact = trial.original[pair.original.output];
+  trial.actual = as_original(pair, trial.foreign[pair.foreign.output]);
+  if (pair.distance.bound || pair.nudges.empty()) return trial;
+  std::vector<Tensor> possible{trial.exact};
+  for (const auto& nudges : pair.nudges) {
+    if (!nudges.empty())
+      possible.push_back(run_part(original_, pair.original, leaves, nudges)[pair.original.output]);
+  }
+  note_excess(trial, possible);
+  return trial;
+}
+
+std::optional<Trial> Trials::find_witness(const Pair& pair) const {
+  if (pair.nudges.empty()) return std::nullopt;
+  std::optional<Trial> worst;
+  const auto is_clear_on = [&](const LeafValues& leaves) {
+    try {
+      Trial trial = run(pair, leaves);
+      if (trial.excess > (worst ? worst->excess : pair.allowed)) worst = std::move(trial);
+    } catch (const NoMeaning&) {
+      // Such an input is no witness.
+    }
+    return worst && worst->excess - pair.allowed >= kClearMargin;
+  };
+  if (is_clear_on(sample_)) return worst;
+  for (const Suspect& suspect : pair.distance.suspects) {
+    if (is_clear_on(steered(pairing_.algebra, suspect, sample_))) return worst;
+  }
+
+  std::mt19937_64 random;
+  const int64_t elements = element_count(original_.graph.values[pair.original.output].shape);
+  const int64_t tries =
+      std::clamp(kRandomElements / (elements + 1), kRandomTries.low, kRandomTries.high);
+  for (int attempt = 0; attempt < tries; ++attempt) {
+    LeafValues leaves = sample_;
+    for (const Link& link : pair.original.inputs) {
+      if (const std::optional<Range> range = range_of_codes(pairing_.algebra, link.leaf, sample_))
+        leaves[link.leaf] = random_codes(sample_.at(link.leaf), *range, attempt, random);
+    }
+    if (is_clear_on(leaves)) break;
+  }
+  return worst;
+}
+
+}  // namespace exactq::prover::pairing

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "prover/pairing/pairing.hpp"
+
+// Runs both parts of a pair on the oracle.
+namespace exactq::prover::pairing {
+
+// By leaf, each in the type of the original's tensor.
+using LeafValues = std::map<Slot, Tensor>;
+
+// A model and all of its stored values, for one input.
+struct Run {
+  const Graph& graph;
+  Tensors tensors;
+};
+
+struct Trial {
+  Tensors original;  // The inputs and the results of its part.
+  Tensors foreign;
+  Tensor exact;
+  Tensor actual;  // The foreign result, in the layout and type of the exact one.
+  // The element that is farthest from all that the original may give, and how far.
+  int64_t element = 0;
+  int64_t excess = 0;
+};
+
+class Trials {
+ public:
+  // The runs are of the same input.
+  Trials(const Pairing& pairing, Run original, Run foreign);
+
+  // With the values that the original's run had at the pair's inputs.
+  Trial on_sample(const Pair& pair) const { return run(pair, sample_); }
+
+  // The foreign run's own result, in the layout and type of the original's.
+  Tensor drifted(const Pair& pair) const {
+    return as_original(pair, foreign_.tensors[pair.foreign.output]);
+  }
+
+  // The worst trial found, if it is off by more than is allowed. Tries to reach each suspect, and
+  // random inputs.
+  std::optional<Trial> find_witness(const Pair& pair) const;
+
+ private:
+  Trial run(const Pair& pair, const LeafValues& leaves) const;
+  Tensor as_original(const Pair& pair, const Tensor& foreign) const;
+
+  const Pairing& pairing_;
+  Run original_;
+  Run foreign_;
+  LeafValues sample_;
+};
+
+}  // namespace exactq::prover::pairing
