@@ -10,32 +10,48 @@ namespace {
 
 constexpr int64_t kElementsInATask = 1 << 13;
 
-struct Worker {
-  Worker(const Schedule& schedule, std::span<const Sweep> sweeps)
-      : settler(schedule), intervals(schedule, settler, sweeps) {}
+// Balls, for the code that takes intervals.
+class IntervalSource final : public Source<Interval> {
+ public:
+  explicit IntervalSource(Source<Ball>& balls) : balls_(balls) {}
+  Interval at(int64_t index) override { return balls_.at(index).to_interval(); }
 
-  Settler settler;
-  Evaluation<Interval> intervals;
+ private:
+  Source<Ball>& balls_;
 };
 
+template <class Number>
+struct Worker {
+  Worker(const Schedule& schedule, std::span<const Sweep<Number>> sweeps)
+      : settler(schedule), values(schedule, settler, sweeps) {}
+
+  Settler settler;
+  Evaluation<Number> values;
+};
+
+template <class Number>
 class DensePass {
  public:
-  explicit DensePass(const Schedule& schedule)
-      : schedule_(schedule), sweeps_(schedule.size()), workers_(1) {}
+  DensePass(const Schedule& schedule, Carried& carried)
+      : schedule_(schedule), carried_(carried), sweeps_(schedule.size()), workers_(1) {}
 
   void run(Destination& destination) {
     for (int step = 0; step < schedule_.size(); ++step) {
-      multiply(step);
+      if (!schedule_[step].is_needed) continue;
+      if (!schedule_[step].is_carried) multiply(step);
       if (schedule_[step].is_kept) keep(step);
     }
-    sweep(schedule_.output_step(), [&](Worker& worker, int64_t index, Interval x) {
+    sweep(schedule_.output_step(), [&](Worker<Number>& worker, int64_t index, const Number& x) {
       if (!destination.store(index, x)) worker.settler.store(index, destination, index);
     });
+    if constexpr (kCarries) carry();
   }
 
  private:
-  Worker& worker(int thread) {
-    if (!workers_[thread]) workers_[thread] = std::make_unique<Worker>(schedule_, sweeps_);
+  static constexpr bool kCarries = std::is_same_v<Number, Ball>;
+
+  Worker<Number>& worker(int thread) {
+    if (!workers_[thread]) workers_[thread] = std::make_unique<Worker<Number>>(schedule_, sweeps_);
     return *workers_[thread];
   }
 
@@ -44,8 +60,8 @@ class DensePass {
     const int64_t count = element_count(schedule_.site(step).output().shape);
     if (is_worth_sharing(count, kElementsInATask)) workers_.resize(thread_count());
     for_ranges(count, kElementsInATask, [&](int thread, int64_t begin, int64_t end) {
-      Worker& mine = worker(thread);
-      Source<Interval>& formula = mine.intervals.formula(step);
+      Worker<Number>& mine = worker(thread);
+      Source<Number>& formula = mine.values.formula(step);
       for (int64_t index = begin; index < end; ++index) take(mine, index, formula.at(index));
     });
   }
@@ -54,17 +70,32 @@ class DensePass {
     const Site site = schedule_.site(step);
     const std::optional<Contraction> terms = Contraction::of(site);
     if (!terms) return;
-    Evaluation<Interval>& intervals = worker(0).intervals;
-    sweeps_[step].product = DenseProduct(site, *terms, intervals.operand(step, terms->left.operand),
-                                         intervals.operand(step, terms->right.operand));
+    using Factor = std::conditional_t<kCarries, IntervalSource, Source<Interval>&>;
+    Factor left(worker(0).values.operand(step, terms->left.operand));
+    Factor right(worker(0).values.operand(step, terms->right.operand));
+    sweeps_[step].product = DenseProduct(site, *terms, left, right);
+  }
+
+  std::shared_ptr<Number[]> elements_of(int step) {
+    const Site site = schedule_.site(step);
+    if constexpr (kCarries) {
+      if (schedule_[step].is_carried) return carried_.extract(site.node.output).mapped();
+    }
+    std::shared_ptr<Number[]> elements(new Number[element_count(site.output().shape)]);
+    sweep(step, [&](Worker<Number>&, int64_t index, const Number& x) { elements[index] = x; });
+    return elements;
+  }
+
+  void carry() {
+    const Site last = schedule_.site(schedule_.output_step());
+    for (int k = 0; k < last.input_count(); ++k) {
+      if (!last.input(k).real) continue;
+      carried_[last.node.inputs[k]] = sweeps_[schedule_.step_of(last.input(k))].elements;
+    }
   }
 
   void keep(int step) {
-    const int64_t count = element_count(schedule_.site(step).output().shape);
-    Interval* const elements = new Interval[count];
-    sweeps_[step].elements.reset(elements);
-    sweep(step, [=](Worker&, int64_t index, Interval x) { elements[index] = x; });
-
+    sweeps_[step].elements = elements_of(step);
     live_.emplace(schedule_[step].last_use, step);
     for (; live_.begin()->first <= step; live_.erase(live_.begin())) {
       sweeps_[live_.begin()->second] = {};
@@ -72,15 +103,17 @@ class DensePass {
   }
 
   const Schedule& schedule_;
-  std::vector<Sweep> sweeps_;
-  std::vector<std::unique_ptr<Worker>> workers_;
+  Carried& carried_;
+  std::vector<Sweep<Number>> sweeps_;
+  std::vector<std::unique_ptr<Worker<Number>>> workers_;
   std::multimap<int, int> live_;  // The kept steps, by their last use.
 };
 
 }  // namespace
 
-void run_dense_pass(const Schedule& schedule, Destination& destination) {
-  DensePass(schedule).run(destination);
+void run_dense_pass(const Schedule& schedule, Destination& destination, Carried& carried) {
+  if (schedule.is_deep()) return DensePass<Ball>(schedule, carried).run(destination);
+  DensePass<Interval>(schedule, carried).run(destination);
 }
 
 }  // namespace exactq::oracle

@@ -33,7 +33,7 @@ class Destination {
     return rounded.has_value();
   }
 
-  bool store_special_integer(int64_t, Interval) { return false; }
+  bool store_special_integer(int64_t, const auto&) { return false; }
   bool store_special_integer(int64_t position, const Exact& x);
   void set_float(int64_t position, double value);
 

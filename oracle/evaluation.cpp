@@ -27,13 +27,14 @@ class StoredSource final : public Source<Number> {
   Stored elements_;
 };
 
-class SweptSource final : public Source<Interval> {
+template <class Number>
+class SweptSource final : public Source<Number> {
  public:
-  explicit SweptSource(const Sweep& sweep) : sweep_(sweep) {}
-  Interval at(int64_t index) override { return sweep_.elements[index]; }
+  explicit SweptSource(const Sweep<Number>& sweep) : sweep_(sweep) {}
+  Number at(int64_t index) override { return sweep_.elements[index]; }
 
  private:
-  const Sweep& sweep_;
+  const Sweep<Number>& sweep_;
 };
 
 template <class Number>
@@ -76,7 +77,7 @@ class RememberingSource final : public Source<Number> {
 
 template <class Number>
 Evaluation<Number>::Evaluation(const Schedule& schedule, Settler& settler,
-                               std::span<const Sweep> sweeps) {
+                               std::span<const Sweep<Number>> sweeps) {
   steps_.reserve(schedule.size());
   operands_.reserve(3 * schedule.size());
   owned_.reserve(3 * schedule.size());
@@ -97,8 +98,8 @@ Evaluation<Number>::Evaluation(const Schedule& schedule, Settler& settler,
     if (schedule[step].is_kept && sweeps.empty()) {
       reader = own(std::make_unique<RememberingSource<Number>>(*formula, schedule[step].depth,
                                                                schedule.latest_suffices(), depth_));
-    } else if constexpr (std::is_same_v<Number, Interval>) {
-      if (schedule[step].is_kept) reader = own(std::make_unique<SweptSource>(sweeps[step]));
+    } else if (schedule[step].is_kept) {
+      reader = own(std::make_unique<SweptSource<Number>>(sweeps[step]));
     }
     steps_.push_back({std::move(formula), reader, first_operand});
   }
@@ -120,6 +121,7 @@ Number Evaluation<Number>::at(int step, int64_t index) {
 }
 
 template class Evaluation<Interval>;
+template class Evaluation<Ball>;
 template class Evaluation<Exact>;
 
 }  // namespace exactq::oracle

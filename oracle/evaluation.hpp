@@ -12,9 +12,10 @@ namespace exactq::oracle {
 class Settler;
 
 // What a pass over whole tensors has computed for a step. Threads share it.
+template <class Number>
 struct Sweep {
-  std::unique_ptr<Interval[]> elements;  // If the step is kept.
-  DenseProduct product;                  // If it is a Contraction.
+  std::shared_ptr<Number[]> elements;  // If the step is kept.
+  DenseProduct product;                // If it is a Contraction.
 };
 
 // A region's values in one number type, computed as they are asked for. For one thread.
@@ -23,7 +24,8 @@ class Evaluation {
  public:
   // Kept values are read from `sweeps`, one for each step. Without them, each element of a kept
   // value is remembered when it is first computed.
-  Evaluation(const Schedule& schedule, Settler& settler, std::span<const Sweep> sweeps = {});
+  Evaluation(const Schedule& schedule, Settler& settler,
+             std::span<const Sweep<Number>> sweeps = {});
 
   // An element, however long the chain of nodes behind it.
   Number at(int step, int64_t index);

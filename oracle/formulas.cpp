@@ -33,8 +33,10 @@ class FormulaSource final : public Source<Number> {
   Number at(int64_t index) override {
     const Number x = formula_(index);
     if (!is_real_) return x;
-    if constexpr (std::is_same_v<Number, Interval>) {
-      if (x.is_unknown() && site_.output().real) return settler_.enclose(site_.output(), index);
+    if constexpr (!std::is_same_v<Number, Exact>) {
+      if (x.is_unknown() && site_.output().real) {
+        return Number(settler_.enclose(site_.output(), index));
+      }
     } else if (is_nan(x)) {
       site_.has_no_meaning(
           fmt::format("element {} has no real value, as with 0 / 0, inf - inf or log(-1)", index));
@@ -62,6 +64,10 @@ std::unique_ptr<Source<Number>> dispatch(const Operands<Number>& in, Settler& se
 }  // namespace
 
 std::unique_ptr<Source<Interval>> source_for(const Operands<Interval>& in, Settler& settler) {
+  return dispatch(in, settler);
+}
+
+std::unique_ptr<Source<Ball>> source_for(const Operands<Ball>& in, Settler& settler) {
   return dispatch(in, settler);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -11,11 +13,20 @@ namespace exactq::oracle {
 
 enum class Path : uint8_t {
   Filtered,  // Tries integer sums and double intervals first. They cannot change a result.
+  Wide,      // As Filtered, but treats every region as deep, and so works in pairs of doubles.
   Plain,     // Rationals and MPFR intervals alone.
 };
 
+struct Ball;
+
+// Real values that deep regions have enclosed, for later regions to start from. It is valid only
+// while the stored tensors keep their values, and for one thread at a time.
+using Carried = std::map<ValueId, std::shared_ptr<Ball[]>>;
+
 // The region's output. `tensors` holds its inputs; constants are taken from the graph.
 Tensor evaluate(const Graph& graph, const Region& region, const Tensors& tensors);
+Tensor evaluate_carrying(const Graph& graph, const Region& region, const Tensors& tensors,
+                         Carried& carried);
 Tensor evaluate_by(Path path, const Graph& graph, const Region& region, const Tensors& tensors);
 
 // The output's elements at the row-major `indices` alone, as a tensor of rank 1. The work follows

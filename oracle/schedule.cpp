@@ -8,6 +8,16 @@ namespace {
 // Keeping a value at least this often bounds the recursion between kept values.
 constexpr int kMaxDepth = 32;
 
+// Each normalization widens an interval about 2.5 times. From this many on, settling the open
+// elements costs more than working in balls.
+constexpr int kDeepNormalizations = 3;
+
+// One that is written out in elementary operators is known by its square root.
+bool normalizes(const Site& site) {
+  const auto* unary = site.as<op::Unary>();
+  return site.as<op::Normalize>() || (unary != nullptr && unary->kind == op::Unary::Sqrt);
+}
+
 bool is_irrational_operator(const Site& site) {
   if (const auto* unary = site.as<op::Unary>()) {
     using enum op::Unary::Kind;
@@ -31,7 +41,8 @@ bool reads_each_element_once(const Site& site, int operand) {
 
 }  // namespace
 
-Schedule::Schedule(Path path, const Graph& graph, const Region& region, const Tensors& tensors)
+Schedule::Schedule(Path path, const Graph& graph, const Region& region, const Tensors& tensors,
+                   const Carried& carried)
     : path_(path), graph_(graph), region_(region), tensors_(tensors), steps_(region.nodes.size()) {
   for (int step = 0; step < size(); ++step) {
     is_irrational_ |= is_irrational_operator(site(step));
@@ -40,6 +51,9 @@ Schedule::Schedule(Path path, const Graph& graph, const Region& region, const Te
       steps_[input].reads += reads_each_element_once(site(step), operand) ? 1 : 2;
     });
   }
+  is_deep_ = path == Path::Wide || (path == Path::Filtered && is_irrational_ &&
+                                    normalizations_in_a_row() >= kDeepNormalizations);
+  if (is_deep_) choose_what_to_carry(carried);
   choose_what_to_keep();
   find_last_uses();
 }
@@ -57,6 +71,24 @@ void Schedule::for_each_real_input(int step, Visit visit) const {
   }
 }
 
+int Schedule::normalizations_in_a_row() const {
+  std::vector<int> counts(size());
+  for (int step = 0; step < size(); ++step) {
+    int& count = counts[step];
+    for_each_real_input(step, [&](int, int input) { count = std::max(count, counts[input]); });
+    count += normalizes(site(step)) ? 1 : 0;
+  }
+  return counts.back();
+}
+
+// What the output is rounded from is kept, since the next region is likely to go on from there.
+void Schedule::choose_what_to_carry(const Carried& carried) {
+  for (int step = 0; step < output_step(); ++step) {
+    steps_[step].is_kept = steps_[step].is_carried = carried.contains(site(step).node.output);
+  }
+  for_each_real_input(output_step(), [&](int, int input) { steps_[input].is_kept = true; });
+}
+
 void Schedule::choose_what_to_keep() {
   for (int number = 0; number < output_step(); ++number) {
     const Site here = site(number);
@@ -67,15 +99,18 @@ void Schedule::choose_what_to_keep() {
       if (!steps_[input].is_kept) step.depth = std::max(step.depth, steps_[input].depth + 1);
       step.is_cheap = steps_[input].is_cheap && only_rearranges(here);
     });
-    step.is_kept = step.depth >= kMaxDepth || (step.reads != 1 && !step.is_cheap);
+    step.is_kept |= step.depth >= kMaxDepth || (step.reads != 1 && !step.is_cheap);
   }
 }
 
 void Schedule::find_last_uses() {
   steps_.back().last_use = output_step();
+  steps_.back().is_needed = true;
   for (int step = output_step(); step >= 0; --step) {
+    if (!steps_[step].is_needed || steps_[step].is_carried) continue;
     const int use = steps_[step].is_kept ? step : steps_[step].last_use;
     for_each_real_input(step, [&](int, int input) {
+      steps_[input].is_needed = true;
       steps_[input].last_use = std::max(steps_[input].last_use, use);
     });
   }

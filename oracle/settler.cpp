@@ -28,6 +28,10 @@ Interval Settler::enclose(const Value& real, int64_t index) {
 }
 
 void Settler::store(int64_t index, Destination& destination, int64_t position) {
+  if (schedule_.is_deep()) {
+    if (!balls_) balls_ = std::make_unique<Evaluation<Ball>>(schedule_, *this);
+    if (destination.store(position, balls_->at(schedule_.output_step(), index))) return;
+  }
   refine(schedule_.output_step(), index,
          [&](const Exact& x) { return destination.store(position, x); });
 }

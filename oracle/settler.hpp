@@ -9,7 +9,7 @@
 namespace exactq::oracle {
 
 // Decides single elements in Exact numbers, doubling the precision until that succeeds. Throws
-// Undecided past the last precision. For one thread.
+// Undecided past the last precision. In a deep region it tries balls first. For one thread.
 class Settler {
  public:
   explicit Settler(const Schedule& schedule) : schedule_(schedule) {}
@@ -28,6 +28,7 @@ class Settler {
   void refine(int step, int64_t index, Accept accept);
 
   const Schedule& schedule_;
+  std::unique_ptr<Evaluation<Ball>> balls_;
   std::array<std::unique_ptr<Evaluation<Exact>>, kPrecisions> evaluations_;
 };
 

@@ -17,16 +17,17 @@ class DenseProduct {
                Source<Interval>& right);
 
   // May be unknown.
-  Interval at(int64_t index) const {
+  template <class Number>
+  Number at(int64_t index) const {
     if (code_sums_) {
       const int64_t line = index / columns_;
       const int64_t column = columns_differ_ ? line / rows_ * columns_ + index % columns_ : 0;
-      return Interval(code_sums_[index]) * Interval(row_scales_[line] * column_scales_[column]);
+      return Number(code_sums_[index]) * Number(row_scales_[line] * column_scales_[column]);
     }
-    if (!estimates_) return Interval::unknown();
+    if (!estimates_) return Number::unknown();
     const double error = magnitudes_[index] * error_ratio_;
-    if (error == 0) return Interval(0.0);
-    return outward::widened(estimates_[index] - error, estimates_[index] + error);
+    if (error == 0) return Number(0.0);
+    return Number(outward::widened(estimates_[index] - error, estimates_[index] + error));
   }
 
  private:

@@ -143,6 +143,29 @@ TEST_F(Filters, OnProducts) {
   }
 }
 
+// Each layer adds to a real stream and normalizes it, in one operator or written out.
+TEST_F(Filters, OnADeepStream) {
+  const Shape shape{2, 12};
+  const Shape column{2, 1};
+  const auto mean = [&](ValueId x) { return real(op::Reduce{op::Reduce::Mean, {1}}, {x}, column); };
+  Carried carried;
+  ValueId stream = dequantized(shape);
+  for (int layer = 0; layer < 30; ++layer) {
+    const ValueId x = binary(Binary::Add, stream, dequantized(shape));
+    if (layer % 3 == 0) {
+      stream = real(op::Normalize{{1}, 1e-5F}, {x, scalar(1.7), scalar(0.1)});
+    } else {
+      const ValueId centred = binary(Binary::Sub, x, mean(x));
+      const ValueId variance = mean(binary(Binary::Pow, centred, scalar(2)));
+      const ValueId deviation = unary(Unary::Sqrt, binary(Binary::Add, variance, scalar(1e-12)));
+      stream = binary(Binary::Div, centred, deviation);
+    }
+    const ValueId output = stored(op::Round{}, {stream}, Float32);
+    EXPECT_TRUE(evaluate_carrying(graph, region_of(graph, output), {}, carried) == tensor(output));
+    EXPECT_EQ(carried.size(), layer < 2 ? 0 : 1);
+  }
+}
+
 TEST_F(Filters, OnChainsOfOperators) {
   int compared = 0;
   for (int trial = 0; trial < 1500 && !HasFailure(); ++trial) {
@@ -155,6 +178,7 @@ TEST_F(Filters, OnChainsOfOperators) {
       evaluate_by(Path::Plain, graph, region, {});
     } catch (const NoMeaning&) {
       EXPECT_THROW(evaluate(graph, region, {}), NoMeaning);
+      EXPECT_THROW(evaluate_by(Path::Wide, graph, region, {}), NoMeaning);
       continue;
     } catch (const Undecided&) {
       continue;

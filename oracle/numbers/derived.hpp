@@ -1,9 +1,10 @@
 #pragma once
 
+#include "oracle/numbers/ball.hpp"
 #include "oracle/numbers/exact.hpp"
 #include "oracle/numbers/interval.hpp"
 
-// Functions that both number types build from their own primitives.
+// Functions that all number types build from their own primitives.
 namespace exactq::oracle {
 
 template <class Number>

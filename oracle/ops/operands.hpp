@@ -9,7 +9,7 @@
 
 // Each file in this folder overloads formula(op, operands). It returns a function from the
 // row-major index of an output element to that element's value, before any rounding to a stored
-// type. Number is Interval or Exact.
+// type. Number is Interval, Ball or Exact.
 namespace exactq::oracle {
 
 class DenseProduct;

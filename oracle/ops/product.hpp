@@ -16,8 +16,8 @@ class SumOfProducts {
       : site_(in.site), sources_{in[0], in[1]}, filtered_(in.filtered), dense_(in.dense_product) {}
 
   Number operator()(int64_t index) {
-    if constexpr (std::is_same_v<Number, Interval>) {
-      const Interval sum = dense_ ? dense_->at(index) : Interval::unknown();
+    if constexpr (!std::is_same_v<Number, Exact>) {
+      const Number sum = dense_ ? dense_->at<Number>(index) : Number::unknown();
       if (!sum.is_unknown()) return sum;
     }
     return term_by_term(index);

@@ -21,10 +21,11 @@ using Ids = std::vector<ValueId>;
 
 inline constexpr double kInfinity = INFINITY;
 
-// evaluate(), checked against the plain path and against evaluate_elements().
+// evaluate(), checked against the other paths and against evaluate_elements().
 inline Tensor evaluate_every_way(const Graph& graph, const Region& region, const Tensors& tensors) {
   Tensor result = evaluate(graph, region, tensors);
   EXPECT_TRUE(result == evaluate_by(Path::Plain, graph, region, tensors));
+  EXPECT_TRUE(result == evaluate_by(Path::Wide, graph, region, tensors));
   Integers indices(result.size());
   std::iota(indices.begin(), indices.end(), 0);
   EXPECT_TRUE(result.reshaped({result.size()}) ==
@@ -84,7 +85,7 @@ class Sketch : public ::testing::Test {
   }
   Reals values(ValueId id) { return tensor(id).reals(); }
 
-  // The label of the node that both paths find to have no meaning.
+  // The label of the node that all paths find to have no meaning.
   std::string meaningless_node(ValueId id) {
     if (graph.values[id].real) id = stored(op::Round{}, {id}, Float32);
     const auto blamed_by = [&](Path path) -> std::string {
@@ -97,6 +98,7 @@ class Sketch : public ::testing::Test {
       return "none";
     };
     EXPECT_EQ(blamed_by(Path::Filtered), blamed_by(Path::Plain));
+    EXPECT_EQ(blamed_by(Path::Wide), blamed_by(Path::Plain));
     return blamed_by(Path::Filtered);
   }
   std::string label(ValueId id) const { return graph.producer(id).label; }
