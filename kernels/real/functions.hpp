@@ -115,7 +115,7 @@ struct Erf : OddAndBounded<V, kErfError> {
 // The normal distribution at -t, for t >= kNormalTail, where xsimd's erfc loses up to 21 bits. It
 // is exp(-t^2 / 2) / sqrt(2 pi) over Laplace's continued fraction t + 1 / (t + 2 / (t + 3 / ...)).
 // (1) Successive convergents lie on either side of the fraction. Those of 48 and 49 terms differ by
-//     a factor below 1 + u at t = 3, and by less beyond.
+//     a factor below 1 + 4u at t = 3, and by less beyond.
 // (2) All terms are positive, and each step adds at most two roundings to either side: 192u in all.
 // (3) Rounding t^2 / 2 <= 690 is a factor of 1 + 690u in the exponential, which has 20u of its own.
 // (4) With the last four roundings that is under 1000u. Past t = 37.1 the value is below
