@@ -4,6 +4,7 @@
 
 #include "driver/threads.hpp"
 #include "oracle/oracle.hpp"
+#include "oracle/stairs.hpp"
 
 namespace exactq {
 namespace {
@@ -24,7 +25,8 @@ std::vector<InputFacts> facts_of(const std::vector<Tensor>& inputs) {
 
 Lowered lower_region(const Graph& graph, const Region& region, const Tensors& tensors,
                      rewriter::Goal goal) {
-  rewriter::Outcome outcome = rewriter::lower(graph, region, tensors, fill_table, goal);
+  rewriter::Outcome outcome =
+      rewriter::lower(graph, region, tensors, fill_table, goal, oracle::stairs_of);
   if (auto* plan = std::get_if<plan::Plan>(&outcome))
     return {std::make_shared<plan::Plan>(std::move(*plan))};
   return {nullptr, std::get<rewriter::Refusal>(outcome).reason};

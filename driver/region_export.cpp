@@ -26,6 +26,14 @@ void require_constant_parameters(const Graph& graph, const Region& region) {
                   name_of(graph, parameters[0]))};
 }
 
+void require_integer_inputs(const Graph& graph, const Region& region) {
+  for (const ValueId id : region.inputs) {
+    if (is_integer(graph.values[id].type) || graph.values[id].constant) continue;
+    throw Inexpressible{fmt::format("it computes with {}, which holds floats and not integer codes",
+                                    name_of(graph, id))};
+  }
+}
+
 PlanPointer proved_plan(const Graph& graph, const Region& region) {
   Lowered lowered = lower_region(graph, region, {}, rewriter::Goal::IntegersOnly);
   if (!lowered.plan) throw Inexpressible{lowered.refusal};
@@ -98,6 +106,7 @@ RegionExport export_region(const SizeProbes& probes, const Region& region, Targe
     throw Inexpressible{"its output is a float, which integer operators cannot make"};
   }
   require_constant_parameters(graph, region);
+  require_integer_inputs(graph, region);
 
   const PlanPointer plan = proved_plan(graph, region);
   Emission emission = proved_emission(source, region, *plan, target);

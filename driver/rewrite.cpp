@@ -38,9 +38,9 @@ class ModelExport {
         rules_(options.only, options.skip),
         original_(with_shapes(model, options.shapes)),
         probes_(probe_sizes(original_)) {
-    if (original_.opsets.contains("") && original_.opsets.at("") >= exporter::kOldestOpset) return;
+    if (!exporter::needs_later_opset(source())) return;
     try {
-      raised_ = exporter::with_integer_operators(source());
+      raised_ = exporter::with_later_opset(source());
       probes_ = probe_sizes(raised_);
     } catch (const Inexpressible& refusal) {
       obstacle_ = refusal.reason;
@@ -92,7 +92,7 @@ class ModelExport {
       return std::move(done.fragment);
     } catch (const Inexpressible& refusal) {
       result.reason = refusal.reason;
-    } catch (const Undecided& limit) {
+    } catch (const Error& limit) {
       result.reason = limit.what();
     }
     return std::nullopt;

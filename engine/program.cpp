@@ -6,6 +6,7 @@
 
 #include "engine/floats.hpp"
 #include "engine/movement.hpp"
+#include "graph/error.hpp"
 
 namespace exactq::engine {
 namespace {
@@ -218,6 +219,14 @@ View Program::compute(plan::Slot slot, const plan::Requantize& requantize) {
     }
   }
   return requantizer->run(workspace_, operands_of(slot));
+}
+
+View Program::compute(plan::Slot, const plan::Staircase&) {
+  throw Unsupported("the engine does not run a staircase, which is for export");
+}
+
+View Program::compute(plan::Slot, const plan::Ratio&) {
+  throw Unsupported("the engine does not run a ratio, which is for export");
 }
 
 View Program::compute(plan::Slot slot, const plan::Table& table) {

@@ -65,6 +65,8 @@ class Program {
   View compute(plan::Slot slot, const plan::Table& table);
   View compute(plan::Slot slot, const plan::Dequantize& dequantize);
   View compute(plan::Slot slot, const plan::Decide& decide);
+  [[noreturn]] static View compute(plan::Slot slot, const plan::Staircase& staircase);
+  [[noreturn]] static View compute(plan::Slot slot, const plan::Ratio& ratio);
 
   View run_product(plan::Slot slot, const Requantizer* requantizer);
   std::optional<View> apply_on_kernels(plan::Slot slot, const Operator& op,

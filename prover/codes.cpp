@@ -5,6 +5,7 @@
 
 #include "prover/bounds/bounds.hpp"
 #include "prover/movement.hpp"
+#include "prover/ratio.hpp"
 #include "prover/table.hpp"
 
 namespace exactq::prover {
@@ -49,6 +50,14 @@ class CodeComparison {
     const Node& node = derivation_.graph.producer(value);
     if (std::holds_alternative<plan::Table>(step.action)) {
       return compare_table(derivation_, slot, value, grid, allowed_);
+    }
+    if (std::holds_alternative<plan::Staircase>(step.action)) {
+      return compare_staircase(derivation_, slot, value, grid);
+    }
+    if (std::holds_alternative<plan::Ratio>(step.action) &&
+        node.op == Operator(op::Binary{op::Binary::Div})) {
+      check_ratio(derivation_, slot, node, grid);
+      return {};
     }
     if (auto distance = under_clamp(slot, node, grid)) return std::move(*distance);
     if (auto distance = by_slopes(slot, node, grid)) return std::move(*distance);

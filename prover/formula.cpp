@@ -85,7 +85,15 @@ BigInt sum_of_floors(const Line& line, const BigInt& first, const BigInt& end) {
   return points_under(end - first, rise.get_num(), start.get_num(), run);
 }
 
-bool same_floors(const Line& right, const Line& fitted, const Ranges& ranges) {
+// The lowest line of the same slopes that has the same floors.
+Line lowered_to_grain(Line line) {
+  const BigInt grains = Line{line.slopes, 0}.denominator();
+  line.offset = Rational(floor_of(line.offset * grains)) / grains;
+  return line;
+}
+
+bool same_floors(const Line& exact, const Line& fitted, const Ranges& ranges) {
+  const Line right = lowered_to_grain(exact);
   // (1) A value less than one grain above a multiple of the grain has that multiple's floor.
   const Line excess = fitted - right;
   if (excess.least(ranges) >= 0 && excess.most(ranges) * right.denominator() < 1) return true;
@@ -114,11 +122,8 @@ std::vector<Line> rounding_lines(const Line& value, size_t count, const Ranges& 
   const Line lowered{value.slopes, value.offset - Rational(1, 2)};
   // An even code 2k is reached at 2k - 1/2, and an odd one only past 2k + 1/2.
   if (count == 2) return {raised / 2, for_ceiling(lowered / 2)};
-  // A tie makes `raised` whole. Either its slopes cannot do that, or no operand in range does.
-  const bool is_never_whole = Line{value.slopes, 0}.denominator() % raised.offset.get_den() != 0;
-  if (count == 1 && (is_never_whole || same_floors(raised, for_ceiling(lowered), ranges))) {
-    return {raised};
-  }
+  // Rounding ties up and rounding them down agree only where there is none.
+  if (count == 1 && same_floors(raised, lowered_to_grain(for_ceiling(lowered)), ranges)) return {raised};
   return {};
 }
 

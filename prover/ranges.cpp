@@ -75,6 +75,29 @@ class Reach {
     return bounds_of(table.entries.integers());
   }
 
+  Bounds operator()(const plan::Staircase& staircase) const {
+    require_channels(staircase.channels, 1);
+    const Range operands = operand(0).range;
+    std::vector<int64_t> codes;
+    for (const Stairs& stairs : staircase.channels.values) {
+      require(!stairs.empty() && stairs.front().start == operands.low &&
+                  stairs.back().start <= operands.high &&
+                  std::ranges::is_sorted(stairs, {}, &Stair::start),
+              "a staircase does not span its operand");
+      for (const Stair& stair : stairs) codes.push_back(stair.value);
+    }
+    return bounds_of(codes);
+  }
+
+  Bounds operator()(const plan::Ratio& ratio) const {
+    require_channels(ratio.channels, 3);
+    require(fits(ratio.unit.shape, step_.shape), kMisshapen);
+    Bounds codes(ratio.channels.values.front().clamp);
+    for (const plan::Ratio::Channel& channel : ratio.channels.values)
+      codes = codes | Bounds(channel.clamp);
+    return codes;
+  }
+
   Bounds operator()(const plan::Requantize& requantize) const {
     require_broadcast();
     const auto& [shape, channels] = requantize.channels;
@@ -188,6 +211,14 @@ class Reach {
       require(operand(i).domain == Domain::Integer && fits(operand(i).shape, step_.shape),
               kMisshapen);
     }
+  }
+
+  template <class Channel>
+  void require_channels(const Array<Channel>& channels, size_t operand_count) const {
+    require_broadcast();
+    require(step_.operands.size() == operand_count && fits(channels.shape, step_.shape) &&
+                std::ssize(channels.values) == element_count(channels.shape),
+            kMisshapen);
   }
 
   // `filters` is the weights' shape, at size 1 on the axes that one output sums over.

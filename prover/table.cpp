@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "oracle/oracle.hpp"
+#include "oracle/stairs.hpp"
 #include "rewriter/plan/tabulation.hpp"
 
 namespace exactq::prover {
@@ -55,7 +56,41 @@ Suspect suspect_at(int64_t index, const Shape& shape, Slot slot, const plan::Ste
   return suspect;
 }
 
+// Both are constant between their starts, so they differ most at one of those.
+int64_t widest_gap(const Stairs& right, int64_t zero_point, const Stairs& planned) {
+  const auto at = [](const Stairs& stairs, int64_t operand) {
+    return std::prev(std::ranges::upper_bound(stairs, operand, {}, &Stair::start))->value;
+  };
+  int64_t gap = 0;
+  for (const Stairs* stairs : {&right, &planned}) {
+    for (const Stair& stair : *stairs) {
+      gap = std::max(gap, std::abs(at(right, stair.start) + zero_point - at(planned, stair.start)));
+    }
+  }
+  return gap;
+}
+
 }  // namespace
+
+Distance compare_staircase(Derivation& derivation, Slot slot, ValueId value, const Grid& grid) {
+  const plan::Step& step = derivation.step(slot);
+  require(is_elementwise(derivation.graph.producer(value).op),
+          "a staircase stands for no elementwise operator");
+  const plan::Stretch stretch = plan::elementwise_stretch(derivation.graph, value);
+  plan::Tabulation tabulation = describe(derivation, step, stretch, grid);
+  const Range range = std::exchange(tabulation.operands[0], {});
+  const auto centered = [](const GridPoint& point) {
+    return Range{point.clamp.low - point.zero_point, point.clamp.high - point.zero_point};
+  };
+  const Array<Stairs> right =
+      oracle::stairs_of(plan::tabulation_graph(derivation.graph, stretch, tabulation), range,
+                        map_arrays<Range>(centered, grid));
+  const auto gap = [](const Stairs& exact, const GridPoint& point, const Stairs& planned) {
+    return widest_gap(exact, point.zero_point, planned);
+  };
+  const auto& planned = std::get<plan::Staircase>(step.action).channels;
+  return {std::ranges::max(map_arrays<int64_t>(gap, right, grid, planned).values)};
+}
 
 Distance compare_table(Derivation& derivation, Slot slot, ValueId value, const Grid& grid,
                        int64_t allowed) {

@@ -8,4 +8,7 @@ namespace exactq::prover {
 Distance compare_table(Derivation& derivation, Slot slot, ValueId value, const Grid& grid,
                        int64_t allowed);
 
+// The same for a Staircase, by the oracle's subdivision of the operand's range.
+Distance compare_staircase(Derivation& derivation, Slot slot, ValueId value, const Grid& grid);
+
 }  // namespace exactq::prover

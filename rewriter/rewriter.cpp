@@ -193,11 +193,11 @@ const Node& first_without_form(Lowering& lowering, const Region& region) {
 }  // namespace
 
 Outcome lower(const Graph& graph, const Region& region, const Tensors& tensors,
-              const TableFiller& fill_table, Goal goal) {
+              const TableFiller& fill_table, Goal goal, const StairFinder& find_stairs) {
   if (region.nodes.size() > kMostNodes) {
     return Refusal{fmt::format("it has more than {} operators with no Q between them", kMostNodes)};
   }
-  Lowering lowering(graph, region, tensors, fill_table, goal);
+  Lowering lowering(graph, region, tensors, fill_table, find_stairs, goal);
   for (const NodeId node : region.nodes) {
     if (auto reason = obstacle(lowering, graph.nodes[node], node == region.nodes.back())) {
       return Refusal{std::move(*reason)};

@@ -18,6 +18,9 @@ struct TableEntries {
 };
 using TableFiller = std::function<TableEntries(const Graph&)>;
 
+// The same graph, written for a single operand, as stairs over its range and within bounds.
+using StairFinder = std::function<Array<Stairs>(const Graph&, Range, const Array<Range>&)>;
+
 enum class Goal : uint8_t {
   Speed,         // Whatever runs fastest on the engine.
   IntegersOnly,  // No Enclosure steps, at any cost in speed; for export.
@@ -31,8 +34,9 @@ using Outcome = std::variant<plan::Plan, Refusal>;
 // The region's inputs that are not constants, but whose values its plan depends on.
 std::vector<ValueId> parameters_of(const Graph& graph, const Region& region);
 
-// `tensors` holds the values of the region's parameters.
+// `tensors` holds the values of the region's parameters. Only an export uses `find_stairs`.
 Outcome lower(const Graph& graph, const Region& region, const Tensors& tensors,
-              const TableFiller& fill_table, Goal goal = Goal::Speed);
+              const TableFiller& fill_table, Goal goal = Goal::Speed,
+              const StairFinder& find_stairs = {});
 
 }  // namespace exactq::rewriter

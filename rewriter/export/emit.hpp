@@ -10,9 +10,6 @@
 
 namespace exactq::exporter {
 
-// The oldest opset whose Clip, Min, Max and MaxPool take integers.
-inline constexpr int64_t kOldestOpset = 12;
-
 inline constexpr const char* kDependsOnSizes =
     "its integer form depends on a symbolic size; fix that size with --shape";
 

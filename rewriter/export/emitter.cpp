@@ -46,14 +46,18 @@ class StepWriter {
   }
 
   Integers operator()(const plan::Table& table) {
-    const Shape& shape = table.entries.shape();
-    const Shape strides = row_major_strides(shape);
-    Integers index = numbered({shape.begin() + std::ssize(step_.operands), shape.end()});
+    std::vector<Integers> places;
     for (size_t i = 0; i < step_.operands.size(); ++i) {
-      const Integers place = add(writer_, operand(i), known(-range_of_operand(i).low));
-      index = add(writer_, multiply(writer_, place, known(strides[i])), index);
+      places.push_back(add(writer_, operand(i), known(-range_of_operand(i).low)));
     }
-    return look_up(writer_, table.entries.integers(), index);
+    return tabulated(writer_, table, places);
+  }
+
+  Integers operator()(const plan::Staircase& stairs) {
+    return searched(writer_, stairs, operand(0));
+  }
+  Integers operator()(const plan::Ratio& ratio) {
+    return divided(writer_, ratio, emitter_.operands(step_));
   }
 
   Integers operator()(const op::Affine& affine) {

@@ -20,13 +20,6 @@ std::string FragmentWriter::import(const std::string& name) {
 
 std::string FragmentWriter::cast(const std::string& x, DataType from, DataType to) {
   if (from == to) return x;
-  for (const DataType type : {from, to}) {
-    const int64_t first_opset = bit_width(type) == 4 ? 21 : bit_width(type) == 2 ? 25 : 0;
-    if (opset() < first_opset) {
-      throw Inexpressible{"ONNX's Cast has no " + std::string(name_of(type)) + " before opset " +
-                          std::to_string(first_opset)};
-    }
-  }
   return node("Cast", {x}, {{"to", static_cast<int64_t>(to)}});
 }
 

@@ -131,8 +131,12 @@ Integers divide(FragmentWriter& writer, const Integers& x, int64_t divisor) {
   // Div truncates, which rounds down only what is not negative.
   const Integers lowest = known(std::min<int64_t>(quotient(x.range.low), 0));
   const Integers raised = add(writer, x, multiply(writer, lowest, known(-divisor)));
-  const Range range{quotient(raised.range.low), quotient(raised.range.high)};
-  return add(writer, binary(writer, "Div", raised, known(divisor), range), lowest);
+  return add(writer, divide_positive(writer, raised, known(divisor)), lowest);
+}
+
+Integers divide_positive(FragmentWriter& writer, const Integers& x, const Integers& divisor) {
+  return binary(writer, "Div", x, divisor,
+                {x.range.low / divisor.range.high, x.range.high / divisor.range.low});
 }
 
 Integers remainder(FragmentWriter& writer, const Integers& x, const Integers& quotient,
@@ -188,12 +192,14 @@ Integers choose(FragmentWriter& writer, const Integers& condition, const Integer
           holding, range, broadcast(condition.shape, broadcast(a.shape, b.shape).value()).value()};
 }
 
-Integers look_up(FragmentWriter& writer, const std::vector<int64_t>& entries,
-                 const Integers& index) {
+Integers as_table(FragmentWriter& writer, const std::vector<int64_t>& entries) {
   const Integers table = known({{std::ssize(entries)}, entries});
-  const Holding holding = narrowest_holding(table.range);
-  return {writer.node("Gather", {held(writer, table, holding), held(writer, index, {Int32})}),
-          holding, table.range, index.shape};
+  return converted(writer, table, narrowest_holding(table.range));
+}
+
+Integers look_up(FragmentWriter& writer, const Integers& table, const Integers& index) {
+  return {writer.node("Gather", {table.name, held(writer, index, {Int32})}), table.holding,
+          table.range, index.shape};
 }
 
 }  // namespace exactq::exporter

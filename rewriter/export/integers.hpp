@@ -51,6 +51,9 @@ Integers multiply(FragmentWriter& writer, const Integers& a, const Integers& b);
 // Rounds down. The divisor is positive.
 Integers divide(FragmentWriter& writer, const Integers& x, int64_t divisor);
 
+// The same where `x` is not negative.
+Integers divide_positive(FragmentWriter& writer, const Integers& x, const Integers& divisor);
+
 // What is left of `x` after `quotient`, which divide() gave.
 Integers remainder(FragmentWriter& writer, const Integers& x, const Integers& quotient,
                    int64_t divisor);
@@ -64,8 +67,8 @@ Integers is_less(FragmentWriter& writer, const Integers& a, const Integers& b);
 Integers choose(FragmentWriter& writer, const Integers& condition, const Integers& a,
                 const Integers& b);
 
-// entries[index] at each element.
-Integers look_up(FragmentWriter& writer, const std::vector<int64_t>& entries,
-                 const Integers& index);
+// A list in its narrowest type, and table[index] at each element.
+Integers as_table(FragmentWriter& writer, const std::vector<int64_t>& entries);
+Integers look_up(FragmentWriter& writer, const Integers& table, const Integers& index);
 
 }  // namespace exactq::exporter

@@ -4,8 +4,11 @@
 
 namespace exactq::exporter {
 
-// The model at kOldestOpset or later, with the same meaning. Throws Inexpressible if some node
-// cannot keep its meaning.
-Model with_integer_operators(const Source& source);
+// Whether the model's opset lacks some of the integer operators that an export of it may need.
+bool needs_later_opset(const Source& source);
+
+// The model at the oldest opset that has them, with the same meaning. Throws Inexpressible if some
+// node cannot keep its meaning.
+Model with_later_opset(const Source& source);
 
 }  // namespace exactq::exporter

@@ -65,7 +65,7 @@ Integers maximum_indices(FragmentWriter& writer, const op::Pool& pool, const op:
     for (size_t axis = place.size(); axis-- > 2;) offset = offset * x.shape[axis] + place[axis];
     column_major.push_back(offset);
   }
-  return look_up(writer, column_major, index);
+  return look_up(writer, as_table(writer, column_major), index);
 }
 
 bool is_bytes(Holding holding) { return bit_width(holding.type) == 8; }

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <bit>
 
 #include "rewriter/export/steps.hpp"
 
@@ -105,12 +104,6 @@ class SeveralWords {
   SeveralWords(FragmentWriter& writer, const plan::Formula& formula,
                const std::vector<Integers>& operands)
       : writer_(writer), formula_(formula), operands_(operands) {
-    uint64_t reach = 4;
-    for (const Integers& operand : operands) reach += operand.range.magnitude();
-    width_ = std::min(kWidestDigit, 60 - static_cast<int>(std::bit_width(reach)));
-    const int point = bits_of(formula.channels.values[0].quotients[0].divisor) - 1;
-    fraction_columns_ = (point + width_ - 1) / width_;
-    alignment_ = fraction_columns_ * width_ - point;
     int bits = 0;
     for (const Channel& channel : formula.channels.values) {
       const int64_t base = channel.base.get_si();
@@ -121,6 +114,13 @@ class SeveralWords {
         for (const BigInt& factor : quotient.factors) bits = std::max(bits, bits_of(factor));
       }
     }
+    // A word holds a column's sum, and a saturated code with one more digit.
+    int64_t reach = saturation_;
+    for (const Integers& operand : operands) reach += operand.range.magnitude();
+    width_ = 60 - bits_of(reach);
+    const int point = bits_of(formula.channels.values[0].quotients[0].divisor) - 1;
+    fraction_columns_ = (point + width_ - 1) / width_;
+    alignment_ = fraction_columns_ * width_ - point;
     columns_ = std::max(fraction_columns_ + 1, (bits + alignment_ + width_ - 1) / width_);
   }
 
@@ -133,9 +133,6 @@ class SeveralWords {
   }
 
  private:
-  // A code times one more digit still fits a word.
-  static constexpr int kWidestDigit = 40;
-
   static int bits_of(const BigInt& x) { return static_cast<int>(mpz_sizeinbase(x.get_mpz_t(), 2)); }
 
   // With the number's sign.

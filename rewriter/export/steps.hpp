@@ -39,6 +39,15 @@ Integers ranked(FragmentWriter& writer, const op::TopK& top, const Integers& x,
 Integers rounded(FragmentWriter& writer, const plan::Formula& formula,
                  const std::vector<Integers>& operands);
 
+// lookups.cpp: `places` are the operands, counted from the low ends of their ranges.
+Integers tabulated(FragmentWriter& writer, const plan::Table& table,
+                   const std::vector<Integers>& places);
+Integers searched(FragmentWriter& writer, const plan::Staircase& staircase, const Integers& x);
+
+// ratio.cpp
+Integers divided(FragmentWriter& writer, const plan::Ratio& ratio,
+                 const std::vector<Integers>& operands);
+
 // qlinear.cpp: a Requantize and the product before it, if one QLinear operator can stand for both.
 std::optional<Integers> as_qlinear(Emitter& emitter, Slot slot);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "rewriter/lowering/ratio.hpp"
 #include "rewriter/lowering/requantize.hpp"
 #include "rewriter/lowering/table.hpp"
 #include "rewriter/rules/rules.hpp"
@@ -35,7 +36,11 @@ class CodeSearch {
     if (const MaybeSlot slot = tabulate(lowering_, value, grid)) return slot;
     if (const MaybeSlot slot = through_slopes(node, grid)) return slot;
     if (const MaybeSlot slot = through_selection(node, grid)) return slot;
-    return from_form(value, grid);
+    if (const MaybeSlot slot = from_form(value, grid)) return slot;
+    // The engine encloses what is left.
+    if (lowering_.goal == Goal::Speed) return std::nullopt;
+    if (const MaybeSlot slot = divided(lowering_, node, grid)) return slot;
+    return as_staircase(lowering_, value, grid);
   }
 
  private:

@@ -37,9 +37,10 @@ std::vector<ValueId> parameters_of(const Graph& graph, const Region& region) {
 }
 
 Lowering::Lowering(const Graph& source, const Region& region, const Tensors& tensors,
-                   const TableFiller& filler, Goal aim)
+                   const TableFiller& filler, const StairFinder& finder, Goal aim)
     : graph(source),
       fill_table(filler),
+      find_stairs(finder),
       goal(aim),
       steps(source),
       tensors_(tensors),

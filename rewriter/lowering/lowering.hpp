@@ -13,10 +13,11 @@ namespace exactq::rewriter {
 class Lowering {
  public:
   Lowering(const Graph& source, const Region& region, const Tensors& tensors,
-           const TableFiller& filler, Goal aim);
+           const TableFiller& filler, const StairFinder& finder, Goal aim);
 
   const Graph& graph;
   const TableFiller& fill_table;
+  const StairFinder& find_stairs;  // May be empty.
   const Goal goal;
   PlanBuilder steps;
 

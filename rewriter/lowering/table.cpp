@@ -46,6 +46,13 @@ bool is_worth_filling(const Lowering& lowering, const plan::Tabulation& tabulati
   for (const Range range : tabulation.operands) {
     entries *= static_cast<double>(range.high - range.low + 1);
   }
+  // A wide operand has far fewer steps than values.
+  const Range first = tabulation.operands[0];
+  if (lowering.goal == Goal::IntegersOnly && lowering.find_stairs &&
+      tabulation.operands.size() == 1 && entries > kMostEntriesForSpeed &&
+      first.high - first.low > kAlwaysWorthFilling) {
+    return false;
+  }
   const int64_t budget =
       lowering.goal == Goal::IntegersOnly
           ? kMostEntries
@@ -91,6 +98,30 @@ std::optional<Slot> tabulate(Lowering& lowering, ValueId value, const Grid& grid
                              .operands = *operands,
                              .shape = lowering.shape(value),
                              .range = range});
+}
+
+std::optional<Slot> as_staircase(Lowering& lowering, ValueId value, const Grid& grid) {
+  if (!lowering.find_stairs || !is_elementwise(lowering.graph.producer(value).op))
+    return std::nullopt;
+  const plan::Stretch stretch = plan::elementwise_stretch(lowering.graph, value);
+  plan::Tabulation tabulation;
+  const auto operands = describe_leaves(lowering, stretch, tabulation);
+  if (!operands || operands->size() != 1) return std::nullopt;
+  tabulation.factor = map_arrays<Rational>([](const GridChannel& to) { return to.factor; }, grid);
+  const Range range = std::exchange(tabulation.operands[0], {});
+
+  const auto centered = [](const GridChannel& to) { return to.clamp + exactly(-to.zero_point); };
+  Array<Stairs> channels =
+      lowering.find_stairs(plan::tabulation_graph(lowering.graph, stretch, tabulation), range,
+                           map_arrays<Range>(centered, grid));
+  channels.shape.erase(channels.shape.begin());  // The operand's axis.
+  for (int64_t i = 0; i < std::ssize(channels.values); ++i) {
+    for (Stair& stair : channels.values[i]) stair.value += grid.at(i, channels.shape).zero_point;
+  }
+  return lowering.steps.add({.action = plan::Staircase{std::move(channels)},
+                             .operands = *operands,
+                             .shape = lowering.shape(value),
+                             .range = range_of_codes(grid)});
 }
 
 }  // namespace exactq::rewriter

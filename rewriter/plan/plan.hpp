@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "graph/graph.hpp"
+#include "graph/stairs.hpp"
 
 // The program that computes one region, as plain data. The rewriter writes it, the prover checks
 // it, and the engine and the exporters carry it out.
@@ -93,6 +94,23 @@ struct Table {
   Tensor meaningless;
 };
 
+// Integer, and only in plans for export: a function of one Integer operand that is too wide for a
+// Table. The operand and `channels` broadcast to the step's shape.
+struct Staircase {
+  Array<Stairs> channels;
+};
+
+// Integer, and only in plans for export: of three Integer operands that broadcast to the step's
+// shape, clamp(round_ties_to_even((a + b) / 4d) + zero_point). If d is zero, it saturates.
+struct Ratio {
+  struct Channel {
+    int64_t zero_point = 0;
+    Range clamp;
+  };
+  Array<Channel> channels;
+  Array<Rational> unit;  // For the prover: the graph's divisor is unit * d.
+};
+
 // Stored float32: an Integer operand of at most 2^24 in magnitude, times a broadcast scale, by one
 // IEEE multiplication.
 struct Dequantize {
@@ -107,7 +125,8 @@ struct Decide {
   Array<int64_t> zero_point;
 };
 
-using Action = std::variant<Read, Constant, Shift, Apply, Requantize, Table, Dequantize, Decide>;
+using Action = std::variant<Read, Constant, Shift, Apply, Requantize, Table, Staircase, Ratio,
+                            Dequantize, Decide>;
 
 struct Step {
   Action action;
