@@ -54,7 +54,9 @@ RegionResult describe_region(const Model& model, const Graph& graph, const Regio
   for (const int origin : origins) {
     const ModelNode& node = model.nodes[origin];
     result.nodes.push_back(node.name.empty() ? node.outputs.front() : node.name);
-    result.operators.push_back(node.op_type);
+    if (std::ranges::count(result.operators, node.op_type) == 0) {
+      result.operators.push_back(node.op_type);
+    }
   }
   const auto is_q_or_dq = [](const std::string& type) {
     return type == "QuantizeLinear" || type == "DequantizeLinear";

@@ -36,8 +36,9 @@ struct Mismatch {
 
 struct RegionResult {
   std::string output;
-  std::vector<std::string> nodes;      // Their names.
-  std::vector<std::string> operators;  // Their types, without Q and DQ unless there is no other.
+  std::vector<std::string> nodes;  // Their names.
+  std::vector<std::string>
+      operators;  // Their types, once each; Q and DQ only if there is no other.
   bool lowered = false;
   std::string method;  // "integer", "table", "enclosure" or "ieee".
   // Its plan, and any proof, holds for the values that its run-time parameters had.
@@ -65,8 +66,8 @@ struct Verification {
   int64_t ties_solved = 0;
   OracleShare work;
   std::vector<Mismatch> mismatches;
-  std::vector<AuditFinding>
-      findings;  // Hazards for other compilers, which leave the verdict alone.
+  // Hazards for other compilers, which leave the verdict alone.
+  std::vector<AuditFinding> findings;
 
   struct Counts {
     int64_t lowered = 0;

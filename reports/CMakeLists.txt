@@ -12,3 +12,5 @@ target_include_directories(exactq_reports PRIVATE ${PROJECT_BINARY_DIR})
 target_include_directories(exactq_reports SYSTEM PRIVATE ${MUSTACHE_INCLUDE_DIR})
 # Nothing here is hot, and the JSON and template libraries are slow to optimize.
 target_compile_options(exactq_reports PRIVATE -O0)
+
+exactq_python_tests(report_pages)

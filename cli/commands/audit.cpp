@@ -23,7 +23,7 @@ struct AuditArguments {
     options.text("--fix", fixed, "OUT", "Write the model with its bias hazards removed");
     options.text("--witness", witnesses, "DIR", "Write each finding's input as a case");
     options.flag("--strict", strict, "Exit with 3 if a layer's arithmetic is not known");
-    report.declare(options);
+    report.declare_pages(options);
   }
 
   ExitCode run() const {

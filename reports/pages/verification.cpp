@@ -33,6 +33,11 @@ Page page_of(const Verification& verification) {
                           number_cell(region.table_entries)},
                          is_conditional ? "for the run-time parameters used here" : region.reason});
   }
+  for (const AuditFinding& finding : verification.findings) {
+    Page::Finding& advice = page.findings.emplace_back(finding_of(finding));
+    advice.title = "A hazard for other compilers at " + advice.title;
+    advice.is_advice = true;
+  }
   page.plots = {{"Proved bound by region, in ULP", {series_of_column(page, "bound, ULP")}}};
   return page;
 }

@@ -70,7 +70,7 @@ Slot PlanBuilder::read(ValueId value) {
   return add(leaf(plan::Read{value}, graph_.values[value].type, graph_.values[value].shape));
 }
 
-Slot PlanBuilder::constant(Tensor value) {
+Slot PlanBuilder::constant(const Tensor& value) {
   plan::Step step = leaf(plan::Constant{value}, value.type(), value.shape());
   if (value.size() == 1) step.range = exactly(value.integer_at(0));
   return add(std::move(step));

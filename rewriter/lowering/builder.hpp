@@ -23,7 +23,7 @@ class PlanBuilder {
 
   Slot add(plan::Step step);
   Slot read(ValueId value);
-  Slot constant(Tensor value);
+  Slot constant(const Tensor& value);
   Slot shift(Slot slot, Array<int64_t> amount);
   Slot integer(Operator op, std::vector<Slot> operands, Shape shape, Range range);
   // The form must have whole coefficients.
