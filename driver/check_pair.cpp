@@ -69,9 +69,10 @@ pairing::Plans proved_plans(const Program& program, const Progress& progress) {
 
 class PairChecker {
  public:
-  PairChecker(const Model& original, const Model& lowered, const PairOptions& options)
+  PairChecker(const Model& original, const Model& lowered, std::vector<InputFacts> given,
+              const PairOptions& options)
       : options_(options),
-        given_(read_inputs(original, options.inputs)),
+        given_(std::move(given)),
         input_order_(places_of(lowered.inputs, original.inputs, "input")),
         original_{original, {original, given_}},
         lowered_{lowered, {lowered, picked(given_, input_order_)}},
@@ -285,7 +286,12 @@ class PairChecker {
 }  // namespace
 
 Check check_pair(const Model& original, const Model& lowered, const PairOptions& options) {
-  return PairChecker(original, lowered, options).run();
+  return PairChecker(original, lowered, read_inputs(original, options.inputs), options).run();
+}
+
+Check check_pair(const Model& original, const Model& lowered, const std::vector<Tensor>& inputs,
+                 const PairOptions& options) {
+  return PairChecker(original, lowered, facts_of(inputs), options).run();
 }
 
 }  // namespace exactq

@@ -19,5 +19,8 @@ struct PairOptions {
 // Pairs the regions of the two models, and proves each pair within `max_ulp` or refutes it. Throws
 // BadInput if the models do not have the same inputs and outputs.
 Check check_pair(const Model& original, const Model& lowered, const PairOptions& options = {});
+// On these inputs, in place of those in the options.
+Check check_pair(const Model& original, const Model& lowered, const std::vector<Tensor>& inputs,
+                 const PairOptions& options);
 
 }  // namespace exactq

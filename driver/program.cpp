@@ -15,13 +15,13 @@ rewriter::TableEntries fill_table(const Graph& table) {
   return {std::move(result.values), std::move(result.meaningless)};
 }
 
+}  // namespace
+
 std::vector<InputFacts> facts_of(const std::vector<Tensor>& inputs) {
   std::vector<InputFacts> facts;
   for (const Tensor& input : inputs) facts.push_back({input.shape(), input});
   return facts;
 }
-
-}  // namespace
 
 Lowered lower_region(const Graph& graph, const Region& region, const Tensors& tensors,
                      rewriter::Goal goal) {

@@ -12,6 +12,8 @@
 
 namespace exactq {
 
+std::vector<InputFacts> facts_of(const std::vector<Tensor>& inputs);
+
 // A plan, or the reason why a region has none.
 struct Lowered {
   std::shared_ptr<const plan::Plan> plan;

@@ -57,7 +57,7 @@ op::Move selection(const Shape& from, int axis, int64_t length,
   for (int each = static_cast<int>(from.size()) - 1; each >= 0; stride *= from[each--]) {
     move.offsets[each].resize(each == axis ? length : from[each]);
     for (int64_t i = 0; i < std::ssize(move.offsets[each]); ++i) {
-      move.offsets[each][i] = stride * (each == axis ? source(i) : i);
+      move.offsets[each][i] = std::max(stride * (each == axis ? source(i) : i), op::Move::kFill);
     }
   }
   return move;

@@ -18,7 +18,8 @@ Exacts moved_coefficient(const Exacts& values, const op::Move& move, const Shape
 
 Exacts reshaped_values(const Exacts& values, const Shape& from, const Shape& to);
 
-// The Move that takes position source(i) of `axis` to each position i below `length`.
+// The Move that takes position source(i) of `axis` to each position i below `length`. A source
+// may be op::Move::kFill.
 op::Move selection(const Shape& from, int axis, int64_t length,
                    const std::function<int64_t(int64_t)>& source);
 

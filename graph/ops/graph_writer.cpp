@@ -15,7 +15,11 @@ bool is_one_of(const Operator& op) {
 
 bool leaves_unquantized(const Operator& op, const GraphWriter::Inputs& inputs) {
   if (is_one_of<op::Quantize, op::DynamicParameter>(op)) return false;
-  if (is_one_of<op::Dequantize>(op)) return inputs.front().get().unquantized;
+  if (is_one_of<op::Dequantize>(op)) {
+    // Narrow codes are quantized, even where integer arithmetic made them in place of a Q.
+    const Operand& codes = inputs.front();
+    return codes.unquantized && bit_width(codes.type) > 16;
+  }
   return is_one_of<op::Conv, op::MatMul, op::Gemm, op::Softmax, op::Normalize, op::BatchNormalize>(
              op) ||
          std::ranges::any_of(inputs, &Operand::unquantized);

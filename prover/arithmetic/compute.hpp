@@ -26,6 +26,7 @@ enum class Mistake : uint8_t {
   BiasZeroPointIgnored,
   BiasDropped,
   BiasRoundedToInt32,
+  BiasOnFirstChannelScale,
   FirstChannelScale,
   WeightZeroPointIgnored,
   PaddedWithCodeZero,

@@ -23,6 +23,14 @@ struct Faulty {
     }
   }
 
+  void fold_bias_on_first_scale() {
+    known_if(!product.weights.is_per_tensor(), "its weights have one scale");
+    for (int64_t channel = 0; channel < std::ssize(product.channels); ++channel)
+      product.channels[channel].offset =
+          Product::Offset(product.bias_at(channel).value / product.step(0));
+    arithmetic.bias = Arithmetic::Bias::Folded;
+  }
+
   // An int32 bias is in the accumulator by then, and is scaled with it.
   void use_first_scale() {
     known_if(!product.weights.is_per_tensor(), "its weights have one scale");
@@ -149,6 +157,8 @@ Tensor output_of(const Site& site, Mistake mistake) {
     case Mistake::BiasRoundedToInt32:
       return with_bias(
           [](Faulty& faulty, const Bias&) { faulty.arithmetic.bias = Arithmetic::Bias::Folded; });
+    case Mistake::BiasOnFirstChannelScale:
+      return with_bias([](Faulty& faulty, const Bias&) { faulty.fold_bias_on_first_scale(); });
     case Mistake::FirstChannelScale:
       return with_products(site, &Faulty::use_first_scale);
     case Mistake::WeightZeroPointIgnored:
@@ -195,6 +205,8 @@ const std::vector<KnownMistake>& known_mistakes() {
       {Mistake::BiasDropped, "bias-dropped", "the bias is left out"},
       {Mistake::BiasRoundedToInt32, "bias-rounded-to-int32",
        "the bias is rounded and saturated to int32 on the accumulator's scale"},
+      {Mistake::BiasOnFirstChannelScale, "bias-on-first-channel-scale",
+       "every channel's bias is rescaled by the first channel's weight scale"},
       {Mistake::FirstChannelScale, "first-channel-scale",
        "the first channel's weight scale is used for every channel"},
       {Mistake::WeightZeroPointIgnored, "weight-zero-point-ignored",

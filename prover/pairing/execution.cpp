@@ -6,6 +6,7 @@
 #include "prover/pairing/elementwise.hpp"
 #include "prover/pairing/mixing.hpp"
 #include "prover/pairing/quotients.hpp"
+#include "prover/pairing/sliced_maximum.hpp"
 
 namespace exactq::prover::pairing {
 namespace {
@@ -159,6 +160,19 @@ class NodeExecutor : Executor {
   NodeExecutor(Algebra& algebra, const Graph& graph, const Node& node)
       : Executor(algebra), graph_(graph), node_(node), output_(graph.values[node.output]) {}
 
+  MaybeSymbol as_pool(const SymbolSource& symbol_of) {
+    const std::optional<SlicedMaximum> sliced = as_sliced_maximum(graph_, node_);
+    if (!sliced || !is_integer(output_.type)) return std::nullopt;
+    const Symbol x = symbol_of(sliced->source);
+    const std::optional<Bounds> range = algebra_.bounds(x.term.sum);
+    if (!range) return std::nullopt;
+    if (sliced->fill != kNone) {
+      const std::optional<Bounds> fill = algebra_.bounds(symbol_of(sliced->fill).term.sum);
+      if (!fill || fill->most() > range->least()) return std::nullopt;
+    }
+    return mixed(algebra_, op::Pool{op::Pool::Max, sliced->window}, {x}, output_.shape);
+  }
+
   Symbol run(const Symbols& in) {
     if (element_count(output_.shape) == 0) return Symbol::of({{}, output_.shape});
     if (const MaybeSymbol result = movement(node_.op, in, output_.shape)) return *result;
@@ -291,7 +305,9 @@ Symbol execute(Algebra& algebra, const Graph& graph, const Region& region, const
     Symbols in;
     for (const ValueId each : node.inputs)
       in.push_back(graph.values[each].real ? values.at(each) : input(each));
-    values[node.output] = NodeExecutor(algebra, graph, node).run(in);
+    NodeExecutor executor(algebra, graph, node);
+    const MaybeSymbol pooled = executor.as_pool(input);
+    values[node.output] = pooled ? *pooled : executor.run(in);
   }
   return values.at(region.output);
 }

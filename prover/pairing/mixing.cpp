@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "oracle/oracle.hpp"
 #include "prover/movement.hpp"
 #include "prover/pairing/elementwise.hpp"
 
@@ -95,25 +96,29 @@ class Mixer {
  public:
   explicit Mixer(Algebra& algebra) : algebra_(algebra) {}
 
-  // A Conv or a MatMul of whole numbers.
-  Sum product(const Operator& op, Term x, Term weights, const Shape& shape) {
+  // A Conv or a MatMul of whole numbers. Bounds are taken before movement, which loosens them.
+  Sum product(const Operator& op, const Symbol& data, const Symbol& factors, const Shape& shape) {
+    const Bounds of_data = bounds(data.term).overall();
+    const Rational largest_weight = bounds(factors.term).magnitude();
+    Term x = materialized(algebra_, data);
+    Term weights = materialized(algebra_, factors);
     const std::optional<Tensor> known = with_values_centered(weights);
     with_values_centered(x);
-    const Rational largest = bounds(weights).magnitude() * element_count(weights.shape);
-    if (!known || largest > kLargestWeightSum) {
+    if (!known || largest_weight * element_count(weights.shape) > kLargestWeightSum) {
       const int64_t depth = std::holds_alternative<op::MatMul>(op)
                                 ? x.shape.back()
                                 : element_count(weights.shape) / weights.shape[0];
-      const Rational most = bounds(x).magnitude() * bounds(weights).magnitude() * depth;
+      const Rational most = of_data.magnitude() * largest_weight * depth;
       return applied(op, {x, weights}, shape, {Exacts(-most), Exacts(most)});
     }
     const auto [positive, negative] = weight_sums(op, *known);
     const bool is_padded = meets_padding(op, x.shape, shape);
     const Rational offset = is_padded ? Rational(0) : take_offset(x.sum);
-    const Bounds data = is_padded ? hull(bounds(x), {}) : bounds(x).overall();
+    const auto [low, high] =
+        is_padded ? hull(of_data, {})
+                  : Bounds{of_data.low + Exacts(-offset), of_data.high + Exacts(-offset)};
     return applied(op, {x, weights}, shape,
-                   {positive * data.low + negative * data.high,
-                    positive * data.high + negative * data.low}) +
+                   {positive * low + negative * high, positive * high + negative * low}) +
            Sum::fixed((positive + negative) * Exacts(offset));
   }
 
@@ -138,7 +143,19 @@ class Mixer {
     }
     if (pool.kind != op::Pool::Max || !always_meets_input(window, in[0].shape, shape))
       return std::nullopt;
-    return selection(op::Pool{pool.kind, window}, in, shape);
+    // One axis at a time, since a lowering may take it so.
+    Symbol x = in[0];
+    for (int axis = 2; axis < std::ssize(shape); ++axis) {
+      op::Window single(window.size());
+      op::WindowAxis& along = single[axis - 2] = window[axis - 2];
+      if (shape[axis] == 1) along.stride = 1;
+      Shape result = x.shape;
+      result[axis] = shape[axis];
+      x = along.size > 1
+              ? selection(op::Pool{pool.kind, single}, {x}, result)
+              : selected(x, axis, shape[axis], [&](int64_t i) { return i * along.stride; });
+    }
+    return x;
   }
 
   MaybeSymbol apply(const op::Reduce& reduce, const std::vector<Symbol>& in, const Shape& shape) {
@@ -217,8 +234,7 @@ class Mixer {
 
   Symbol selected(const Symbol& x, int axis, int64_t length,
                   const std::function<int64_t(int64_t)>& source) {
-    op::Move move = prover::selection(x.shape, axis, length, source);
-    for (int64_t& offset : move.offsets[axis]) offset = std::max(offset, op::Move::kFill);
+    const op::Move move = prover::selection(x.shape, axis, length, source);
     Shape shape = x.shape;
     shape[axis] = length;
     return moved(algebra_, x, order_of(move), shape);
@@ -264,10 +280,8 @@ class Mixer {
           moved(algebra_, transposed(algebra_, in[0], to_last), {}, known.operands[0].shape);
       const Symbol columns =
           transposed(algebra_, moved(algebra_, in[1], {}, {matrix[1], matrix[0]}), {1, 0});
-      const std::optional<Sum> sum = algebra_.if_known([&] {
-        return product(op::MatMul{}, materialized(algebra_, rows), materialized(algebra_, columns),
-                       result);
-      });
+      const std::optional<Sum> sum =
+          algebra_.if_known([&] { return product(op::MatMul{}, rows, columns, result); });
       if (sum) return transposed(algebra_, {{*sum, result}, channels_last}, to_first);
     }
     return std::nullopt;
@@ -281,9 +295,28 @@ class Mixer {
   }
 
   Sum applied(const Operator& op, std::vector<Term> operands, const Shape& shape, Bounds range) {
+    if (const std::optional<Tensor> value = folded(op, operands, shape, range))
+      return algebra_.constant(*value).sum;
     const bool whole =
         std::ranges::all_of(operands, [&](const Term& x) { return algebra_.is_whole(x.sum); });
     return algebra_.add({atom::Applied{op}, std::move(operands), shape, std::move(range), whole});
+  }
+
+  // The other model may have the result as a constant.
+  std::optional<Tensor> folded(const Operator& op, const std::vector<Term>& operands,
+                               const Shape& shape, const Bounds& range) const {
+    if (!range.is_within(range_of(DataType::Int64))) return std::nullopt;
+    Graph graph;
+    Node node{op};
+    for (const Term& operand : operands) {
+      const std::optional<Tensor> values = algebra_.integers_of(operand);
+      if (!values) return std::nullopt;
+      node.inputs.push_back(
+          graph.add_value({.type = values->type(), .shape = operand.shape, .constant = *values}));
+    }
+    const ValueId result =
+        graph.add_node(std::move(node), {.type = DataType::Int64, .shape = shape});
+    return oracle::evaluate(graph, region_of(graph, result), {});
   }
 
   bool are_factors(const std::vector<Symbol>& in) const {
@@ -292,8 +325,7 @@ class Mixer {
 
   MaybeSymbol contraction(const Operator& op, const std::vector<Symbol>& in, const Shape& shape) {
     if (!are_factors(in)) return std::nullopt;
-    const Term x = materialized(algebra_, in[0]);
-    return Symbol::of({normalized(product(op, x, materialized(algebra_, in[1]), shape)), shape});
+    return Symbol::of({normalized(product(op, in[0], in[1], shape)), shape});
   }
 
   // The first operand's offset is taken from all, so that a shift of the codes makes no new atom.
@@ -415,7 +447,8 @@ Sum with_products_joined(Algebra& algebra, const Sum& sum) {
     whole.x.sum = normalized(whole.x.sum + each.x.sum * place);
   }
   const std::optional<Sum> joined = algebra.if_known([&] {
-    return Mixer(algebra).product(*product_operator(*first), whole.x, whole.weights, first->shape);
+    return Mixer(algebra).product(*product_operator(*first), Symbol::of(whole.x),
+                                  Symbol::of(whole.weights), first->shape);
   });
   return joined ? normalized(rest + *joined) : sum;
 }

@@ -72,6 +72,22 @@ void note_excess(Trial& trial, const std::vector<Tensor>& possible) {
   }
 }
 
+std::set<Slot> leaves_of(const Part& part) {
+  std::set<Slot> leaves;
+  for (const Link& link : part.inputs) leaves.insert(link.leaf);
+  return leaves;
+}
+
+// Whether the foreign part has all that it needs to work out again, unrounded, a leaf that it
+// lacks.
+bool may_recompute(const Pairing& pairing, const std::set<Slot>& own,
+                   const std::set<Slot>& foreign) {
+  return std::ranges::any_of(pairing.pairs, [&](const Pair& above) {
+    return own.contains(above.leaf) && !foreign.contains(above.leaf) &&
+           std::ranges::includes(foreign, leaves_of(above.original));
+  });
+}
+
 // Over the whole range, at its ends, or near the sample, where fewer sums saturate.
 Tensor random_codes(const Tensor& sample, Range range, int attempt, std::mt19937_64& random) {
   std::vector<int64_t> values = sample.integers();
@@ -114,7 +130,9 @@ Trial Trials::run(const Pair& pair, const LeafValues& leaves) const {
 }
 
 std::optional<Trial> Trials::find_witness(const Pair& pair) const {
-  if (pair.nudges.empty()) return std::nullopt;
+  const std::set<Slot> own = leaves_of(pair.original);
+  const std::set<Slot> other = leaves_of(pair.foreign);
+  if (pair.nudges.empty() || may_recompute(pairing_, own, other)) return std::nullopt;
   std::optional<Trial> worst;
   const auto is_clear_on = [&](const LeafValues& leaves) {
     try {
@@ -125,7 +143,13 @@ std::optional<Trial> Trials::find_witness(const Pair& pair) const {
     }
     return worst && worst->excess - pair.allowed >= kClearMargin;
   };
-  if (is_clear_on(sample_)) return worst;
+  // One of two different leaves may follow from the other, which only a model's own run respects.
+  const auto is_model_input = [&](Slot leaf) {
+    return original_.graph.values[pairing_.leaves.at(leaf).value].producer == kNone;
+  };
+  const bool are_free = std::ranges::includes(own, other) &&
+                        (own == other || std::ranges::all_of(own, is_model_input));
+  if (is_clear_on(sample_) || !are_free) return worst;
   for (const Suspect& suspect : pair.distance.suspects) {
     if (is_clear_on(steered(pairing_.algebra, suspect, sample_))) return worst;
   }
