@@ -215,11 +215,7 @@ Judge differential_judge(CandidateMaker make_candidates, uint64_t prove_one_in) 
       ++reach.undecided_graphs;
       return std::nullopt;
     } catch (const std::exception& error) {
-      return Finding{Finding::Failure,
-                     "exception: " + generalized(error.what()),
-                     {error.what()},
-                     sample,
-                     kVerify};
+      return failure(error, sample, kVerify);
     }
   };
 }

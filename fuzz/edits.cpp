@@ -26,6 +26,12 @@ void feed(Sample& sample, const std::string& name, const Tensor& value) {
   sample.inputs.push_back(value);
 }
 
+void fix(Sample& sample, const std::string& name, const Tensor& value) {
+  ModelBuilder builder(std::move(sample.model));
+  redirect(builder.model(), name, builder.constant(value, "c"));
+  sample.model = std::move(builder.model());
+}
+
 void prune(Sample& sample) {
   Model& model = sample.model;
   std::set<std::string> needed;

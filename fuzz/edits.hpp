@@ -13,6 +13,9 @@ void redirect(Model& model, const std::string& from, const std::string& to);
 // Whatever took the tensor takes an input with this value.
 void feed(Sample& sample, const std::string& name, const Tensor& value);
 
+// Whatever took the tensor takes an initializer with this value.
+void fix(Sample& sample, const std::string& name, const Tensor& value);
+
 // Drops the nodes, inputs and initializers that no output needs.
 void prune(Sample& sample);
 

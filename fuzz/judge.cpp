@@ -4,6 +4,14 @@
 
 namespace exactq::fuzz {
 
+Finding failure(const std::exception& error, const Sample& sample, std::string replay) {
+  return {Finding::Failure,
+          "exception: " + generalized(error.what()),
+          {error.what()},
+          sample,
+          std::move(replay)};
+}
+
 std::string generalized(std::string_view message) {
   std::string result;
   while (!message.empty()) {

@@ -28,6 +28,9 @@ struct Finding {
 // Looks for a fault in a sample, and adds what it reached. It may be called from several threads.
 using Judge = std::function<std::optional<Finding>(const Sample&, Reach&)>;
 
+// For an exception that a valid model must not cause.
+Finding failure(const std::exception& error, const Sample& sample, std::string replay);
+
 // A message without the names and numbers of one model.
 std::string generalized(std::string_view message);
 

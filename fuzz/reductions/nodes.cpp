@@ -3,7 +3,6 @@
 #include "driver/program.hpp"
 #include "fuzz/edits.hpp"
 #include "fuzz/reductions/reductions.hpp"
-#include "graph/builder.hpp"
 #include "oracle/oracle.hpp"
 
 namespace exactq::fuzz {
@@ -64,7 +63,7 @@ class NodeReducer {
       }
     }
     return std::ranges::any_of(start_.model.inputs,
-                               [&](const Port& input) { return fix(input.name); });
+                               [&](const Port& input) { return make_input_constant(input.name); });
   }
 
  private:
@@ -90,20 +89,14 @@ class NodeReducer {
         start_.model.nodes.rbegin()[i].outputs, [&](const std::string& name) {
           const auto known = values_.find(name);
           return known != values_.end() && with([&](Sample& sample) {
-                   known->second.is_constant ? make_constant(sample, name, known->second.value)
+                   known->second.is_constant ? fix(sample, name, known->second.value)
                                              : feed(sample, name, known->second.value);
                  });
         });
   }
 
-  static void make_constant(Sample& sample, const std::string& name, const Tensor& value) {
-    ModelBuilder builder(std::move(sample.model));
-    redirect(builder.model(), name, builder.constant(value, "c"));
-    sample.model = std::move(builder.model());
-  }
-
-  bool fix(const std::string& input) const {
-    return with([&](Sample& sample) { make_constant(sample, input, leaf(start_, input)); });
+  bool make_input_constant(const std::string& input) const {
+    return with([&](Sample& sample) { fix(sample, input, leaf(start_, input)); });
   }
 
   bool bypass(size_t i) const {

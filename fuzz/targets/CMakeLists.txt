@@ -1,5 +1,3 @@
-set(EXACTQ_FUZZ_SECONDS 10 CACHE STRING "How long each libFuzzer target runs as a test")
-
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 if(NOT EXACTQ_FUZZ_TARGETS)
   # Never built, but it puts these files into compile_commands.json for clang-tidy.
@@ -27,10 +25,7 @@ foreach(source ${sources})
   if(NOT EXISTS ${seeds})
     set(seeds ${CMAKE_CURRENT_SOURCE_DIR}/seeds/choices)
   endif()
-  set(grown ${CMAKE_CURRENT_BINARY_DIR}/corpus/${name})
-  file(MAKE_DIRECTORY ${grown})
   add_test(NAME fuzz_${name}
-    COMMAND fuzz_${name} -max_total_time=${EXACTQ_FUZZ_SECONDS} -timeout=120 -max_len=2048
-      -len_control=0 -verbosity=0 -print_final_stats=1 -artifact_prefix=${name}- ${grown} ${seeds})
-  set_tests_properties(fuzz_${name} PROPERTIES TIMEOUT 0)
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run $<TARGET_FILE:fuzz_${name}> ${seeds}
+    WORKING_DIRECTORY ${PROJECT_BINARY_DIR})
 endforeach()

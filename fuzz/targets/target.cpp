@@ -16,13 +16,16 @@ void fail(std::string_view message, const Sample& sample) {
   std::abort();
 }
 
-void require_exact(const Sample& sample) {
-  static const Judge judge = differential_judge(engines_on(available_isas()), 1);
+void require_no_finding(const Sample& sample, const Judge& judge) {
   Reach ignored;
   if (const std::optional<Finding> finding = judge(sample, ignored)) {
     const Finding small = shrink(*finding, judge);
     fail(fmt::format("{}\n{}", small.cause, fmt::join(small.detail, "\n")), small.sample);
   }
+}
+
+void require_exact(const Sample& sample) {
+  require_no_finding(sample, differential_judge(engines_on(available_isas()), 1));
 }
 
 }  // namespace exactq::fuzz

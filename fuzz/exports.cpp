@@ -1,0 +1,104 @@
+#include "fuzz/exports.hpp"
+
+#include "driver/describe.hpp"
+#include "driver/rewrite.hpp"
+#include "fuzz/defined.hpp"
+#include "fuzz/edits.hpp"
+#include "fuzz/reach.hpp"
+#include "fuzz/steer.hpp"
+#include "graph/files.hpp"
+#include "oracle/oracle.hpp"
+
+namespace exactq::fuzz {
+namespace {
+
+// Every tensor of codes becomes an output, and its consumers take an input in its place.
+Sample with_regions_apart(const Sample& sample) {
+  const Program program(sample.model, sample.inputs);
+  const Tensors exact = program.run_oracle_keeping_all(sample.inputs);
+  Sample result = sample;
+  for (const Region& region : program.regions()) {
+    const Value& codes = program.graph().values[region.output];
+    const bool is_q =
+        std::holds_alternative<op::Quantize>(program.graph().producer(region.output).op);
+    if (!is_q || codes.name.empty()) continue;
+    std::erase_if(result.model.outputs,
+                  [&](const Port& output) { return output.name == codes.name; });
+    feed(result, codes.name, exact[region.output]);
+    result.model.outputs.push_back({codes.name, codes.type});
+  }
+  prune(result);
+  return result;
+}
+
+// Only the regions that take the model's own inputs can be steered.
+Sample with_inputs_at_ties(Sample sample, Reach& reach) {
+  Program program(sample.model, sample.inputs);
+  const Graph& graph = program.graph();
+  note_model(sample, graph, reach);
+  Tensors tensors = program.run_oracle_keeping_all(sample.inputs);
+  std::mt19937_64 random(sample.seed);
+  for (size_t i = 0; i < program.regions().size(); ++i) {
+    if (const auto plan = program.lowered(i, tensors).plan)
+      tensors = steered_to_ties(graph, program.regions()[i], *plan, tensors, random).tensors;
+  }
+  for (size_t i = 0; i < sample.inputs.size(); ++i) sample.inputs[i] = tensors[graph.inputs[i]];
+  return sample;
+}
+
+std::optional<Finding> compare_export(const Sample& sample, const std::vector<Tensor>& expected,
+                                      exporter::Target target, const std::string& replay) {
+  const Model model = exported(sample.model, target);
+  const std::vector<Tensor> actual = Program(model, sample.inputs).run_oracle(sample.inputs);
+  for (size_t i = 0; i < expected.size(); ++i) {
+    const bool may_differ = target == exporter::Target::QLinear && is_integer(expected[i].type());
+    if (const auto difference = describe_difference(expected[i], actual[i], {may_differ ? 1 : 0})) {
+      return Finding{Finding::Mismatch,
+                     "mismatch in an export of " + sample.model.nodes.back().op_type,
+                     {fmt::format("at output {}, the export differs", sample.model.outputs[i].name),
+                      *difference},
+                     sample,
+                     replay};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Sample with_static_shapes(const Sample& sample) {
+  std::vector<InputFacts> facts;
+  for (const Tensor& input : sample.inputs) facts.push_back({input.shape(), input});
+  Sample result = sample;
+  for (const int input : resolve(sample.model, facts, oracle::evaluate).pinned_inputs)
+    fix(result, sample.model.inputs[input].name, sample.inputs[input]);
+  prune(result);
+  return result;
+}
+
+Model exported(const Model& model, exporter::Target target) {
+  return parse_model(serialize_model(rewrite(model, {target}).model));
+}
+
+Judge export_judge(exporter::Target target) {
+  const bool is_exact = target == exporter::Target::Exact;
+  const std::string replay = std::string("rewrite {0}/model.onnx -o {0}/export.onnx --target ") +
+                             (is_exact ? "exact" : "qlinear");
+  return [=](const Sample& given, Reach& reach) -> std::optional<Finding> {
+    try {
+      Sample sample = with_static_shapes(given);
+      std::vector<Tensor> expected;
+      const bool is_defined = if_defined([&] {
+        sample = with_inputs_at_ties(is_exact ? sample : with_regions_apart(sample), reach);
+        expected = Program(sample.model, sample.inputs).run_oracle(sample.inputs);
+      });
+      if (is_defined) return compare_export(sample, expected, target, replay);
+      ++reach.meaningless_graphs;
+      return std::nullopt;
+    } catch (const std::exception& error) {
+      return failure(error, given, replay);
+    }
+  };
+}
+
+}  // namespace exactq::fuzz
