@@ -59,8 +59,11 @@ class Comparison {
       exact_[region(i).output] = std::move(expected);
       note_output(graph(), region(i), exact_, reach_);
       const Lowered& lowered = program_.lowered(i, exact_);
-      note_lowering(lowered, reach_);
-      if (!lowered.plan) continue;
+      if (!lowered.plan) {
+        note_refusal(lowered.refusal, reach_);
+        continue;
+      }
+      note_method(method_of(*lowered.plan), reach_);
       if (MaybeFinding finding = compare_at_ties(i, *lowered.plan)) return finding;
       if (MaybeFinding finding = proves ? prove(i) : std::nullopt) return finding;
     }

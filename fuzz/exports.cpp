@@ -47,8 +47,9 @@ Sample with_inputs_at_ties(Sample sample, Reach& reach) {
 }
 
 std::optional<Finding> compare_export(const Sample& sample, const std::vector<Tensor>& expected,
-                                      exporter::Target target, const std::string& replay) {
-  const Model model = exported(sample.model, target);
+                                      exporter::Target target, const std::string& replay,
+                                      Reach& reach) {
+  const Model model = exported(sample.model, target, reach);
   const std::vector<Tensor> actual = Program(model, sample.inputs).run_oracle(sample.inputs);
   for (size_t i = 0; i < expected.size(); ++i) {
     const bool may_differ = target == exporter::Target::QLinear && is_integer(expected[i].type());
@@ -76,8 +77,14 @@ Sample with_static_shapes(const Sample& sample) {
   return result;
 }
 
-Model exported(const Model& model, exporter::Target target) {
-  return parse_model(serialize_model(rewrite(model, {target}).model));
+Model exported(const Model& model, exporter::Target target, Reach& reach) {
+  const Rewritten result = rewrite(model, {target});
+  for (const ExportedRegion& region : result.report.regions) {
+    if (region.lowered) note_method(region.method, reach);
+    if (!region.lowered && !region.is_boundary) note_refusal(region.reason, reach);
+  }
+  ++reach.proved_graphs;
+  return parse_model(serialize_model(result.model));
 }
 
 Judge export_judge(exporter::Target target) {
@@ -92,7 +99,7 @@ Judge export_judge(exporter::Target target) {
         sample = with_inputs_at_ties(is_exact ? sample : with_regions_apart(sample), reach);
         expected = Program(sample.model, sample.inputs).run_oracle(sample.inputs);
       });
-      if (is_defined) return compare_export(sample, expected, target, replay);
+      if (is_defined) return compare_export(sample, expected, target, replay, reach);
       ++reach.meaningless_graphs;
       return std::nullopt;
     } catch (const std::exception& error) {

@@ -10,7 +10,7 @@ namespace exactq::fuzz {
 Sample with_static_shapes(const Sample& sample);
 
 // The model that `exactq rewrite` would write, as it is when read back.
-Model exported(const Model& model, exporter::Target target);
+Model exported(const Model& model, exporter::Target target, Reach& reach);
 
 // Has the oracle run both the model and its export, which must agree as the target promises: the
 // exact one bit for bit, and the other within 1 ULP for each region on its own.

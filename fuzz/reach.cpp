@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "driver/describe.hpp"
 #include "fuzz/judge.hpp"
 
 namespace exactq::fuzz {
@@ -52,14 +51,12 @@ void note_model(const Sample& sample, const Graph& graph, Reach& reach) {
   }
 }
 
-void note_lowering(const Lowered& lowered, Reach& reach) {
-  if (lowered.plan) {
-    count(reach.methods, method_of(*lowered.plan));
-  } else {
-    // The reason starts with a node, whose type would split one reason into dozens.
-    const std::string reason = generalized(lowered.refusal);
-    count(reach.refusals, reason.starts_with('(') ? reason.substr(reason.find(' ') + 1) : reason);
-  }
+void note_method(std::string_view method, Reach& reach) { count(reach.methods, method); }
+
+void note_refusal(std::string_view reason, Reach& reach) {
+  // A reason may start with a node, whose type would split it into dozens.
+  const std::string general = generalized(reason);
+  count(reach.refusals, general.starts_with('(') ? general.substr(general.find(' ') + 1) : general);
 }
 
 void note_output(const Graph& graph, const Region& region, const Tensors& tensors, Reach& reach) {

@@ -22,7 +22,8 @@ void expect_qlinear_within_one_ulp(Generator generator) {
   const Judge judge = export_judge(exporter::Target::QLinear);
   for_all([&](Choices& choose) {
     const Habits habits{.scale_bits = choose.pick({24, 1, 3}), .most_elements = 96};
-    require_no_finding(generator(choose, habits), judge);
+    // A region that the export leaves as it was would agree trivially.
+    discard_unless(!require_no_finding(generator(choose, habits), judge).methods.empty());
   });
 }
 

@@ -98,8 +98,9 @@ TEST(Rewriting, ChangesNothingTheSecondTime) {
   for_all([](Choices& choose) {
     const auto target = choose.pick({exporter::Target::QLinear, exporter::Target::Exact});
     const Sample sample = with_static_shapes(generate(choose));
-    const Sample once{exported(sample.model, target), sample.inputs};
-    require(serialize_model(exported(once.model, target)) == serialize_model(once.model),
+    Reach ignored;
+    const Sample once{exported(sample.model, target, ignored), sample.inputs};
+    require(serialize_model(exported(once.model, target, ignored)) == serialize_model(once.model),
             "its export changes when it is exported", sample);
   });
 }

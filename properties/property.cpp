@@ -38,11 +38,12 @@ void require_equal(const std::vector<Tensor>& expected, const std::vector<Tensor
   }
 }
 
-void require_no_finding(const Sample& sample, const Judge& judge) {
-  Reach ignored;
-  if (const std::optional<Finding> finding = judge(sample, ignored))
+Reach require_no_finding(const Sample& sample, const Judge& judge) {
+  Reach reach;
+  if (const std::optional<Finding> finding = judge(sample, reach))
     require(false, fmt::format("{}\n{}", finding->cause, fmt::join(finding->detail, "\n")),
             finding->sample);
+  return reach;
 }
 
 std::vector<Tensor> run_engine(const Sample& sample) {

@@ -16,7 +16,7 @@ void discard_unless(bool condition);
 void require(bool condition, std::string_view claim, const Sample& sample);
 void require_equal(const std::vector<Tensor>& expected, const std::vector<Tensor>& actual,
                    const Sample& sample);
-void require_no_finding(const Sample& sample, const Judge& judge);
+Reach require_no_finding(const Sample& sample, const Judge& judge);
 
 // The outputs, by the rewriter and the kernels.
 std::vector<Tensor> run_engine(const Sample& sample);

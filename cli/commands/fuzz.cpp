@@ -1,9 +1,8 @@
 #include <fmt/core.h>
 
 #include "cli/commands/commands.hpp"
-#include "cli/common.hpp"
+#include "cli/judges.hpp"
 #include "fuzz/campaign.hpp"
-#include "fuzz/differential.hpp"
 #include "fuzz/signals.hpp"
 #include "reports/words.hpp"
 
@@ -29,10 +28,9 @@ struct FuzzArguments {
   int64_t graphs = kNotGiven;
   int64_t seed = 0;
   int64_t first = 0;
-  int64_t prove_one_in = 16;
   std::string folder = "findings";
   bool saves_all = false;
-  EngineArguments engine;
+  JudgeArguments judged{.prove_one_in = 16};
   ReportArguments report;
 
   void declare(Options& options) {
@@ -40,11 +38,9 @@ struct FuzzArguments {
     options.number("--graphs", graphs, "Stop after this many graphs");
     options.number("--seed", seed, "A graph depends only on this and on its number");
     options.number("--first", first, "The number of the first graph");
-    options.number("--prove-one-in", prove_one_in,
-                   "Prove the plans of one graph in N, by default 16; 1 is all, and 0 none");
     options.text("--out", folder, "DIR", "Where findings are written; by default findings");
     options.flag("--save-all", saves_all, "Write every graph there as a case");
-    engine.declare_isa(options, true);
+    judged.declare(options);
     report.declare_pages(options);
   }
 
@@ -58,12 +54,11 @@ struct FuzzArguments {
     if (graphs != kNotGiven) options.graphs = graphs;
     if (seconds != kNotGiven || graphs == kNotGiven)
       options.seconds = seconds == kNotGiven ? kDefaultSeconds : seconds;
-    const fuzz::Judge judge =
-        fuzz::differential_judge(fuzz::engines_on(engine.isas()), prove_one_in);
+    const fuzz::Judge judge = judged.judge();
     fuzz::handle_signals();
     const Fuzzing result = report.run([&] {
       Fuzzing fuzzing = fuzz::run_campaign(options, judge);
-      for (const Isa isa : engine.isas()) fuzzing.engines.emplace_back(name_of(isa));
+      fuzzing.engines = judged.names();
       return fuzzing;
     });
     return exit_code_of(result.verdict());

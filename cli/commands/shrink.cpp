@@ -1,6 +1,5 @@
 #include "cli/commands/commands.hpp"
-#include "cli/common.hpp"
-#include "fuzz/differential.hpp"
+#include "cli/judges.hpp"
 #include "fuzz/findings.hpp"
 
 namespace exactq::cli {
@@ -9,18 +8,18 @@ namespace {
 struct ShrinkArguments {
   std::string source;
   std::string folder;
-  EngineArguments engine{.isa = "all"};
+  JudgeArguments judged{{.isa = "all"}};
   ReportArguments report;
 
   void declare(Options& options) {
     options.text("CASE", source, "", "A folder with model.onnx and test_data_set_0");
     options.text("-o,--output", folder, "DIR", "A new folder for the shrunk case", true);
-    engine.declare_isa(options, true);
+    judged.declare(options);
     report.declare(options);
   }
 
   ExitCode run() const {
-    const fuzz::Judge judge = fuzz::differential_judge(fuzz::engines_on(engine.isas()), 1);
+    const fuzz::Judge judge = judged.judge();
     return exit_code_of(
         report.run([&] { return fuzz::shrink_case(source, folder, judge); }).verdict());
   }

@@ -21,27 +21,27 @@ int64_t choose_groups(Choices& choose, int64_t channels) {
   return groups;
 }
 
-Convolution choose_convolution(Draft& draft, const Flow& x, bool transposed) {
+Convolution choose_convolution(Draft& draft, const Shape& input, bool transposed) {
   Choices& choose = draft.choose;
   Window window =
-      transposed ? choose_transposed_window(draft, x.shape) : choose_window(choose, x.shape);
-  const int64_t groups = choose_groups(choose, x.shape[1]);
-  const int64_t inputs = x.shape[1] / groups;
-  const int64_t room = room_for(draft, with_size(window.output, 1, groups));
+      transposed ? choose_transposed_window(draft, input) : choose_window(choose, input);
+  const int64_t groups = choose_groups(choose, input[1]);
+  const int64_t inputs = input[1] / groups;
+  const int64_t depth = inputs * element_count(window.kernel);
   const bool is_depthwise = groups > 1 && inputs == 1 && !choose.one_in(4);
-  const int64_t outputs = is_depthwise ? 1 : choose_length(draft, room);
+  const int64_t outputs =
+      is_depthwise ? 1 : choose_channels(draft, with_size(window.output, 1, groups), depth);
   window.output[1] = outputs * groups;
   if (groups > 1) window.attributes["group"] = groups;
   if (choose.one_in(2)) window.attributes["kernel_shape"] = window.kernel;
-  Shape weights = transposed ? Shape{x.shape[1], outputs} : Shape{outputs * groups, inputs};
+  Shape weights = transposed ? Shape{input[1], outputs} : Shape{outputs * groups, inputs};
   weights.insert(weights.end(), window.kernel.begin(), window.kernel.end());
-  const double depth = static_cast<double>(inputs) * window.taps();
-  return {std::move(window), std::move(weights), depth};
+  return {std::move(window), std::move(weights), static_cast<double>(depth)};
 }
 
 Flow add_float_conv(Draft& draft, bool transposed) {
   const Flow x = take(draft, kSpatial);
-  const Convolution conv = choose_convolution(draft, x, transposed);
+  const Convolution conv = choose_convolution(draft, x.shape, transposed);
   const int64_t axis = transposed ? 1 : 0;
   const Flow weights = new_weights(draft, conv.weights, conv.weight_extent(), axis);
   const Product product{x, weights, axis, sum_of_products(x.extent, weights.extent, conv.depth)};
@@ -60,11 +60,13 @@ Flow add_conv_transpose(Draft& draft) { return add_float_conv(draft, true); }
 Flow add_integer_conv(Draft& draft) {
   Choices& choose = draft.choose;
   const Flow x = take_bytes(draft, kSpatial);
-  const Convolution conv = choose_convolution(draft, x, false);
+  const bool is_channels_last = choose.one_in(6);
+  Convolution conv =
+      choose_convolution(draft, is_channels_last ? channels_first(x.shape) : x.shape, false);
   const Flow weights =
       new_codes(draft, conv.weights, conv.weight_extent(), strict_bytes(choose, 0));
   const Product product{x, weights, 0, sum_of_products(x.extent, weights.extent, conv.depth)};
-  if (choose.one_in(3)) {
+  if (!is_channels_last && choose.one_in(3)) {
     const std::string sums = draft.node("ConvInteger",
                                         {x.name, weights.name, x.quantization->zero_point_name,
                                          weights.quantization->zero_point_name},
@@ -75,7 +77,12 @@ Flow add_integer_conv(Draft& draft) {
   Flow y = planned_codes(draft, conv.window.output, product.extent, *strict_bytes(choose).type);
   Names inputs = with_parameters({x, weights, y});
   if (!choose.one_in(4)) inputs.push_back(new_integer_bias(draft, product, conv.channels()));
-  y.name = draft.node("QLinearConv", std::move(inputs), conv.window.attributes);
+  if (is_channels_last) {
+    y.shape = channels_last(y.shape);
+    conv.window.attributes["channels_last"] = int64_t{1};
+  }
+  y.name = draft.node(is_channels_last ? "com.microsoft.QLinearConv" : "QLinearConv",
+                      std::move(inputs), conv.window.attributes);
   return y;
 }
 

@@ -49,6 +49,7 @@ Flow add_matmul_nbits(Draft& draft);
 
 // pool.cpp
 Flow add_max_pool(Draft& draft);
+Flow add_channels_last_max_pool(Draft& draft);
 Flow add_average_pool(Draft& draft);
 Flow add_global_pool(Draft& draft);
 

@@ -17,11 +17,14 @@ Flow add_integer_arithmetic(Draft& draft) {
   Choices& choose = draft.choose;
   const Flow x = take_bytes(draft, kWithAxes);
   const DataType type = choose.one_in(3) ? DataType::Int64 : DataType::Int32;
-  Names inputs{draft.cast(x.name, type)};
+  Names inputs{x.name};
   const std::string op_type =
       choose.pick({"Add", "Sub", "Mul", "Div", "Max", "Min", "Abs", "Neg", "CumSum"});
   if (op_type == "CumSum") {
-    inputs.push_back(draft.builder.scalar(DataType::Int64, choose.below(x.rank())));
+    // Its cost grows with the square of the axis's length.
+    const int64_t axis = choose.below(x.rank());
+    if (x.shape[axis] > 1000) return x;
+    inputs.push_back(draft.builder.scalar(DataType::Int64, axis));
   } else if (op_type != "Abs" && op_type != "Neg") {
     const Range range = op_type == "Div"   ? Range{1, 3}
                         : choose.one_in(8) ? range_of(DataType::Int32)
@@ -29,6 +32,7 @@ Flow add_integer_arithmetic(Draft& draft) {
     inputs.push_back(draft.parameter(
         "c", random_integers(choose, type, choose_broadcast(choose, x.shape), range)));
   }
+  inputs[0] = draft.cast(x.name, type);
   std::string result = draft.node(op_type, std::move(inputs));
   if (type != DataType::Int32) result = draft.cast(result, DataType::Int32);
   return from_int32(draft, {result, x.shape, Extent::around(0, 512 * std::fabs(step_of(x)))},

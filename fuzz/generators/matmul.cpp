@@ -28,7 +28,7 @@ Flow batched_matmul(Draft& draft, const Flow& x) {
 
 Flow weights_on_the_left(Draft& draft, const Flow& x) {
   const int64_t axis = x.rank() - 2;
-  const int64_t rows = choose_length(draft, room_for(draft, with_size(x.shape, axis, 1)));
+  const int64_t rows = choose_channels(draft, with_size(x.shape, axis, 1), x.shape[axis]);
   const Flow weights = new_weights(draft, {rows, x.shape[axis]}, {-0.5, 0.5}, 0);
   return {draft.node("MatMul", {weights.name, x.name}), with_size(x.shape, axis, rows),
           sum_of_products(x.extent, weights.extent, static_cast<double>(x.shape[axis])),

@@ -13,7 +13,7 @@ struct Matrices {
 
   Matrices(Draft& draft, const Shape& left)
       : depth(left.back()),
-        columns(choose_length(draft, room_for(draft, with_size(left, std::ssize(left) - 1, 1)))) {
+        columns(choose_channels(draft, with_size(left, std::ssize(left) - 1, 1), depth)) {
     right = {depth, columns};
     output = with_size(left, std::ssize(left) - 1, columns);
   }

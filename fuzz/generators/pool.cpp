@@ -15,6 +15,14 @@ Flow add_max_pool(Draft& draft) {
   return x.moved(outputs[0], window.output);
 }
 
+Flow add_channels_last_max_pool(Draft& draft) {
+  const Flow x = take_bytes(draft, kSpatial);
+  Window window = choose_window(draft.choose, channels_first(x.shape), {.ceil_mode = true});
+  window.attributes["kernel_shape"] = window.kernel;
+  return x.moved(draft.node("com.microsoft.NhwcMaxPool", {x.name}, window.attributes),
+                 channels_last(window.output));
+}
+
 Flow add_average_pool(Draft& draft) {
   const Flow x = take(draft, kSpatial);
   Window window = choose_window(draft.choose, x.shape, {draft.has_opset(19), true});

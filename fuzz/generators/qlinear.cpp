@@ -56,9 +56,8 @@ Flow add_qlinear_unary(Draft& draft) {
 Flow add_qlinear_pool(Draft& draft) {
   Choices& choose = draft.choose;
   const Flow x = take_bytes(draft, kSpatial);
-  const int64_t channels_last = choose.below(2);
-  Shape shape = x.shape;
-  if (channels_last == 1) std::rotate(shape.begin() + 1, shape.end() - 1, shape.end());
+  const bool is_channels_last = choose.one_in(2);
+  Shape shape = is_channels_last ? channels_first(x.shape) : x.shape;
   const bool is_global = choose.one_in(3);
   Window window{.output = shape};
   if (is_global) {
@@ -68,9 +67,8 @@ Flow add_qlinear_pool(Draft& draft) {
     window.attributes.insert(
         {{"kernel_shape", window.kernel}, {"count_include_pad", choose.below(2)}});
   }
-  window.attributes["channels_last"] = channels_last;
-  shape = window.output;
-  if (channels_last == 1) std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
+  window.attributes["channels_last"] = int64_t{is_channels_last};
+  shape = is_channels_last ? channels_last(window.output) : window.output;
   return add_qlinear(draft, is_global ? "GlobalAveragePool" : "AveragePool", with_parameters({x}),
                      planned_codes(draft, shape, x.extent, x.quantization->type),
                      window.attributes);

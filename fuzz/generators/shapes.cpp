@@ -18,6 +18,11 @@ int64_t choose_length(Draft& draft, int64_t most) {
 
 Shape choose_shape(Draft& draft, int64_t rank) {
   Shape shape(rank, 1);
+  if (rank > 0 && draft.habits.is_large() && draft.choose.one_in(12)) {
+    // Long enough for a sum of products of bytes to leave int32.
+    const int64_t axis = rank > 2 && draft.choose.one_in(2) ? 1 : rank - 1;
+    return with_size(shape, axis, draft.choose.between(33000, 70000));
+  }
   int64_t room = draft.habits.most_elements;
   // The channels come first and the batch last, which leaves the batch small.
   for (int64_t i = 1; i <= rank; ++i) {
@@ -65,6 +70,21 @@ Integers choose_permutation(Choices& choose, int64_t count) {
 
 int64_t room_for(const Draft& draft, const Shape& shape) {
   return std::max<int64_t>(2 * draft.habits.most_elements / element_count(shape), 1);
+}
+
+int64_t choose_channels(Draft& draft, const Shape& one_channel, int64_t depth) {
+  const int64_t most_weights = 32 * draft.habits.most_elements;
+  return choose_length(draft, std::min(room_for(draft, one_channel), most_weights / depth));
+}
+
+Shape channels_last(Shape shape) {
+  std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
+  return shape;
+}
+
+Shape channels_first(Shape shape) {
+  std::rotate(shape.begin() + 1, shape.end() - 1, shape.end());
+  return shape;
 }
 
 }  // namespace exactq::fuzz

@@ -9,8 +9,6 @@ struct Window {
   Attributes attributes;
   Integers kernel;
   Shape output;  // With the input's channels.
-
-  double taps() const { return static_cast<double>(element_count(kernel)); }
 };
 
 struct WindowOptions {
