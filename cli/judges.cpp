@@ -4,6 +4,8 @@
 
 #include "fuzz/differential.hpp"
 #include "fuzz/exports.hpp"
+#include "fuzz/runtime_judge.hpp"
+#include "graph/error.hpp"
 
 namespace exactq::cli {
 
@@ -15,20 +17,22 @@ void JudgeArguments::declare(Options& options) {
                   prove_one_in));
   options.choice("--export", export_target, {"exact", "qlinear"},
                  "Judge this target of rewrite, in place of the kernels");
+  other.declare(options);
 }
 
-fuzz::Judge JudgeArguments::judge() const {
-  if (export_target.empty())
-    return fuzz::differential_judge(fuzz::engines_on(engine.isas()), prove_one_in);
-  return fuzz::export_judge(export_target == "exact" ? exporter::Target::Exact
-                                                     : exporter::Target::QLinear);
-}
-
-std::vector<std::string> JudgeArguments::names() const {
-  if (!export_target.empty()) return {fmt::format("the {} export", export_target)};
-  std::vector<std::string> all;
-  for (const Isa isa : engine.isas()) all.emplace_back(name_of(isa));
-  return all;
+fuzz::NamedJudge JudgeArguments::judge() const {
+  if (other.is_given()) {
+    if (!export_target.empty()) throw BadInput("give --runtime or --export, not both");
+    return fuzz::runtime_judge(other.runtime, other.max_ulp, other.words());
+  }
+  if (!export_target.empty()) {
+    return {fuzz::export_judge(export_target == "exact" ? exporter::Target::Exact
+                                                        : exporter::Target::QLinear),
+            {fmt::format("the {} export", export_target)}};
+  }
+  std::vector<std::string> names;
+  for (const Isa isa : engine.isas()) names.emplace_back(name_of(isa));
+  return {fuzz::differential_judge(fuzz::engines_on(engine.isas()), prove_one_in), names};
 }
 
 }  // namespace exactq::cli

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/common.hpp"
+#include "cli/runtime_arguments.hpp"
 #include "fuzz/judge.hpp"
 
 namespace exactq::cli {
@@ -10,10 +11,10 @@ struct JudgeArguments {
   EngineArguments engine;
   int64_t prove_one_in = 1;
   std::string export_target;
+  RuntimeArguments other{{.timeout_seconds = 10}};
 
   void declare(Options& options);
-  fuzz::Judge judge() const;
-  std::vector<std::string> names() const;
+  fuzz::NamedJudge judge() const;
 };
 
 }  // namespace exactq::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -30,6 +31,7 @@ struct Reach {
   int64_t proved_graphs = 0;
   int64_t meaningless_graphs = 0;  // Which the engine, too, must refuse.
   int64_t undecided_graphs = 0;    // Past the oracle's limit of work.
+  int64_t unsupported_graphs = 0;  // By another runtime, at least in part; or ambiguous in ONNX.
   int64_t ties = 0;                // Elements that were solved on to or beside one.
   int64_t codes = 0;               // That a Q of 8 bits or more made.
   int64_t saturated_codes = 0;
@@ -52,6 +54,7 @@ struct Fuzzing {
     SavedFinding finding;
     uint64_t graph = 0;  // The number of the one that was shrunk.
     int64_t count = 0;
+    bool is_known = false;
   };
 
   uint64_t seed = 0;
@@ -66,7 +69,8 @@ struct Fuzzing {
   double per_graph(int64_t total) const { return ratio(total, graphs); }
   double rate() const { return ratio(graphs, seconds); }
   Verdict verdict() const {
-    return !findings.empty() ? Verdict::Refuted : graphs > 0 ? Verdict::Tested : Verdict::Undecided;
+    const bool has_new = !std::ranges::all_of(findings, &Group::is_known);
+    return has_new ? Verdict::Refuted : graphs > 0 ? Verdict::Tested : Verdict::Undecided;
   }
 };
 

@@ -94,7 +94,8 @@ class Campaign {
         groups.begin();
     if (seen.group < groups.size()) return;
     groups.push_back({save_finding(finding, folder_for("finding", number)), number});
-    if (options_.on_finding) options_.on_finding(groups.back().finding);
+    groups.back().is_known = options_.known.contains(finding.cause);
+    if (options_.on_finding && !groups.back().is_known) options_.on_finding(groups.back().finding);
     if (groups.size() >= options_.causes) is_over_ = true;
   }
 

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "fuzz/judge.hpp"
+#include "fuzz/known.hpp"
 
 namespace exactq::fuzz {
 
@@ -14,6 +15,8 @@ struct CampaignOptions {
   int64_t graphs = std::numeric_limits<int64_t>::max();
   double seconds = std::numeric_limits<double>::infinity();
   size_t causes = 50;
+
+  KnownFindings known;  // These are saved and listed, but leave the verdict as it is.
 
   std::filesystem::path folder;  // For the findings.
   bool saves_all = false;        // Writes every graph there too, before it is judged.

@@ -8,6 +8,7 @@
 #include "fuzz/explain.hpp"
 #include "fuzz/shrink.hpp"
 #include "graph/error.hpp"
+#include "graph/files.hpp"
 
 namespace exactq::fuzz {
 
@@ -30,6 +31,7 @@ SavedFinding save_finding(const Finding& finding, const std::filesystem::path& f
   Sample sample = finding.sample;
   sample.model.doc_string = finding.cause + '.';
   save_sample(sample, folder);
+  for (const auto& [name, contents] : finding.files) write_file(folder / name, contents);
   return {
       finding.cause,      finding.detail,
       listing_of(sample), std::ssize(sample.model.nodes),

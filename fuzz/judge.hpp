@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,10 +24,20 @@ struct Finding {
   Sample sample;
   // What follows "exactq" in a command that shows the fault, with {0} for the case's folder.
   std::string replay;
+  std::map<std::string, std::string> files;  // To save beside the case, by name.
+
+  std::string signature;  // What a smaller sample must show too, to count as the same fault.
+  // For shrinking. A count, and not a time, so that the result is reproducible.
+  int64_t most_trials = 20000;
 };
 
 // Looks for a fault in a sample, and adds what it reached. It may be called from several threads.
 using Judge = std::function<std::optional<Finding>(const Sample&, Reach&)>;
+
+struct NamedJudge {
+  Judge judge;
+  std::vector<std::string> names;  // Of what it judges.
+};
 
 // For an exception that a valid model must not cause.
 Finding failure(const std::exception& error, const Sample& sample, std::string replay);

@@ -10,9 +10,6 @@
 namespace exactq::fuzz {
 namespace {
 
-// A count of trials, and not a time, so that the result is reproducible.
-constexpr int64_t kMostTrials = 20000;
-
 double complexity_of(double value) {
   if (value == 0) return 0;
   if (!std::isfinite(value)) return 1000;
@@ -43,15 +40,17 @@ auto size_of(const Sample& sample) {
 }  // namespace
 
 Finding shrink(Finding finding, const Judge& judge) {
+  const int64_t most_trials = finding.most_trials;
   int64_t trials = 0;
   Reach ignored;
   auto size = size_of(finding.sample);
   const Attempt attempt = [&](Sample sample) {
     prune(sample);
     for (Port& output : sample.model.outputs) output.shape.reset();
-    if (++trials > kMostTrials || is_interrupted() || !(size_of(sample) < size)) return false;
+    if (++trials > most_trials || is_interrupted() || !(size_of(sample) < size)) return false;
     std::optional<Finding> smaller = judge(sample, ignored);
-    if (!smaller || smaller->kind != finding.kind) return false;
+    if (!smaller || smaller->kind != finding.kind || smaller->signature != finding.signature)
+      return false;
     // Any invalid model would fail, but not for the same cause.
     if (finding.kind == Finding::Failure && smaller->cause != finding.cause) return false;
     const auto smaller_size = size_of(smaller->sample);
@@ -60,7 +59,7 @@ Finding shrink(Finding finding, const Judge& judge) {
     finding = std::move(*smaller);
     return true;
   };
-  for (auto before = std::optional<decltype(size)>(); size != before && trials <= kMostTrials;) {
+  for (auto before = std::optional<decltype(size)>(); size != before && trials <= most_trials;) {
     before = size;
     for (const auto reduce : {reduce_nodes, reduce_shapes, reduce_values})
       reduce(finding.sample, attempt);

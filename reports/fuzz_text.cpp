@@ -50,7 +50,15 @@ std::string to_text(const Fuzzing& fuzzing) {
   if (reach.undecided_graphs > 0)
     text += line("  The oracle reached its limit of work on {}.",
                  counted(reach.undecided_graphs, "graph"));
+  if (reach.unsupported_graphs > 0) {
+    text += line("  {:.1f}% held something that the runtime does not support, or ONNX leaves open.",
+                 100 * fuzzing.per_graph(reach.unsupported_graphs));
+  }
   for (const Fuzzing::Group& group : fuzzing.findings) {
+    if (group.is_known) {
+      text += line("known: {} ({})", group.finding.cause, counted(group.count, "time"));
+      continue;
+    }
     text += line("{} ({}; graph {} shrunk to {})", group.finding.cause,
                  counted(group.count, "time"), group.graph, counted(group.finding.nodes, "node")) +
             finding_lines(group.finding);

@@ -151,7 +151,7 @@ std::string to_json(const Fuzzing& fuzzing) {
   for (const Fuzzing::Group& group : fuzzing.findings) {
     json["findings"]
         .emplace_back(json_of(group.finding))
-        .update({{"graph", group.graph}, {"count", group.count}});
+        .update({{"graph", group.graph}, {"count", group.count}, {"known", group.is_known}});
   }
   json["reached"] = json_of(fuzzing.reach);
   return written(json);

@@ -1,6 +1,9 @@
 #include "cli/commands/commands.hpp"
 #include "cli/common.hpp"
+#include "cli/runtime_arguments.hpp"
+#include "driver/check_dump.hpp"
 #include "driver/check_pair.hpp"
+#include "driver/check_runtime.hpp"
 #include "graph/error.hpp"
 
 namespace exactq::cli {
@@ -10,33 +13,42 @@ struct CheckArguments {
   ModelArguments model;
   std::string lowered;
   std::string witness;
-  int64_t max_ulp = 1;
+  std::string dump;
+  RuntimeArguments other;
   ReportArguments report;
 
   void declare(Options& options) {
     model.declare(options);
     options.optional_text("LOWERED", lowered, "Another's integer form of the model");
-    options.number("--max-ulp", max_ulp, "How far a region may be off; by default 1");
+    other.declare(options);
+    options.text("--dump", dump, "DIR",
+                 "Judge tensors dumped from a device, as NAME.npy or NAME.pb");
     options.text("--witness", witness, "DIR", "Write a case for each wrong region");
     report.declare_pages(options);
   }
 
+  Check judge() const {
+    const Model original = load_model(model.path);
+    if (other.is_given())
+      return check_runtime(original,
+                           {other.runtime, model.inputs(), other.max_ulp, witness, show_progress});
+    if (!dump.empty())
+      return check_dump(original, {dump, model.inputs(), other.max_ulp, witness, show_progress});
+    return check_pair(original, load_model(lowered),
+                      {model.inputs(), other.max_ulp, witness, show_progress});
+  }
+
   ExitCode run() const {
-    if (lowered.empty()) throw BadInput("check needs a lowered model to judge");
-    const PairOptions options{model.inputs(), max_ulp, witness, show_progress};
-    return exit_code_of(report
-                            .run([&] {
-                              const Model original = load_model(model.path);
-                              return check_pair(original, load_model(lowered), options);
-                            })
-                            .verdict);
+    if (int{!lowered.empty()} + int{other.is_given()} + int{!dump.empty()} != 1)
+      throw BadInput("check judges one of: a lowered model, --runtime NAME, --dump DIR");
+    return exit_code_of(report.run([&] { return judge(); }).verdict);
   }
 };
 
 }  // namespace
 
 Command check_command() {
-  return {"check", "Prove or refute another's lowering of a model, region by region",
+  return {"check", "Judge another's lowering, runtime or dump of a model, region by region",
           "exactq check model.onnx optimized.onnx --witness found", declare<CheckArguments>};
 }
 

@@ -11,6 +11,7 @@ namespace {
 
 constexpr double kDefaultSeconds = 10;
 constexpr int64_t kNotGiven = -1;
+constexpr size_t kMostCausesInARuntime = 2000;
 
 void show_rate(int64_t graphs, double seconds, size_t causes) {
   show_status(fmt::format("fuzzing: {} graphs in {:.0f} s, {:.0f} a second, {}", graphs, seconds,
@@ -30,6 +31,7 @@ struct FuzzArguments {
   int64_t first = 0;
   std::string folder = "findings";
   bool saves_all = false;
+  std::string known;
   JudgeArguments judged{.prove_one_in = 16};
   ReportArguments report;
 
@@ -40,6 +42,8 @@ struct FuzzArguments {
     options.number("--first", first, "The number of the first graph");
     options.text("--out", folder, "DIR", "Where findings are written; by default findings");
     options.flag("--save-all", saves_all, "Write every graph there as a case");
+    options.text("--known", known, "FILE",
+                 "Causes, one on each line, that do not give exit code 1");
     judged.declare(options);
     report.declare_pages(options);
   }
@@ -54,11 +58,13 @@ struct FuzzArguments {
     if (graphs != kNotGiven) options.graphs = graphs;
     if (seconds != kNotGiven || graphs == kNotGiven)
       options.seconds = seconds == kNotGiven ? kDefaultSeconds : seconds;
-    const fuzz::Judge judge = judged.judge();
+    if (!known.empty()) options.known = fuzz::KnownFindings(known);
+    if (judged.other.is_given()) options.causes = kMostCausesInARuntime;
+    const fuzz::NamedJudge named = judged.judge();
     fuzz::handle_signals();
     const Fuzzing result = report.run([&] {
-      Fuzzing fuzzing = fuzz::run_campaign(options, judge);
-      fuzzing.engines = judged.names();
+      Fuzzing fuzzing = fuzz::run_campaign(options, named.judge);
+      fuzzing.engines = named.names;
       return fuzzing;
     });
     return exit_code_of(result.verdict());
@@ -68,7 +74,7 @@ struct FuzzArguments {
 }  // namespace
 
 Command fuzz_command() {
-  return {"fuzz", "Compare the kernels with the oracle on generated graphs",
+  return {"fuzz", "Compare the kernels, or another runtime, with the oracle on generated graphs",
           "exactq fuzz --seconds 60 --isa all", declare<FuzzArguments>};
 }
 

@@ -41,6 +41,8 @@ class GraphWriter {
   void reserve_bytes(int64_t count);
   void reserve_tensor(DataType type, const Shape& shape);
 
+  void note_close_positions() { graph_.has_close_positions = true; }
+
  protected:
   // All inputs come before any other value.
   Operand add_input(const Port& port, const InputFacts& facts);

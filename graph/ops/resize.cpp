@@ -135,6 +135,7 @@ void read_resize(NodeReader& node) {
       throw BadInput("size {} is past Resize's limit of {}", axis.output_size, limits::kResizeTaps);
     }
     shape.push_back(axis.output_size);
+    if (has_close_position(method, axis)) node.note_close_positions();
   }
   limits::check_shape(shape);
   if (method.mode != ResizeMethod::Mode::Nearest) {

@@ -12,9 +12,8 @@ using Taps = std::vector<op::Resample::Tap>;
 
 Rational exactly(int64_t value) { return static_cast<long>(value); }
 
-// Where an output position lies in the input; nothing if a crop puts it outside.
-std::optional<Rational> source_coordinate(const ResizeMethod& method, const ResizeAxis& axis,
-                                          int64_t position) {
+// Where an output position lies in the input.
+Rational coordinate_of(const ResizeMethod& method, const ResizeAxis& axis, int64_t position) {
   using enum ResizeMethod::Coordinates;
   const Rational half(1, 2);
   const Rational x = exactly(position);
@@ -38,8 +37,15 @@ std::optional<Rational> source_coordinate(const ResizeMethod& method, const Resi
       break;
   }
   const Rational along = single ? half : Rational(x / exactly(axis.output_size - 1));
-  const Rational coordinate = (axis.crop_start + along * (axis.crop_end - axis.crop_start)) * last;
-  if (coordinate < 0 || coordinate > last) return std::nullopt;
+  return (axis.crop_start + along * (axis.crop_end - axis.crop_start)) * last;
+}
+
+// Nothing if a crop puts it outside.
+std::optional<Rational> source_coordinate(const ResizeMethod& method, const ResizeAxis& axis,
+                                          int64_t position) {
+  const Rational coordinate = coordinate_of(method, axis, position);
+  const bool is_outside = coordinate < 0 || coordinate > exactly(axis.input_size - 1);
+  if (method.coordinates == ResizeMethod::Coordinates::Crop && is_outside) return std::nullopt;
   return coordinate;
 }
 
@@ -79,6 +85,31 @@ Taps taps_around(const ResizeMethod& method, const ResizeAxis& axis, const Ratio
 }
 
 }  // namespace
+
+bool has_close_position(const ResizeMethod& method, const ResizeAxis& axis) {
+  using enum ResizeMethod::Coordinates;
+  const bool crops = method.coordinates == Crop;
+  const bool is_nearest = method.mode == ResizeMethod::Mode::Nearest;
+  const bool is_exact_in_floats = !crops && method.coordinates != AlignCorners &&
+                                  method.coordinates != HalfPixelSymmetric &&
+                                  mpz_popcount(axis.scale.get_num_mpz_t()) == 1 &&
+                                  mpz_popcount(axis.scale.get_den_mpz_t()) == 1;
+  if (!axis.changes() || is_exact_in_floats || !(crops || is_nearest)) return false;
+  const Rational margin = exactly(axis.input_size) / (1 << 21);
+  const Rational last = exactly(axis.input_size - 1);
+  const auto source = [&](const Rational& x) -> int64_t {
+    if (crops && (x < 0 || x > last)) return op::Move::kFill;
+    if (!is_nearest) return 0;
+    return std::clamp<int64_t>(round_coordinate(method.rounding, x, axis.scale < 1), 0,
+                               axis.input_size - 1);
+  };
+  for (int64_t position = 0; position < axis.output_size; ++position) {
+    const Rational x = coordinate_of(method, axis, position);
+    const bool is_origin = position == 0 && x == 0 && method.coordinates != HalfPixelSymmetric;
+    if (!is_origin && source(x - margin) != source(x + margin)) return true;
+  }
+  return false;
+}
 
 int64_t nearest_source(const ResizeMethod& method, const ResizeAxis& axis, int64_t position) {
   const std::optional<Rational> coordinate = source_coordinate(method, axis, position);

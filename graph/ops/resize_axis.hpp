@@ -52,6 +52,10 @@ struct ResizeMethod {
 // The input position that an output position copies, or op::Move::kFill.
 int64_t nearest_source(const ResizeMethod& method, const ResizeAxis& axis, int64_t position);
 
+// Whether float32's rounding could move a position across a boundary: between two nearest sources,
+// or at the edge of a crop.
+bool has_close_position(const ResizeMethod& method, const ResizeAxis& axis);
+
 // For each output position, the weights of distinct input positions. None is zero.
 std::vector<std::vector<op::Resample::Tap>> resize_taps(const ResizeMethod& method,
                                                         const ResizeAxis& axis);

@@ -144,6 +144,11 @@ Samples samples_of(Source<Interval>& source, int64_t count, double rounding) {
 
 }  // namespace
 
+std::unique_ptr<double[]> sums_of_products(const Contraction& terms, const double* left,
+                                           const double* right) {
+  return Multiplier<double, double>(terms, left, right).run();
+}
+
 DenseProduct::DenseProduct(const Site& site, const Contraction& terms, Source<Interval>& left,
                            Source<Interval>& right)
     : rows_(terms.rows), columns_(terms.columns) {
@@ -186,8 +191,8 @@ void DenseProduct::estimate(const Site& site, const Contraction& terms, Source<I
   const double rounding = static_cast<double>(terms.depth() + 8) * 0x1p-52;
   const Samples a = samples_of(left, element_count(site.shape(terms.left.operand)), rounding);
   const Samples b = samples_of(right, element_count(site.shape(terms.right.operand)), rounding);
-  estimates_ = Multiplier<double, double>(terms, a.values.data(), b.values.data()).run();
-  magnitudes_ = Multiplier<double, double>(terms, a.magnitudes.data(), b.magnitudes.data()).run();
+  estimates_ = sums_of_products(terms, a.values.data(), b.values.data());
+  magnitudes_ = sums_of_products(terms, a.magnitudes.data(), b.magnitudes.data());
   error_ratio_ = 2 * rounding;
 }
 

@@ -9,6 +9,10 @@
 
 namespace exactq::oracle {
 
+// All the sums of a Contraction, in doubles and in no particular order. Neither factor is empty.
+std::unique_ptr<double[]> sums_of_products(const Contraction& terms, const double* left,
+                                           const double* right);
+
 // Enclosures of all the sums of a Contraction, computed together.
 class DenseProduct {
  public:

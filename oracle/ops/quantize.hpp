@@ -49,13 +49,6 @@ class Parameters {
     return block_size_ == 0 ? split_.inner : 1;
   }
 
- private:
-  void find_run(int64_t index) {
-    latest_ = in_slot(slot_of(index));
-    run_begin_ = index - index % run_length();
-    run_end_ = run_begin_ + run_length();
-  }
-
   int64_t slot_of(int64_t index) const {
     if (count_ == 1) return 0;
     const int64_t line = index / split_.inner;
@@ -63,6 +56,13 @@ class Parameters {
     const int64_t blocks = (split_.length - 1) / block_size_ + 1;
     const int64_t block = line / split_.length * blocks + line % split_.length / block_size_;
     return block * split_.inner + index % split_.inner;
+  }
+
+ private:
+  void find_run(int64_t index) {
+    latest_ = in_slot(slot_of(index));
+    run_begin_ = index - index % run_length();
+    run_end_ = run_begin_ + run_length();
   }
 
   Site site_;

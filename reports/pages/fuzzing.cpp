@@ -17,6 +17,10 @@ Page page_of(const Fuzzing& fuzzing) {
        "of codes saturated"}};
   if (fuzzing.interrupted) page.notes = {"The run was interrupted."};
   for (const Fuzzing::Group& group : fuzzing.findings) {
+    if (group.is_known) {
+      page.notes.push_back("Known: " + group.finding.cause);
+      continue;
+    }
     Page::Finding finding{group.finding.cause, group.finding.detail};
     finding.lines.push_back(
         fmt::format("Seen in {}. Replay: {}", counted(group.count, "graph"), group.finding.replay));

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "driver/dump/folder.hpp"
+#include "driver/dump/readings.hpp"
+#include "driver/judging/cutter.hpp"
+
+namespace exactq::dump {
+
+// One reading of one file.
+struct Candidate : Reading {
+  std::string file;
+  bool is_shared = false;  // The file may be another tensor's.
+};
+
+// What a folder holds for a graph's values.
+class Dump {
+ public:
+  // All three must outlive the dump.
+  Dump(const Folder& folder, const Graph& graph, const judging::Cutter& cutter);
+
+  struct Found {
+    std::vector<Candidate> candidates;  // Each is another tensor. The plainest comes first.
+    std::string misfit;                 // If a file has the value's name, but cannot be the value.
+  };
+  Found find(ValueId value) const;
+
+ private:
+  // A tensor of the model that shows a value: itself, or a DQ of it.
+  struct Alias {
+    std::string name;
+    const Node* grid;
+  };
+
+  const Folder& folder_;
+  const Graph& graph_;
+  std::multimap<ValueId, Alias> aliases_;
+};
+
+}  // namespace exactq::dump

@@ -1,0 +1,119 @@
+#include "driver/dump/folder.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "driver/run.hpp"
+#include "graph/error.hpp"
+
+namespace exactq::dump {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Files by their path below the folder, without the extension.
+using Files = std::multimap<std::string, fs::path>;
+using Spelling = std::string (*)(const std::string&);
+
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+// exactq's own dumps add ~2, ~3 where stems collide.
+std::string without_repeat(const std::string& stem) {
+  const size_t mark = stem.rfind('~');
+  const bool has_repeat =
+      mark != std::string::npos && std::ranges::all_of(stem.substr(mark + 1), is_digit);
+  return has_repeat ? stem.substr(0, mark) : stem;
+}
+
+// The runs of letters and digits, which every way of making a name safe leaves alone.
+std::string words_of(const std::string& name) {
+  std::string words;
+  for (const char letter : file_stem_for(without_repeat(name))) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (byte >= 0x80 || std::isalnum(byte) != 0) {
+      words += static_cast<char>(std::tolower(byte));
+    } else if (!words.empty() && words.back() != ' ') {
+      words += ' ';
+    }
+  }
+  return words.substr(0, words.find_last_not_of(' ') + 1);
+}
+
+std::string letters_of(const std::string& name) {
+  std::string letters = words_of(name);
+  std::erase(letters, ' ');
+  return letters;
+}
+
+std::string safe_stem(const std::string& name) { return file_stem_for(without_repeat(name)); }
+
+Files tensor_files(const fs::path& folder) {
+  if (!fs::is_directory(folder)) throw BadInput("{} is not a folder", folder.string());
+  Files files;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+    fs::path relative = entry.path().lexically_relative(folder);
+    const bool is_tensor = relative.extension() == ".npy" || relative.extension() == ".pb";
+    // macOS writes ._NAME beside each file on a foreign disk.
+    if (is_tensor && entry.is_regular_file() && !relative.filename().string().starts_with("._"))
+      files.emplace(relative.replace_extension().generic_string(), entry.path());
+  }
+  return files;
+}
+
+std::set<std::string> tensor_names(const Model& model) {
+  std::set<std::string> names;
+  for (const Port& port : model.inputs) names.insert(port.name);
+  for (const auto& [name, value] : model.initializers) names.insert(name);
+  for (const ModelNode& node : model.nodes) names.insert(node.outputs.begin(), node.outputs.end());
+  names.erase("");
+  return names;
+}
+
+// Gives files to the tensors that have none yet, where their names are alike in this spelling.
+void match_by(Spelling spell, const std::set<std::string>& names, Files& files, Folder& folder) {
+  std::map<std::string, std::vector<std::string>> owners;
+  for (const std::string& name : names) {
+    if (!folder.matches.contains(name)) owners[spell(name)].push_back(name);
+  }
+  std::erase_if(files, [&](const auto& file) {
+    const auto found = owners.find(spell(file.first));
+    if (found == owners.end()) return false;
+    for (const std::string& name : found->second) {
+      folder.matches[name].files.push_back(file.second);
+      folder.matches[name].is_shared = found->second.size() > 1;
+    }
+    return true;
+  });
+}
+
+void match_numbered(std::string_view stem, const std::vector<Port>& ports, Files& files,
+                    Folder& folder) {
+  for (size_t i = 0; i < ports.size(); ++i) {
+    const auto file = files.extract(fmt::format("{}_{}", stem, i));
+    if (file && !folder.matches.contains(ports[i].name))
+      folder.matches[ports[i].name] = {{file.mapped()}};
+  }
+}
+
+}  // namespace
+
+Folder scan_folder(const fs::path& path, const Model& model) {
+  Files files = tensor_files(path);
+  if (files.empty()) throw BadInput("{} holds no .npy or .pb file", path.string());
+  const std::set<std::string> names = tensor_names(model);
+  Folder folder;
+  for (const Spelling spell : {safe_stem, words_of, letters_of})
+    match_by(spell, names, files, folder);
+  match_numbered("input", model.inputs, files, folder);
+  match_numbered("output", model.outputs, files, folder);
+  if (folder.matches.empty()) {
+    throw BadInput("no file in {}, such as {}, is named after a tensor of {}, such as {}",
+                   path.string(), files.empty() ? "" : files.begin()->second.filename().string(),
+                   model.source, model.outputs.empty() ? "" : model.outputs[0].name);
+  }
+  for (const auto& [stem, file] : files) folder.unknown.push_back(file.lexically_relative(path));
+  return folder;
+}
+
+}  // namespace exactq::dump

@@ -1,0 +1,106 @@
+#include "driver/judging/cutter.hpp"
+
+#include <algorithm>
+
+namespace exactq::judging {
+namespace {
+
+// The tensors that descend from an input.
+std::set<std::string> varying_names(const Model& model) {
+  std::set<std::string> names;
+  for (const Port& port : model.inputs) names.insert(port.name);
+  for (const ModelNode& node : model.nodes) {
+    if (std::ranges::any_of(node.inputs, [&](const std::string& x) { return names.contains(x); }))
+      names.insert(node.outputs.begin(), node.outputs.end());
+    names.erase("");
+  }
+  return names;
+}
+
+}  // namespace
+
+Cutter::Cutter(const Model& model, const Graph& graph)
+    : model_(model), graph_(graph), names_(graph.values.size()) {
+  std::vector<ValueId> roundings(graph.values.size(), kNone);
+  for (const Node& node : graph.nodes) {
+    for (const ValueId input : node.inputs) reads_.emplace(node.origin, input);
+    if (std::holds_alternative<op::Round>(node.op)) roundings[node.inputs[0]] = node.output;
+  }
+  for (int index = 0; index < std::ssize(model.nodes); ++index) {
+    for (const std::string& name : model.nodes[index].outputs) producers_[name] = index;
+  }
+  producers_.erase("");
+  const std::set<std::string> varying = varying_names(model);
+  const auto add = [&](const std::string& name, ValueId id) {
+    if (!varying.contains(name)) return;
+    if (const Tensor& constant = graph.values[id].constant) {
+      from_shapes_[name] = constant;
+    } else {
+      add_name(name, graph.values[id].real ? roundings[id] : id);
+    }
+  };
+  for (ValueId id = 0; id < std::ssize(graph.values); ++id) add(graph.values[id].name, id);
+  for (const auto& [name, id] : graph.aliases) add(name, id);
+}
+
+void Cutter::add_name(const std::string& name, ValueId value) {
+  if (value == kNone || graph_.values[value].constant) return;
+  visible_[name] = value;
+  if (names_[value].empty()) names_[value] = name;
+}
+
+Port Cutter::port_for(const std::string& name) const {
+  const Value& value = graph_.values[visible_.at(name)];
+  return {name, value.type, std::vector<Dimension>(value.shape.begin(), value.shape.end())};
+}
+
+// One name stands for a real value and for its rounding, and only some nodes take the rounding.
+bool Cutter::may_cut(int consumer, ValueId value) const {
+  const NodeId producer = graph_.values[value].producer;
+  const bool is_rounding = producer != kNone && is_float(graph_.values[value].type) &&
+                           std::holds_alternative<op::Round>(graph_.nodes[producer].op);
+  return !is_rounding || reads_.contains({consumer, value});
+}
+
+std::set<int> Cutter::nodes_behind(ValueId output,
+                                   const std::function<bool(ValueId)>& known) const {
+  // Producers precede their consumers, so taking the latest node first visits each once.
+  std::set<int, std::greater<>> nodes{producers_.at(names_[output])};
+  for (const int node : nodes) {
+    for (const std::string& name : model_.nodes[node].inputs) {
+      const auto value = visible_.find(name);
+      const bool is_edge = value != visible_.end() && value->second != output &&
+                           may_cut(node, value->second) && known(value->second);
+      if (!is_edge && producers_.contains(name) && !from_shapes_.contains(name))
+        nodes.insert(producers_.at(name));
+    }
+  }
+  return {nodes.begin(), nodes.end()};
+}
+
+Piece Cutter::cut(ValueId output, const std::function<bool(ValueId)>& known) const {
+  Piece piece{{.opsets = model_.opsets, .outputs = {port_for(names_[output])}}, {}, {}, output};
+  std::set<std::string> defined{""};
+  for (const int index : nodes_behind(output, known)) {
+    const ModelNode& node = piece.model.nodes.emplace_back(model_.nodes[index]);
+    for (const std::string& name : node.inputs) {
+      if (!defined.insert(name).second) continue;
+      if (visible_.contains(name)) {
+        piece.inputs.push_back(visible_.at(name));
+        piece.model.inputs.push_back(port_for(name));
+      } else {
+        piece.model.initializers[name] =
+            from_shapes_.contains(name) ? from_shapes_.at(name) : model_.initializers.at(name);
+      }
+    }
+    for (const std::string& name : node.outputs) {
+      defined.insert(name);
+      if (visible_.contains(name) && names_[visible_.at(name)] == name)
+        piece.inside.push_back(visible_.at(name));
+    }
+  }
+  piece.model.source = model_.source;
+  return piece;
+}
+
+}  // namespace exactq::judging

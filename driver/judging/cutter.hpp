@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "graph/graph.hpp"
+#include "graph/model.hpp"
+
+namespace exactq::judging {
+
+// A part of a model as a model of its own. Its nodes are the original ones, with their constants,
+// so a runtime finds the same patterns to fuse.
+struct Piece {
+  Model model;
+  std::vector<ValueId> inputs;  // In the whole graph, in the order of the model's.
+  std::vector<ValueId> inside;  // The visible values that it computes, the output included.
+  ValueId output = kNone;
+};
+
+// Cuts a model at its visible values: those that are stored, vary, and have a name in the model.
+class Cutter {
+ public:
+  // Both must outlive the cutter.
+  Cutter(const Model& model, const Graph& graph);
+
+  // Empty if the value is not visible.
+  const std::string& name_of(ValueId value) const { return names_[value]; }
+  // Every name that stands for a visible value.
+  const std::map<std::string, ValueId>& visible() const { return visible_; }
+
+  // All that lies between `output` and the nearest values that are `known`, or inputs.
+  Piece cut(ValueId output, const std::function<bool(ValueId)>& known) const;
+
+ private:
+  void add_name(const std::string& name, ValueId value);
+  Port port_for(const std::string& name) const;
+  bool may_cut(int consumer, ValueId value) const;
+  std::set<int> nodes_behind(ValueId output, const std::function<bool(ValueId)>& known) const;
+
+  const Model& model_;
+  const Graph& graph_;
+  std::vector<std::string> names_;
+  std::map<std::string, ValueId> visible_;
+  std::map<std::string, int> producers_;
+  std::set<std::pair<int, ValueId>> reads_;  // Model nodes, with the values that they take.
+  // Constants that come from the shape of a tensor, which a piece may lack.
+  std::map<std::string, Tensor> from_shapes_;
+};
+
+}  // namespace exactq::judging

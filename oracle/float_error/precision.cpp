@@ -1,0 +1,28 @@
+#include "oracle/float_error/step.hpp"
+
+namespace exactq::oracle {
+
+Precision::Precision(DataType type) {
+  if (!is_float(type)) return;
+  const FloatFormat format = format_of(type);
+  unit_ = std::ldexp(1, -format.precision);
+  // Kernels flush float32's subnormal numbers to zero, but not those of a type with little range.
+  const double smallest = std::ldexp(1, format.min_exponent - format.precision + 1);
+  underflow_ = std::max<double>(smallest, std::numeric_limits<float>::min());
+  max_ = format.max * (1 + unit_ / 2);
+}
+
+double Precision::of_functions() const {
+  constexpr double kSixteenFloat32Ulp = 0x1p-19;
+  return unit_ == 0 ? 0 : kSixteenFloat32Ulp + after(4);
+}
+
+Interval Precision::widen(Interval x, double ratio, double magnitude) const {
+  if (unit_ == 0 || ratio == 0 || magnitude == 0 || std::isinf(x.low)) return x;
+  if (!(magnitude <= max_)) return Interval::unknown();
+  // Each rounding may underflow.
+  const double error = ratio * (magnitude + underflow_ / unit_);
+  return Interval::between(x.low - error, x.high + error);
+}
+
+}  // namespace exactq::oracle
