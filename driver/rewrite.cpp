@@ -84,6 +84,7 @@ class ModelExport {
     if (!result.reason.empty()) return std::nullopt;
     try {
       RegionExport done = export_region(probes_, region, options_.target);
+      if (done.fragment) result.output = done.fragment->output;
       result.lowered = true;
       result.verdict = Verdict::Proved;
       result.bound_ulp = done.bound_ulp;

@@ -15,18 +15,36 @@ Integers constant_of(const Array<Rational>& whole) {
   return known(map_arrays<int64_t>(to_integer, whole));
 }
 
+// One of the model's nodes may rearrange codes before its region starts, or after it ends.
+Integers rearranged(Emitter& emitter, const Node& node, const Integers& x) {
+  const Shape& shape = emitter.source.graph().values[node.output].shape;
+  if (const auto* move = std::get_if<op::Move>(&node.op);
+      move != nullptr && node.inputs.size() == 1) {
+    return moved(emitter, *move, x, known(0), shape);
+  }
+  if (node.op == Operator(op::Reshape{})) return reshaped(emitter, x, shape);
+  throw Inexpressible{"it is only a part of " + node.label};
+}
+
+Integers stored_input(Emitter& emitter, ValueId id) {
+  const Graph& graph = emitter.source.graph();
+  const Value& value = graph.values[id];
+  if (value.constant) return constant_of(value.constant);
+  if (!value.name.empty() && is_integer(value.type)) {
+    return {emitter.writer.import(value.name), {value.type}, range_of(value.type), value.shape};
+  }
+  if (is_float(value.type) || graph.producer(id).inputs.empty())
+    throw Inexpressible{kDependsOnSizes};
+  return rearranged(emitter, graph.producer(id),
+                    stored_input(emitter, graph.producer(id).inputs[0]));
+}
+
 class StepWriter {
  public:
   StepWriter(Emitter& emitter, Slot slot)
       : emitter_(emitter), writer_(emitter.writer), slot_(slot), step_(emitter.plan.steps[slot]) {}
 
-  Integers operator()(const plan::Read& read) {
-    const Value& value = emitter_.source.graph().values[read.value];
-    if (value.constant) return constant_of(value.constant);
-    if (value.name.empty()) throw Inexpressible{"it reads a value from inside another node"};
-    return {writer_.import(value.name), {value.type}, step_.range, value.shape};
-  }
-
+  Integers operator()(const plan::Read& read) { return stored_input(emitter_, read.value); }
   Integers operator()(const plan::Constant& constant) { return constant_of(constant.value); }
   Integers operator()(const plan::Apply& apply) { return std::visit(*this, apply.op); }
 
@@ -142,19 +160,6 @@ class StepWriter {
   const plan::Step& step_;
 };
 
-// The model's tensor for a region's output. ArgMax drops its axis only after its region ends.
-const Value& named_output(const Graph& graph, const Region& region) {
-  const Value& output = graph.values[region.output];
-  if (!output.name.empty()) return output;
-  const NodeId next = output.producer + 1;
-  if (next == std::ssize(graph.nodes) || graph.nodes[next].op != Operator(op::Reshape{}) ||
-      graph.nodes[next].inputs[0] != region.output ||
-      graph.values[graph.nodes[next].output].name.empty()) {
-    throw Inexpressible{"its output lies inside a node"};
-  }
-  return graph.values[graph.nodes[next].output];
-}
-
 }  // namespace
 
 Emitter::Emitter(const Source& from, const Region& part, const plan::Plan& steps, Target aim)
@@ -169,7 +174,9 @@ const Integers& Emitter::result(Slot slot) {
   if (!results_[slot]) {
     const plan::Step& step = plan.steps[slot];
     Integers x = expanded(std::visit(StepWriter(*this, slot), step.action), step.shape);
-    x.range = {std::max(x.range.low, step.range.low), std::min(x.range.high, step.range.high)};
+    if (step.domain == plan::Domain::Integer) {
+      x.range = {std::max(x.range.low, step.range.low), std::min(x.range.high, step.range.high)};
+    }
     results_[slot] = std::move(x);
   }
   return *results_[slot];
@@ -216,16 +223,21 @@ Integers Emitter::expanded(const Integers& x, const Shape& shape) {
 
 Emission emit(const Source& source, const Region& region, const plan::Plan& plan, Target target) {
   const Graph& graph = source.graph();
-  const Value& output = named_output(graph, region);
   Emitter emitter(source, region, plan, target);
-  const Integers& last = emitter.result(static_cast<Slot>(plan.steps.size()) - 1);
-  std::string result = held(emitter.writer, last, {output.type});
-  if (output.shape != last.shape) {
-    const auto& top = std::get<op::TopK>(graph.producer(region.output).op);
-    result = emitter.writer.on_axes("Squeeze", result, {top.axis});
+  Integers result = emitter.result(static_cast<Slot>(plan.steps.size()) - 1);
+  const Value* output = &graph.values[region.output];
+  while (output->name.empty()) {
+    const Node& maker = graph.nodes[output->producer];
+    const NodeId next = output->producer + 1;
+    if (next == std::ssize(graph.nodes) || graph.nodes[next].inputs != std::vector{maker.output}) {
+      throw Inexpressible{"it is only a part of " + maker.label};
+    }
+    result = rearranged(emitter, graph.nodes[next], result);
+    output = &graph.values[graph.nodes[next].output];
   }
+  const std::string codes = held(emitter.writer, result, {output->type});
   emitter.emission.fragment =
-      std::move(emitter.writer).finish(result, output.name, graph.producer(region.output).origin);
+      std::move(emitter.writer).finish(codes, output->name, graph.producer(region.output).origin);
   return std::move(emitter.emission);
 }
 

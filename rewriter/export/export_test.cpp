@@ -4,12 +4,14 @@
 #include <map>
 
 #include "driver/cases.hpp"
+#include "driver/inputs.hpp"
 #include "driver/rewrite.hpp"
 #include "driver/session.hpp"
 #include "fuzz/generators/generate.hpp"
 #include "graph/error.hpp"
 #include "graph/files.hpp"
 #include "graph/ulp.hpp"
+#include "oracle/oracle.hpp"
 
 namespace exactq::exporter {
 namespace {
@@ -74,6 +76,23 @@ TEST(Export, KeepsItsBoundsOnTheCorpus) {
     compared += expect_sound_exports(each.model, each.data_sets[0].inputs);
   }
   EXPECT_GE(compared, 60);
+}
+
+TEST(Export, KeepsItsBoundsOnGeneratedModels) {
+  int64_t compared = 0;
+  for (uint64_t seed = 0; seed < 200; ++seed) {
+    SCOPED_TRACE(seed);
+    fuzz::Choices choices(seed);
+    const fuzz::Sample sample = fuzz::generate(choices);
+    try {
+      run_on_oracle(sample.model, sample.inputs);
+      resolve(sample.model, read_inputs(sample.model, {}), oracle::evaluate);
+    } catch (const BadInput&) {
+      continue;  // These inputs have no meaning, or decide a shape.
+    }
+    compared += expect_sound_exports(sample.model, sample.inputs);
+  }
+  EXPECT_GE(compared, 200);
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ std::vector<Plane> planes_of(FragmentWriter& writer, const Integers& x, int bits
     const Integers digit = is_last ? rest : remainder(writer, rest, upper, base);
     planes.push_back({held(writer, digit, {DataType::UInt8}),
                       writer.scalar(DataType::UInt8, zero % base), weight,
-                      digit_magnitude(x, bits)});
+                      std::max(zero % base, digit.range.high - zero % base)});
     if (is_last) return planes;
     rest = upper;
     zero /= base;

@@ -9,12 +9,15 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from onnx import helper, numpy_helper
+from onnx import helper, numpy_helper, parser
 
 ROOT = Path(__file__).parents[2]
 CASES = sorted((ROOT / "corpus").rglob("model.*"))
 DIGITS = ROOT / "examples/digits"
 NORMALIZING = {"Softmax", "LogSoftmax", "LayerNormalization", "InstanceNormalization"}
+INTEGER_TYPES = {
+    code for name, code in onnx.TensorProto.DataType.items() if "INT" in name or name == "BOOL"
+}
 TARGETS = ["exact", "qlinear"]
 
 
@@ -74,9 +77,11 @@ def check_export(model, target, folder, *runs):
     assert max(bounds.values(), default=0) <= TARGETS.index(target)
     for number, inputs in enumerate(runs if bounds else []):
         exact = exact_tensors(model, folder / f"{target}-{number}", *inputs)
-        errors = region_errors(export, bounds, exact)
-        assert errors.keys() == bounds.keys()
-        assert {name: error for name, error in errors.items() if error > bounds[name]} == {}
+        codes = {each["output"] for each in report["regions"]} & {
+            name for name, tensor in exact.items() if tensor.data_type in INTEGER_TYPES
+        }
+        errors = region_errors(export, codes, exact)
+        assert {name: errors[name] for name in bounds if errors[name] > bounds[name]} == {}
     return report
 
 
@@ -107,3 +112,118 @@ def test_digits(target, tmp_path):
     operators = {node.op_type for node in onnx.load(tmp_path / f"{target}.onnx").graph.node}
     assert not operators & {"Conv", "Gemm", "MatMul"}
     assert ("QLinearConv" in operators) == (target == "qlinear")
+
+
+def save(folder, shape, body, codes="int8", opset=21):
+    """A model from the real `x` to the real `r`, with the weights `w` and `m` and the bias `b`."""
+    model = parser.parse_model(f"""<ir_version: 10, opset_import: ["": {opset}]>
+    g ({codes}[{shape}] input) => ({codes}[?,?,?,?] y)
+      <float s = {{0.0371}}, {codes} z = {{3}}, float ws = {{0.0013}}, float ys = {{0.0213}}> {{
+      x = DequantizeLinear(input, s, z)
+      w = DequantizeLinear(filters, ws)
+      m = DequantizeLinear(matrix, ws)
+      {body}
+      y = QuantizeLinear(r, ys, z)
+    }}""")
+    random = np.random.default_rng(0)
+    for name, values in {
+        "filters": random.integers(-128, 128, (4, 4, 3, 3), np.int8),
+        "matrix": random.integers(-128, 128, (4, 4), np.int8),
+        "b": random.normal(size=4).astype(np.float32),
+    }.items():
+        model.graph.initializer.append(numpy_helper.from_array(values, name))
+    onnx.save(model, folder / "model.onnx")
+    return folder / "model.onnx"
+
+
+def operators_of(path):
+    return {node.op_type for node in onnx.load(path).graph.node}
+
+
+def ints(name, *values):
+    return f"{name} = Constant<value = int64[{len(values)}] {{{','.join(map(str, values))}}}>()\n"
+
+
+CONV = "c = Conv<pads = [1, 1, 1, 1]>(x, w, b)\n"
+IMAGES = {
+    "same-padding": 'r = Conv<auto_pad = "SAME_UPPER", strides = [2, 2]>(x, w, b)',
+    "transposed": "r = ConvTranspose<strides = [2, 3], pads = [0, 1, 0, 3]>(x, w, b)",
+    "silu": CONV + "g = Sigmoid(c) r = Mul(c, g)",
+    "gelu": CONV + "r = Gelu(c)",
+    "tanh": CONV + "r = Tanh(c)",
+    "exp": CONV + "r = Exp(c)",
+    "hard-swish": CONV + "r = HardSwish(c)",
+    "leaky": CONV + "r = LeakyRelu(c)",
+    "residual": CONV + "a = Add(c, x) r = Relu(a)",
+    "wide-pool": CONV + "r = MaxPool<kernel_shape = [2, 3], strides = [2, 1]>(c)",
+    "average": "r = AveragePool<kernel_shape = [2, 2], strides = [2, 2]>(x)",
+    "dense": "t = Transpose<perm = [0, 2, 3, 1]>(x) p = MatMul(t, m) r = Add(p, b)",
+    "own-shape": "t = Transpose<perm = [0, 1, 3, 2]>(x) k = Shape(x) r = Reshape(t, k)",
+    "doubled": 'k = Constant<value = float[4] {1, 1, 2, 2}>() r = Resize(x, "", k)',
+    "split": "p, q = Split<axis = 1, num_outputs = 2>(x) r = Div(q, p)",
+    "padded": ints("k", 0, 0, 1, 2, 0, 0, 0, 1) + "r = Pad(x, k, s)",
+    "last-row": ints("k", -1) + "r = Gather<axis = 2>(x, k)",
+}
+
+
+@pytest.mark.parametrize(
+    "codes, target", [("int8", "exact"), ("int8", "qlinear"), ("uint16", "exact")]
+)
+@pytest.mark.parametrize("name", IMAGES)
+def test_symbolic_sizes_stay_symbolic(name, codes, target, tmp_path):
+    model = save(tmp_path, "n,4,h,w", IMAGES[name], codes=codes)
+    runs = [["--shape", "input=1,4,6,7"], ["--shape", "input=5,4,9,4"]]
+    assert refused(check_export(model, target, tmp_path, *runs)) == []
+    assert "DequantizeLinear" not in operators_of(tmp_path / f"{target}.onnx")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "r = GlobalAveragePool(x)",
+        ints("k", 2) + "r = ReduceSum(x, k)",
+        ints("i", 0) + ints("j", 100) + "r = Slice(x, i, j)",
+    ],
+)
+def test_a_lowering_that_follows_a_size_needs_it_fixed(body, tmp_path):
+    model, export = save(tmp_path, "n,4,h,w", body), tmp_path / "out.onnx"
+    assert "--shape" in refused(rewrite(model, export))[0]["reason"]
+    assert refused(rewrite(model, export, "--shape", "input=2,4,5,5")) == []
+    sizes = onnx.load(export).graph.input[0].type.tensor_type.shape.dim
+    assert [size.dim_value for size in sizes] == [2, 4, 5, 5]
+
+
+def test_an_old_opset_is_raised(tmp_path):
+    body = "p = Pad<pads = [0, 0, 1, 1, 0, 0, 1, 1], value = 0.5>(x) c = Conv(p, w, b)"
+    model = save(tmp_path, "1,4,5,5", body + " r = Clip<max = 1.5>(c)", opset=10)
+    assert refused(check_export(model, "exact", tmp_path, [])) == []
+
+
+def test_rules_are_chosen_by_operator_type(tmp_path):
+    model, export = DIGITS / "model.onnx", tmp_path / "out.onnx"
+    rewrite(model, export, "--skip", "conv")
+    assert {"Conv", "Gemm"} & operators_of(export) == {"Conv"}
+    rewrite(model, export, "--only", "CONV,relu")
+    assert {"Conv", "Gemm"} & operators_of(export) == {"Gemm"}
+    assert "MaxPool" in exactq("rewrite", model, "-o", export, "--only", "Pool", code=2).stderr
+
+
+def test_strict_writes_nothing_if_a_region_stays(tmp_path):
+    model, export = save(tmp_path, "1,4,5,5", "r = Softmax(x)"), tmp_path / "out.onnx"
+    assert "Softmax" in exactq("rewrite", model, "-o", export, "--strict", code=3).stdout
+    assert not export.exists()
+    done = exactq("rewrite", DIGITS / "model.onnx", "-o", export, "--strict")
+    assert "per region, never end to end" in done.stdout
+
+
+def test_the_input_is_never_overwritten(tmp_path):
+    model, weights, link = tmp_path / "model.onnx", tmp_path / "weights", tmp_path / "link"
+    onnx.save(
+        onnx.load(DIGITS / "model.onnx"), model, save_as_external_data=True, location="weights"
+    )
+    link.symlink_to(model)
+    before = model.read_bytes(), weights.read_bytes()
+    for path in model, weights, link:
+        assert "never overwritten" in exactq("rewrite", model, "-o", path, code=2).stderr
+        exactq("rewrite", model, "-o", tmp_path / "out.onnx", "--json", path, code=2)
+    assert (model.read_bytes(), weights.read_bytes()) == before
