@@ -1,1 +1,1 @@
-exactq_tests(corpus SOURCES corpus_test.cpp USES exactq_driver)
+exactq_tests(corpus SOURCES corpus_test.cpp pairs_test.cpp USES exactq_driver)

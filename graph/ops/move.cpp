@@ -54,16 +54,6 @@ Operand transpose(NodeReader& node, const Operand& x, const std::vector<int>& or
               [&](int axis, int64_t position) { return position * strides[order[axis]]; });
 }
 
-Operand on_channels_last(NodeReader& node, const Operand& x,
-                         const std::function<Operand(const Operand&)>& apply) {
-  require_rank_at_least(x, 3);
-  std::vector<int> to_first = axes_between(0, x.rank());
-  std::vector<int> to_last = to_first;
-  std::rotate(to_first.begin() + 1, to_first.end() - 1, to_first.end());
-  std::rotate(to_last.begin() + 1, to_last.begin() + 2, to_last.end());
-  return transpose(node, apply(transpose(node, x, to_first)), to_last);
-}
-
 Operand expand(NodeReader& node, const Operand& x, const Shape& shape) {
   if (shape == x.shape) return x;
   const Shape strides = broadcast_strides(x.shape, shape);

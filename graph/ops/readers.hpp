@@ -76,6 +76,10 @@ void read_layer_normalization(NodeReader& node);
 // pad.cpp
 void read_pad(NodeReader& node);
 
+// reorder.cpp
+void read_reorder_input(NodeReader& node);
+void read_reorder_output(NodeReader& node);
+
 // pool.cpp
 void read_average_pool(NodeReader& node);
 void read_max_pool(NodeReader& node);

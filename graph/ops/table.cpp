@@ -138,6 +138,15 @@ constexpr Entry kMicrosoftOperators[] = {
     {"QuantizeLinear", 1, read_quantize},
 };
 
+constexpr Entry kBlockedOperators[] = {
+    {"AveragePool", 1, read_average_pool},
+    {"GlobalAveragePool", 1, with<read_global_pool, op::Reduce::Mean>},
+    {"GlobalMaxPool", 1, with<read_global_pool, op::Reduce::Max>},
+    {"MaxPool", 1, read_max_pool},
+    {"ReorderInput", 1, read_reorder_input},
+    {"ReorderOutput", 1, read_reorder_output},
+};
+
 struct Domain {
   std::string_view name;
   int64_t last_opset;
@@ -145,10 +154,13 @@ struct Domain {
 };
 
 // Opset 28 adds only data types to these operators, and a mode to SpaceToDepth.
-constexpr Domain kDomains[] = {{"", 28, kOnnxOperators}, {"com.microsoft", 1, kMicrosoftOperators}};
+constexpr Domain kDomains[] = {{"", 28, kOnnxOperators},
+                               {"com.microsoft", 1, kMicrosoftOperators},
+                               {"com.microsoft.nchwc", 1, kBlockedOperators}};
 
 static_assert(std::ranges::is_sorted(kOnnxOperators, {}, &Entry::op_type));
 static_assert(std::ranges::is_sorted(kMicrosoftOperators, {}, &Entry::op_type));
+static_assert(std::ranges::is_sorted(kBlockedOperators, {}, &Entry::op_type));
 
 }  // namespace
 

@@ -14,9 +14,11 @@ using MaybeSymbol = std::optional<Symbol>;
 
 constexpr int64_t kLargestWeightSum = int64_t{1} << 62;
 
-// Takes from a sum its constant, if that is one number.
+// Takes from a sum the first number of its constant.
 Rational take_offset(Sum& sum) {
-  return sum.constant.is_scalar() ? std::exchange(sum.constant, {}).values[0] : Rational(0);
+  Rational offset = sum.constant.values[0];
+  sum.constant = sum.constant + Exacts(-offset);
+  return offset;
 }
 
 // Whether the last position that a window reads on each axis is inside the input.

@@ -25,7 +25,12 @@ Sum moved_atom(Algebra& algebra, const Term& x, const Order& order, const Shape&
     return algebra.constant(gathered(constant->value, order, shape)).sum;
 
   std::optional<Bounds> bounds = algebra.bounds(x.sum);
-  if (bounds) bounds = order.fills() ? hull(*bounds, {}) : bounds->overall();
+  if (bounds && order.fills()) {
+    bounds = hull(*bounds, {});
+  } else if (bounds) {
+    bounds = {moved_values(bounds->low, x.shape, order, shape),
+              moved_values(bounds->high, x.shape, order, shape)};
+  }
   return algebra.add({atom::Moved{order}, {x}, shape, std::move(bounds), algebra.is_whole(x.sum)});
 }
 
