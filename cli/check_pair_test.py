@@ -57,7 +57,7 @@ def nodes_of(model, op_type):
 
 
 def save_chain(path, *steps):
-    """A model from uint8 codes to uint8 codes. A step is an operator, its constants and attributes."""
+    """From uint8 codes to uint8 codes. A step is an operator, its constants and attributes."""
     nodes, constants, value = [], [], "x"
     for op_type, inputs, attributes in steps:
         names = [f"c{len(constants) + i}" for i in range(len(inputs))]
@@ -159,7 +159,7 @@ def test_max_ulp_decides(exactq):
 
 def test_models_with_other_inputs_are_refused(exactq, tmp_path):
     other = save_chain(tmp_path / "a.onnx", dq(0.1), q(0.1))
-    assert "lowered model" in exactq("check", DIGITS, other, code=2).stderr
+    assert "input 'x'" in exactq("check", DIGITS, other, code=2).stderr
 
 
 def test_separately_calibrated_models_are_not_proved(exactq):

@@ -8,8 +8,10 @@
 namespace exactq::prover::pairing {
 namespace {
 
-constexpr int64_t kMostBoxes = int64_t{1} << 25;
-constexpr int64_t kMostBoxesInWideChannel = int64_t{1} << 20;
+constexpr int64_t kMostBoxes = int64_t{1} << 24;
+constexpr int64_t kMostPoints = int64_t{1} << 20;
+// Several variables with more points than that cannot be covered, so a search only seeks a suspect.
+constexpr int64_t kBoxesForSuspect = int64_t{1} << 13;
 constexpr int64_t kPointsSearchedAnyway = int64_t{1} << 12;
 constexpr size_t kMostSuspects = 8;
 
@@ -25,11 +27,12 @@ class Search {
          ++channel) {
       circuit_.select(channel);
       circuit_.evaluate();
-      BigInt points = channels;
+      BigInt points = 1;
       for (size_t i = 0; i < circuit_.variables; ++i) points *= width_of(i) + 1;
-      enough_ = points <= kPointsSearchedAnyway ? 0 : allowed_;
+      enough_ = points * channels <= kPointsSearchedAnyway ? 0 : allowed_;
       if (accepts(bound_by_error(circuit_))) continue;
-      limit_ = std::min(boxes_ + kMostBoxesInWideChannel, kMostBoxes);
+      const bool is_vast = circuit_.variables > 1 && points > kMostPoints;
+      limit_ = std::min(boxes_ + (is_vast ? kBoxesForSuspect : 2 * kMostPoints), kMostBoxes);
       channel_ = channel;
       if (!covers_box() && boxes_ >= limit_) break;
     }
