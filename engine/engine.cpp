@@ -61,7 +61,7 @@ struct Engine::State {
     std::unique_ptr<Program>& program = programs[stage];
     if (program && &program->plan() == plan.get()) return program.get();
     if (!plan || !Program::can_run(*plan)) return nullptr;
-    auto fresh = std::make_unique<Program>(graph, workspace, std::move(plan));
+    auto fresh = std::make_unique<Program>(graph, workspace, carried, std::move(plan));
     if (program) fresh->adopt_weights(*program);
     program = std::move(fresh);
     return program.get();
@@ -98,6 +98,7 @@ struct Engine::State {
   // Calls `observe` with each stage's output.
   template <class Observer>
   void run(const std::vector<Tensor>& inputs, const Observer& observe) {
+    carried.clear();
     for (size_t i = 0; i < inputs.size(); ++i) values[graph.inputs[i]] = view_of(inputs[i]);
     for (size_t stage = 0; stage < stages.size(); ++stage) {
       const Region& region = stages[stage].region;
@@ -117,6 +118,7 @@ struct Engine::State {
   std::vector<Stage> stages;
   Host& host;
   Workspace workspace;
+  general::Carried carried;
   std::vector<std::unique_ptr<Program>> programs;
   std::vector<Work> work;
   std::vector<View> values;  // By ValueId; those that are live and not constant.
@@ -153,6 +155,7 @@ Tensors Engine::run_keeping_all(const std::vector<Tensor>& inputs) {
 Tensor Engine::run_stage(size_t stage, const Tensors& tensors) {
   State& state = *state_;
   const Region& region = state.stages[stage].region;
+  state.carried.clear();
   for (const ValueId id : region.inputs) {
     if (!state.is_constant(id)) state.values[id] = view_of(tensors[id]);
   }

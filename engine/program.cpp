@@ -62,9 +62,11 @@ bool Program::can_run(const plan::Plan& plan) {
                              [](const plan::Step& step) { return step.shape.size() <= kMaxRank; });
 }
 
-Program::Program(const Graph& graph, Workspace& workspace, std::shared_ptr<const plan::Plan> plan)
+Program::Program(const Graph& graph, Workspace& workspace, general::Carried& carried,
+                 std::shared_ptr<const plan::Plan> plan)
     : graph_(graph),
       workspace_(workspace),
+      carried_(carried),
       plan_(std::move(plan)),
       slots_(plan_->steps.size()),
       is_estimated_(general::Estimator::handles(*plan_)) {
@@ -312,20 +314,31 @@ general::Operand Program::general_operand(plan::Slot slot, const View& view, boo
   return {workspace_.to_tensor(view, encoding, step(slot).shape), encoding.zero_point};
 }
 
+std::vector<plan::Slot> Program::carried_slots() const {
+  std::vector<plan::Slot> found;
+  for (plan::Slot slot = 0; slot < std::ssize(slots_); ++slot) {
+    if (carried_.contains(step(slot).encloses)) found.push_back(slot);
+  }
+  return found;
+}
+
 Program::Result Program::estimate() {
   const auto leaf = [&](plan::Slot slot) {
     return general_operand(slot, result_of(slot, false), false);
   };
-  if (!estimator_) {
+  if (std::vector<plan::Slot> now = carried_slots(); !estimator_ || now != carried_slots_) {
+    carried_slots_ = std::move(now);
     constant_leaves_.resize(slots_.size());
     for (const plan::Slot slot : leaves_) {
-      if (slots_[slot].is_constant) constant_leaves_[slot] = leaf(slot);
+      if (slots_[slot].is_constant && !constant_leaves_[slot].codes)
+        constant_leaves_[slot] = leaf(slot);
     }
-    estimator_ = std::make_unique<general::Estimator>(*plan_, constant_leaves_, workspace_.isa());
+    estimator_ =
+        std::make_unique<general::Estimator>(*plan_, constant_leaves_, carried_, workspace_.isa());
   }
   std::vector<general::Operand> leaves = constant_leaves_;
   for (const plan::Slot slot : leaves_) {
-    if (!slots_[slot].is_constant) leaves[slot] = leaf(slot);
+    if (!slots_[slot].is_constant && estimator_->needs(slot)) leaves[slot] = leaf(slot);
   }
   std::optional<general::Estimator::Result> result = estimator_->run(leaves);
   if (!result) throw MeaningUnknown{};

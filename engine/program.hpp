@@ -17,7 +17,8 @@ class Program {
  public:
   static bool can_run(const plan::Plan& plan);
 
-  Program(const Graph& graph, Workspace& workspace, std::shared_ptr<const plan::Plan> plan);
+  Program(const Graph& graph, Workspace& workspace, general::Carried& carried,
+          std::shared_ptr<const plan::Plan> plan);
 
   const plan::Plan& plan() const { return *plan_; }
 
@@ -73,15 +74,18 @@ class Program {
                                        const std::vector<View>& operands);
   View apply_generally(plan::Slot slot, const std::vector<View>& operands);
   general::Operand general_operand(plan::Slot slot, const View& view, bool as_typed);
+  std::vector<plan::Slot> carried_slots() const;
   Result estimate();
 
   const Graph& graph_;
   Workspace& workspace_;
+  general::Carried& carried_;
   std::shared_ptr<const plan::Plan> plan_;
   std::vector<Slot> slots_;
   bool is_estimated_;
   std::unique_ptr<general::Estimator> estimator_;
-  std::vector<plan::Slot> leaves_;  // The estimator's.
+  std::vector<plan::Slot> carried_slots_;  // When the estimator was made.
+  std::vector<plan::Slot> leaves_;         // The estimator's.
   std::vector<general::Operand> constant_leaves_;
   const std::vector<View>* values_ = nullptr;
 };

@@ -51,6 +51,14 @@ void EnclosureCheck::applies(Slot slot, const Node& node) {
   for (size_t i = 0; i < node.inputs.size(); ++i) encloses(step.operands[i], node.inputs[i]);
 }
 
+void EnclosureCheck::check_names(const plan::Plan& plan) const {
+  for (Slot slot = 0; slot < std::ssize(plan.steps); ++slot) {
+    const ValueId named = plan.steps[slot].encloses;
+    require(named == kNone || checked_.contains({slot, named}),
+            "a step names a value that it does not enclose");
+  }
+}
+
 void EnclosureCheck::dequantizes_blocks(const plan::Step& step, const Node& node,
                                         op::Granularity granularity) {
   require(granularity.block_size > 0 && has_operator(step, op::Binary{op::Binary::Mul}) &&

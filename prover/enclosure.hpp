@@ -16,6 +16,9 @@ class EnclosureCheck {
   // The step is the node's operator, on its inputs.
   void applies(Slot slot, const Node& node);
 
+  // Each value that a step names is one that it has been shown to enclose.
+  void check_names(const plan::Plan& plan) const;
+
  private:
   void dequantizes_blocks(const plan::Step& step, const Node& node, op::Granularity granularity);
 

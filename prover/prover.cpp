@@ -26,6 +26,8 @@ class LastStep {
  public:
   LastStep(Derivation& derivation, const Region& region, const plan::Plan& plan, int64_t allowed)
       : derivation_(derivation),
+        plan_(plan),
+        enclosures_(derivation),
         node_(derivation.graph.producer(region.output)),
         slot_(static_cast<Slot>(plan.steps.size()) - 1),
         step_(plan.steps.back()),
@@ -33,6 +35,13 @@ class LastStep {
 
   Distance compare() {
     if (element_count(step_.shape) == 0) return {};
+    Distance distance = compare_result();
+    enclosures_.check_names(plan_);
+    return distance;
+  }
+
+ private:
+  Distance compare_result() {
     const auto* quantize = std::get_if<op::Quantize>(&node_.op);
     if (quantize != nullptr && is_real(node_.inputs[0])) return compare_quantize(*quantize);
     if (std::holds_alternative<plan::Table>(step_.action)) {
@@ -52,7 +61,6 @@ class LastStep {
     return {};
   }
 
- private:
   bool is_real(ValueId value) const { return derivation_.graph.values[value].real; }
   bool is_round() const { return std::holds_alternative<op::Round>(node_.op); }
 
@@ -62,7 +70,7 @@ class LastStep {
       require(same_values(decide->scale, scale, step_.shape) &&
                   same_values(decide->zero_point, zero_point, step_.shape),
               "the plan rounds to another grid");
-      EnclosureCheck(derivation_).encloses(step_.operands.at(0), node_.inputs[0]);
+      enclosures_.encloses(step_.operands.at(0), node_.inputs[0]);
       return {};
     }
     const auto point = [&](double size, int64_t zero) {
@@ -77,13 +85,13 @@ class LastStep {
     require(decide.scale == Array(1.0) && decide.zero_point == Array<int64_t>(0),
             "the plan rounds to another grid");
     if (is_round()) {
-      EnclosureCheck(derivation_).encloses(step_.operands.at(0), node_.inputs[0]);
+      enclosures_.encloses(step_.operands.at(0), node_.inputs[0]);
       return;
     }
     require(is_float(step_.type) && !std::holds_alternative<op::Quantize>(node_.op) &&
                 derivation_.step(step_.operands.at(0)).domain == plan::Domain::Enclosure,
             "the plan rounds a result that is not rounded to nearest");
-    EnclosureCheck(derivation_).applies(step_.operands[0], node_);
+    enclosures_.applies(step_.operands[0], node_);
   }
 
   void check_product(const plan::Dequantize& dequantize) {
@@ -107,7 +115,7 @@ class LastStep {
     }
     require(plan::is_native(node_.op, types, step_.type),
             "hardware does not round this operator correctly");
-    EnclosureCheck(derivation_).applies(slot_, node_);
+    enclosures_.applies(slot_, node_);
   }
 
   // An integer result that check_steps() has shown not to wrap.
@@ -119,7 +127,7 @@ class LastStep {
                  is_float(derivation_.step(operand).type);
         });
     if (on_floats) {
-      EnclosureCheck(derivation_).applies(slot_, node_);
+      enclosures_.applies(slot_, node_);
     } else {
       require(derivation_.same(derivation_.sum(is_round() ? node_.inputs[0] : node_.output),
                                Sum::of(slot_)),
@@ -128,6 +136,8 @@ class LastStep {
   }
 
   Derivation& derivation_;
+  const plan::Plan& plan_;
+  EnclosureCheck enclosures_;
   const Node& node_;
   const Slot slot_;
   const plan::Step& step_;

@@ -80,11 +80,12 @@ Subject convolution(float bias_scale) {
   ModelBuilder builder;
   const std::string x =
       builder.dequantize(builder.input("x", UInt8, {1, 4, 5, 5}), 0.04F, UInt8, 131);
-  const std::string w = builder.node(
-      "DequantizeLinear",
-      {builder.constant(Tensor::of_integers(Int8, {kChannels, 4, 3, 3}, weights)),
-       builder.constant(Tensor::of_reals(Float32, {kChannels}, {0.0113729F, 0.00718371F, 0.0131847F}))},
-      {{"axis", int64_t{0}}});
+  const std::string w =
+      builder.node("DequantizeLinear",
+                   {builder.constant(Tensor::of_integers(Int8, {kChannels, 4, 3, 3}, weights)),
+                    builder.constant(Tensor::of_reals(Float32, {kChannels},
+                                                      {0.0113729F, 0.00718371F, 0.0131847F}))},
+                   {{"axis", int64_t{0}}});
   const std::string bias = builder.dequantize(
       builder.constant(Tensor::of_integers(Int32, {kChannels}, kBias)), bias_scale, Int32);
   const std::string y =
@@ -216,6 +217,13 @@ TEST(Prover, RefutesAnEnclosureOfAnotherOperator) {
   ASSERT_EQ(subject.prove().verdict, Proof::Proved);
   std::get<plan::Apply>(subject.plan().steps.end()[-2].action).op = op::Softmax{0, 1};
   subject.expect_refuted();
+}
+
+TEST(Prover, DoesNotProveAnEnclosureThatNamesAnotherValue) {
+  Subject subject = of_one_input("Softmax", {3, 3});
+  std::vector<plan::Step>& steps = subject.plan().steps;
+  steps.end()[-2].encloses = steps[steps.end()[-2].operands[0]].encloses;
+  EXPECT_NE(subject.prove().verdict, Proof::Proved);
 }
 
 TEST(Prover, RefutesAnAxisThatDoesNotFollowATranspose) {

@@ -7,6 +7,7 @@
 #include "engine/general/ranking.hpp"
 #include "engine/general/signed_zeros.hpp"
 #include "engine/general/translate.hpp"
+#include "engine/general/wide_rows.hpp"
 
 namespace exactq::engine::general {
 namespace {
@@ -28,39 +29,44 @@ const Operator* ranking_of(const plan::Step& last) {
 }  // namespace
 
 struct Estimator::State {
-  State(const plan::Plan& plan, const std::vector<Operand>& constants, Isa isa)
+  State(const plan::Plan& plan, const std::vector<Operand>& constants, Carried& carried, Isa isa)
       : kernels(real::kernels_for(isa)),
         formula(kernels),
         type(plan.steps.back().type),
         shape(plan.steps.back().shape),
-        zeros(plan) {
+        zeros(plan),
+        wide(WideRows::match(plan, constants, carried, kernels)) {
     const plan::Step& last = plan.steps.back();
     std::vector<Id> ids(plan.steps.size(), -1);
-    const auto operands_of = [&](const plan::Step& step) {
+    const auto operands_of = [&](const std::vector<plan::Slot>& slots) {
       std::vector<Id> operands;
-      operands.reserve(step.operands.size());
-      for (const plan::Slot slot : step.operands) {
+      operands.reserve(slots.size());
+      for (const plan::Slot slot : slots) {
         if (ids[slot] < 0) ids[slot] = leaf(slot, constants[slot], plan.steps[slot].shape);
         operands.push_back(ids[slot]);
       }
       return operands;
     };
     const auto translated = [&](const plan::Step& step) {
-      return translate(std::get<plan::Apply>(step.action).op, operands_of(step), step.shape,
-                       formula);
+      return translate(std::get<plan::Apply>(step.action).op, operands_of(step.operands),
+                       step.shape, formula);
     };
-    for (size_t slot = 0; slot + 1 < plan.steps.size(); ++slot) {
-      if (plan.steps[slot].domain == plan::Domain::Enclosure)
-        ids[slot] = translated(plan.steps[slot]);
+    for (plan::Slot slot = 0; slot + 1 < std::ssize(plan.steps); ++slot) {
+      const plan::Step& step = plan.steps[slot];
+      if (step.domain != plan::Domain::Enclosure || (wide && wide->replaces(slot))) continue;
+      const auto run_wide = [this](const std::vector<Enclosure>& in) { return wide->run(in); };
+      ids[slot] = wide && slot == wide->result()
+                      ? formula.add_varying(run_wide, operands_of(wide->inputs()), step.shape)
+                      : translated(step);
     }
 
     if (const auto* decide = std::get_if<plan::Decide>(&last.action)) {
-      const Id value = operands_of(last).front();
-      rows = CodeRows::match(plan, ids, formula);
+      const Id value = operands_of(last.operands).front();
+      if (!wide) rows = CodeRows::match(plan, ids, formula);
       finish(value, is_float(type) ? plan::Decide{Array(1.0), Array(int64_t{0})} : *decide);
     } else if (const Operator* op = ranking_of(last)) {
       ranking = *op;
-      finish(operands_of(last).front(), {Array(1.0), Array(int64_t{0})});
+      finish(operands_of(last.operands).front(), {Array(1.0), Array(int64_t{0})});
     } else {
       finish(translated(last), {Array(1.0), Array(int64_t{0})});
     }
@@ -147,6 +153,7 @@ struct Estimator::State {
   DataType type;
   Shape shape;
   SignedZeros zeros;
+  std::optional<WideRows> wide;
   std::optional<Operator> ranking;
   std::optional<CodeRows> rows;
 };
@@ -164,10 +171,15 @@ bool Estimator::handles(const plan::Plan& plan) {
          !std::ranges::all_of(last.operands, is_integer_slot);
 }
 
-Estimator::Estimator(const plan::Plan& plan, const std::vector<Operand>& constants, Isa isa)
-    : state_(std::make_unique<State>(plan, constants, isa)) {}
+Estimator::Estimator(const plan::Plan& plan, const std::vector<Operand>& constants,
+                     Carried& carried, Isa isa)
+    : state_(std::make_unique<State>(plan, constants, carried, isa)) {}
 
 Estimator::~Estimator() = default;
+
+bool Estimator::needs(plan::Slot leaf) const {
+  return !state_->wide || !state_->wide->replaces(leaf) || state_->zeros.watches(leaf);
+}
 
 std::optional<Estimator::Result> Estimator::run(const std::vector<Operand>& slots) {
   if (state_->zeros.is_divisor(slots)) return std::nullopt;

@@ -149,6 +149,12 @@ Formula::Id Formula::add(Operation operation, std::vector<Id> operands, Shape sh
   return id;
 }
 
+Formula::Id Formula::add_varying(Whole operation, std::vector<Id> operands, Shape shape) {
+  const Id id = add(std::move(operation), {}, std::move(shape));
+  nodes_[id].operands = std::move(operands);
+  return id;
+}
+
 Formula::Id Formula::elementwise(Operation operation, std::vector<Id> operands) {
   Shape shape = shape_of(operands.front());
   for (const Id operand : operands) {

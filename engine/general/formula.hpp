@@ -31,6 +31,8 @@ class Formula {
   // Nothing stands for a constant that may have no meaning.
   Id constant(std::optional<Enclosure> value, Shape shape);
   Id add(Operation operation, std::vector<Id> operands, Shape shape);
+  // As add(), for a result that can change while its operands stay the same.
+  Id add_varying(Whole operation, std::vector<Id> operands, Shape shape);
   // In the shape that the operands broadcast to.
   Id elementwise(Operation operation, std::vector<Id> operands);
 

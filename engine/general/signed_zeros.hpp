@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "engine/general/general.hpp"
 
 // Enclosures know one zero, which is right for real values. Stored floats have two.
@@ -11,6 +13,8 @@ class SignedZeros {
 
   // Whether some step divides by a stored -0.
   bool is_divisor(const std::vector<Operand>& slots) const;
+
+  bool watches(plan::Slot slot) const { return std::ranges::count(divisors_, slot) != 0; }
 
   // If the plan is one operator on stored floats, gives each zero of its result the right sign or
   // makes it a close call.

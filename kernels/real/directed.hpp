@@ -57,7 +57,7 @@ EXACTQ_INLINE V multiply(V a, V b) {
   if constexpr (kIsAvx512<V>) return _mm512_mul_round_pd(a, b, kRounding<kToward>);
 #endif
   const V product = a * b;
-  const V residual = xsimd::fma(a, b, -product);
+  const V residual = fused(a, b, -product);
   const Mask<V> underflows = is_tiny(product) && !(a == V(0)) && !(b == V(0));
   return step_if<kToward>(is_beyond<kToward>(residual, V(0)) || underflows, product);
 }
@@ -69,7 +69,7 @@ EXACTQ_INLINE V divide(V a, V b) {
   if constexpr (kIsAvx512<V>) return _mm512_div_round_pd(a, b, kRounding<kToward>);
 #endif
   const V quotient = a / b;
-  const V residual = xsimd::fma(-quotient, b, a);
+  const V residual = fused(-quotient, b, a);
   const Mask<V> underflows = (is_tiny(quotient) || is_tiny(a)) && !(a == V(0)) && b < V(kInfinity);
   return step_if<kToward>(is_beyond<kToward>(residual, V(0)) || underflows, quotient);
 }
@@ -80,7 +80,7 @@ EXACTQ_INLINE V square_root(V a) {
   if constexpr (kIsAvx512<V>) return _mm512_sqrt_round_pd(a, kRounding<kToward>);
 #endif
   const V root = sqrt(a);
-  const V residual = xsimd::fma(-root, root, a);
+  const V residual = fused(-root, root, a);
   return step_if<kToward>(is_beyond<kToward>(residual, V(0)) || (is_tiny(a) && V(0) < a), root);
 }
 

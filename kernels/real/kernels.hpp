@@ -164,10 +164,31 @@ struct IntervalArithmetic {
   int64_t (*decide_floats)(Intervals x, const Format*, double* out, int32_t* open, int64_t count);
 };
 
+// A number within `radius` of the exact sum head + tail. It keeps about 100 bits.
+template <class Part>
+struct Wide {
+  Part head;
+  Part tail;
+  Part radius;
+};
+using WideValues = Wide<Values<double>>;
+using WideBuffer = Wide<double*>;
+
+// The last three take the first operand alone. Sum gives one value, for all `count`.
+enum class WideOperation : uint8_t { Add, Sub, Mul, Reciprocal, Sqrt, Sum };
+
+struct WideArithmetic {
+  void (*compute)(WideOperation, const WideValues& a, const WideValues& b, WideBuffer out,
+                  int64_t count);
+  // False if some value, or one that it was computed from, is huge or may have no meaning.
+  bool (*narrow)(const WideValues& x, IntervalBuffer out, int64_t count);
+};
+
 struct Kernels {
   Arithmetic<float> floats;
   Arithmetic<double> doubles;
   IntervalArithmetic intervals;
+  WideArithmetic wide;
   // To nearest, ties to even, in place.
   void (*round_to_format)(const Format&, double* values, int64_t count);
   void (*multiply_matrices)(const MatrixProduct&);

@@ -83,13 +83,26 @@ EXACTQ_INLINE V clamp(V x, V low, V high) {
   return min(max(x, low), high);
 }
 
+// a * b + c, with one rounding. On AVX-512, xsimd 8 multiplies and adds apart.
+template <class V>
+EXACTQ_INLINE V fused(V a, V b, V c) {
+#ifdef __AVX512F__
+  if constexpr (kIsAvx512<V> && std::is_same_v<Lane<V>, float>) {
+    return _mm512_fmadd_ps(a, b, c);
+  } else if constexpr (kIsAvx512<V>) {
+    return _mm512_fmadd_pd(a, b, c);
+  }
+#endif
+  return xsimd::fma(a, b, c);
+}
+
 // a * b + c, with one rounding or two.
 template <class V>
 EXACTQ_INLINE V multiply_add(V a, V b, V c) {
   if constexpr (kIsScalar<V>) {
     return a * b + c;
   } else {
-    return xsimd::fma(a, b, c);
+    return fused(a, b, c);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "kernels/real/matrix.hpp"
 #include "kernels/real/pointwise.hpp"
 #include "kernels/real/rows.hpp"
+#include "kernels/real/wide.hpp"
 
 namespace exactq::kernels::real {
 
@@ -32,6 +33,7 @@ consteval Kernels make_kernels() {
                         .split = split_intervals<Doubles>,
                         .decide_integers = decide_integers<Doubles>,
                         .decide_floats = decide_floats<Doubles>},
+          .wide = {.compute = compute_wide<Doubles>, .narrow = narrow_wide<Doubles>},
           .round_to_format = round_to_format<Doubles>,
           .multiply_matrices = multiply_matrices<Doubles>};
 }

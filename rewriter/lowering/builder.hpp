@@ -33,6 +33,7 @@ class PlanBuilder {
   // The values of a slot that only rearranges or shifts a constant.
   std::optional<Field> known_values(Slot slot) const;
 
+  void name(Slot enclosure, ValueId value) { steps_[enclosure].encloses = value; }
   void hint(NodeId node, const Form& form);
   void drop_hints(NodeId node);
 

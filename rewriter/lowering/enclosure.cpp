@@ -8,7 +8,9 @@ namespace exactq::rewriter {
 Slot Encloser::enclose(ValueId value) {
   if (!lowering_.graph.values[value].real) return lowering_.steps.read(value);
   if (const auto found = slots_.find(value); found != slots_.end()) return found->second;
-  return slots_[value] = enclose_real(value);
+  const Slot slot = enclose_real(value);
+  lowering_.steps.name(slot, value);
+  return slots_[value] = slot;
 }
 
 Slot Encloser::apply(const Node& node, plan::Domain domain, Range range) {

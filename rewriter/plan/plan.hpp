@@ -137,6 +137,9 @@ struct Step {
   // Of a Read, a Constant, a Stored step and the last step, which has the type of the region's
   // output. An Integer step of another kind has no type of its own.
   DataType type = DataType::Int64;
+  // Of an Enclosure step: the graph's real value that it encloses, if it names one. An engine may
+  // take the step's result from any other plan of the same run that names this value.
+  ValueId encloses = kNone;
 };
 
 // A pointer for the prover, which checks it before use: the next sum that the rule for `node`
