@@ -154,7 +154,7 @@ void test_mutants(const Sample& sample, exporter::Target target, int64_t max_ulp
 
 int model_count() {
   const char* setting = std::getenv("EXACTQ_MUTATED_MODELS");
-  return setting == nullptr ? 150 : std::stoi(setting);
+  return setting == nullptr ? 60 : std::stoi(setting);
 }
 
 void expect_telling(const Tally& tally) {

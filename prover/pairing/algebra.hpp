@@ -68,6 +68,21 @@ struct LookedUp {
   std::vector<int64_t> entries;
   bool operator==(const LookedUp&) const = default;
 };
+// Of a value and the number of a row: the level of the row's last start that the value reaches, or
+// else its first level. Starts ascend.
+struct Stepped {
+  struct Row {
+    std::vector<int64_t> starts;
+    std::vector<int64_t> levels;
+    bool operator==(const Row&) const = default;
+
+    int64_t place_of(const BigInt& value) const {
+      return std::upper_bound(starts.begin() + 1, starts.end(), value) - starts.begin() - 1;
+    }
+  };
+  std::vector<Row> rows;
+  bool operator==(const Stepped&) const = default;
+};
 struct Multiplied {
   bool operator==(const Multiplied&) const = default;
 };
@@ -92,7 +107,7 @@ inline Bounds hull(const Bounds& a, const Bounds& b) {
 
 struct Atom {
   std::variant<atom::Leaf, atom::Constant, atom::Moved, atom::Applied, atom::Opaque, atom::Rounded,
-               atom::RoundedToFloat, atom::Clamped, atom::LookedUp, atom::Multiplied>
+               atom::RoundedToFloat, atom::Clamped, atom::LookedUp, atom::Stepped, atom::Multiplied>
       action;
   std::vector<Term> operands;
   Shape shape;

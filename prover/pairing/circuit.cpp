@@ -10,7 +10,7 @@ namespace {
 bool is_variable(const Atom& atom) {
   return atom.as<atom::Rounded>() == nullptr && atom.as<atom::RoundedToFloat>() == nullptr &&
          atom.as<atom::Clamped>() == nullptr && atom.as<atom::LookedUp>() == nullptr &&
-         atom.as<atom::Multiplied>() == nullptr;
+         atom.as<atom::Stepped>() == nullptr && atom.as<atom::Multiplied>() == nullptr;
 }
 
 std::set<Slot, std::greater<>> atoms_below(const Algebra& algebra, const Sum& sum) {
@@ -137,6 +137,14 @@ void Circuit::evaluate(Gate& gate) const {
   const Line& x = gate.operands[0];
   if (const auto* table = gate.atom->as<atom::LookedUp>()) {
     gate.value = entries_within(table->entries, x);
+    return;
+  }
+  if (const auto* stepped = gate.atom->as<atom::Stepped>()) {
+    const atom::Stepped::Row& row = stepped->rows[gate.operands[1].constant.get_si()];
+    const auto [low, high] =
+        std::minmax_element(row.levels.begin() + row.place_of(x.numerator.low),
+                            row.levels.begin() + row.place_of(x.numerator.high) + 1);
+    gate.value = {*low, *high};
     return;
   }
   if (gate.atom->as<atom::Multiplied>() != nullptr) {

@@ -82,10 +82,24 @@ class Search {
     return covers_with(range.high, last) && covers_with(range.low, last + 1);
   }
 
+  // Where the middle one of a staircase's steps begins, if it is on this variable plus a number.
+  static std::optional<BigInt> middle_start(const Circuit::Gate& gate, size_t variable) {
+    const auto* stepped = gate.atom->as<atom::Stepped>();
+    if (stepped == nullptr || gate.value.low == gate.value.high) return std::nullopt;
+    const Circuit::Line& x = gate.operands[0];
+    if (x.terms.size() != 1 || x.terms[0].first != variable || x.terms[0].second != 1)
+      return std::nullopt;
+    const atom::Stepped::Row& row = stepped->rows[gate.operands[1].constant.get_si()];
+    return row.starts[(row.place_of(x.numerator.low) + row.place_of(x.numerator.high) + 1) / 2] -
+           x.constant;
+  }
+
   // At a threshold of a rounding of this variable alone, if there is one; else in the middle.
   BigInt last_of_lower_half(size_t variable) const {
     const Circuit::Interval& range = circuit_.gates[variable].value;
     for (const Circuit::Gate& gate : circuit_.gates) {
+      if (const std::optional<BigInt> start = middle_start(gate, variable))
+        return std::clamp<BigInt>(*start - 1, range.low, range.high - 1);
       const auto* rounded = gate.atom->as<atom::Rounded>();
       if (rounded == nullptr || rounded->mode != atom::Rounded::TiesToEven ||
           gate.value.low == gate.value.high)

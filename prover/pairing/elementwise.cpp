@@ -219,7 +219,10 @@ MaybeSum Elementwise::exact(const Operator& op, const std::vector<Sum>& in) {
     result = is_fixed ? clamped(in[0], smaller(in[1].constant, in[2].constant), in[2].constant)
                       : minimum(maximum(in[0], in[1]), in[2]);
   } else if (std::holds_alternative<op::Where>(op)) {
-    result = product(in[0], in[1]) + product(normalized(number(1) - in[0]), in[2]);
+    const Sum change = normalized(in[1] - in[2]);
+    result = change.terms.empty()
+                 ? in[2] + product(in[0], change)
+                 : product(in[0], in[1]) + product(normalized(number(1) - in[0]), in[2]);
   }
   return result ? MaybeSum(normalized(std::move(*result))) : result;
 }

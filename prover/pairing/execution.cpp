@@ -147,6 +147,27 @@ class PlanExecutor : Executor {
     return place.with(*found);
   }
 
+  Symbol take(const plan::Staircase& staircase, const Symbols& in, const plan::Step& step) {
+    atom::Stepped stepped;
+    Exacts numbers(staircase.channels.shape, {});
+    for (const auto& stairs : staircase.channels.values) {
+      numbers.values.emplace_back(stepped.rows.size());
+      atom::Stepped::Row& row = stepped.rows.emplace_back();
+      for (const auto& stair : stairs) {
+        row.starts.push_back(stair.start);
+        row.levels.push_back(stair.value);
+      }
+    }
+    const auto [frame, sums] = aligned(algebra_, {in[0], Symbol::of(numbers)}, step.shape);
+    require(algebra_.is_whole(sums[0]), "a staircase is not on integers");
+    const Shape& shape = frame.term.shape;
+    return frame.with(algebra_.add({std::move(stepped),
+                                    {{sums[0], shape}, {sums[1], shape}},
+                                    shape,
+                                    Bounds::of(step.range),
+                                    true}));
+  }
+
   Symbol take(const auto&, const Symbols&, const plan::Step&) {
     throw Unproved{"a step is not on integers"};
   }
