@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 
@@ -16,6 +17,20 @@ template <class Body>
 void parallel_for(int64_t count, int threads, const Body& body) {
   if (threads == 1 || count <= 1) return body(0, count);
   share_among_threads(count, threads, std::cref(body));
+}
+
+// Calls body(begin, end) on ranges that cover [0, count), over the caller's arena if there is
+// enough work. `cost` is one item's, in rough operations. Returns whether every call returned true.
+template <class Body>
+bool for_ranges(int64_t count, int64_t cost, const Body& body) {
+  constexpr double kNanosecondsPerOperation = 0.15;
+  const double operations = static_cast<double>(count) * static_cast<double>(cost);
+  std::atomic<bool> succeeded = true;
+  parallel_for(count, threads_for(operations * kNanosecondsPerOperation),
+               [&](int64_t begin, int64_t end) {
+                 if (begin < end && !body(begin, end)) succeeded = false;
+               });
+  return succeeded;
 }
 
 }  // namespace exactq::engine

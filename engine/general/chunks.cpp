@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "engine/general/parallel.hpp"
+#include "engine/parallel.hpp"
 
 namespace exactq::engine::general {
 namespace {

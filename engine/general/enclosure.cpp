@@ -4,9 +4,9 @@
 #include <limits>
 
 #include "engine/general/movement.hpp"
-#include "engine/general/parallel.hpp"
 #include "engine/general/products.hpp"
 #include "engine/general/reduce.hpp"
+#include "engine/parallel.hpp"
 
 namespace exactq::engine::general {
 namespace {

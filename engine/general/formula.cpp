@@ -1,6 +1,6 @@
 #include "engine/general/formula.hpp"
 
-#include "engine/general/parallel.hpp"
+#include "engine/parallel.hpp"
 
 namespace exactq::engine::general {
 namespace {

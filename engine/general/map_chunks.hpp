@@ -3,7 +3,7 @@
 #include <span>
 
 #include "engine/general/chunks.hpp"
-#include "engine/general/parallel.hpp"
+#include "engine/parallel.hpp"
 
 namespace exactq::engine::general {
 

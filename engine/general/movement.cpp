@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "engine/general/parallel.hpp"
+#include "engine/parallel.hpp"
 
 namespace exactq::engine::general {
 namespace {

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "engine/general/movement.hpp"
-#include "engine/general/parallel.hpp"
 #include "engine/general/reduce.hpp"
+#include "engine/parallel.hpp"
 
 namespace exactq::engine::general {
 namespace {

@@ -1,7 +1,7 @@
 #include "engine/general/reduce.hpp"
 
 #include "engine/general/movement.hpp"
-#include "engine/general/parallel.hpp"
+#include "engine/parallel.hpp"
 
 namespace exactq::engine::general {
 namespace {
