@@ -1,6 +1,8 @@
 #include "engine/general/elementwise.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "engine/general/map_chunks.hpp"
 
@@ -219,6 +221,29 @@ void wrap_to_width(Tensor& codes) {
   }
 }
 
+// Not, And, Or and Xor on bytes as they are. False unless all are unshifted and of one shape.
+bool apply_logic(const Operator& op, const std::vector<Operand>& operands, Operand& result) {
+  const auto is_plain = [&](const Operand& x) {
+    return element_size(x.codes.type()) == 1 && x.zero_point == 0 &&
+           x.codes.shape() == result.codes.shape();
+  };
+  if (!is_plain(result) || !std::ranges::all_of(operands, is_plain)) return false;
+  const auto with = [&](auto operation) {
+    const uint8_t* const first = operands.front().codes.elements<uint8_t>().data();
+    const uint8_t* const second = operands.back().codes.elements<uint8_t>().data();
+    std::transform(first, first + result.codes.size(), second,
+                   result.codes.elements<uint8_t>().data(), operation);
+    return true;
+  };
+  if (const auto* unary = std::get_if<op::Unary>(&op)) {
+    return unary->kind == op::Unary::Not && with([](uint8_t x, uint8_t) { return x == 0; });
+  }
+  const auto* binary = std::get_if<op::Binary>(&op);
+  return binary != nullptr && ((binary->kind == op::Binary::And && with(std::bit_and())) ||
+                               (binary->kind == op::Binary::Or && with(std::bit_or())) ||
+                               (binary->kind == op::Binary::Xor && with(std::bit_xor())));
+}
+
 }  // namespace
 
 std::optional<real::Binary> kernel_kind(op::Binary::Kind kind) {
@@ -262,6 +287,7 @@ bool apply_elementwise(const Operator& op, const std::vector<Operand>& operands,
                        std::optional<Range> range, Operand& result, const real::Kernels& kernels) {
   if (std::holds_alternative<op::Cast>(op)) return cast(operands[0], result, kernels);
   if (std::holds_alternative<op::Affine>(op)) return apply_affine(op, operands, result, kernels);
+  if (apply_logic(op, operands, result)) return true;
   if (has_float(operands)) {
     const DataType type = result.codes.type();
     const bool in_float = (type == DataType::Float32 || is_integer(type)) &&

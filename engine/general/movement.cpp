@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "engine/parallel.hpp"
 
@@ -62,20 +63,31 @@ class RowWalker {
 
   // kFill for a row of fills.
   int64_t next() {
-    int64_t start = 0;
-    for (size_t axis = 0; axis < axes_.size() && start != kFill; ++axis) {
-      const int64_t offset = (*axes_[axis])[position_[axis]];
-      start = offset == kFill ? kFill : start + offset;
-    }
-    for (size_t axis = axes_.size(); axis-- > 0 && ++position_[axis] == std::ssize(*axes_[axis]);) {
-      position_[axis] = 0;
-    }
-    return start;
+    if (along_.empty()) turn();
+    const int64_t offset = along_.front();
+    along_ = along_.subspan(1);
+    return add(outer_start_, offset);
   }
 
  private:
-  std::span<const Offsets* const> axes_;
+  static int64_t add(int64_t a, int64_t b) { return a == kFill || b == kFill ? kFill : a + b; }
+
+  // Starts on the rest of the last axis, and moves the position past it.
+  void turn() {
+    const size_t last = axes_.size() - 1;
+    along_ = std::span(*axes_[last]).subspan(std::exchange(position_[last], 0));
+    outer_start_ = 0;
+    for (size_t axis = 0; axis < last; ++axis)
+      outer_start_ = add(outer_start_, (*axes_[axis])[position_[axis]]);
+    for (size_t axis = last; axis-- > 0 && ++position_[axis] == std::ssize(*axes_[axis]);) {
+      position_[axis] = 0;
+    }
+  }
+
+  std::span<const Offsets* const> axes_;  // At least one.
   std::vector<int64_t> position_;
+  std::span<const int64_t> along_;
+  int64_t outer_start_ = 0;
 };
 
 // A Move as rows, each of which takes a block of consecutive elements for each of `row`'s offsets.
@@ -102,14 +114,25 @@ Rows rows_of(const op::Move& op) {
     rows.row = rows.outer.back();
     rows.outer.pop_back();
   }
+  if (rows.outer.empty()) rows.outer.push_back(&whole);
   return rows;
+}
+
+// A short run is two copies of a fixed size, which may overlap, and needs no call.
+template <class T>
+T* copy_run(const T* in, int64_t length, T* out) {
+  constexpr int64_t kPiece = 32 / sizeof(T);
+  if (length < kPiece || length > 2 * kPiece) return std::copy_n(in, length, out);
+  std::memcpy(out, in, kPiece * sizeof(T));
+  std::memcpy(out + length - kPiece, in + length - kPiece, kPiece * sizeof(T));
+  return out + length;
 }
 
 template <class T>
 void copy_runs(std::span<const Run> runs, const T* in, T fill, T* out) {
   for (const Run& run : runs) {
     out = run.repeats ? std::fill_n(out, run.length, run.offset == kFill ? fill : in[run.offset])
-                      : std::copy_n(in + run.offset, run.length, out);
+                      : copy_run(in + run.offset, run.length, out);
   }
 }
 
