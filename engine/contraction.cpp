@@ -30,6 +30,8 @@ class Convolution : public Contraction {
     result_order = channels_last(output.rank());
     column_step_ = window_size * (conv.transposed ? 1 : inputs);
     group_step_ = window_size * inputs * outputs;
+    // No quad may run on from one tap into the next.
+    can_skip_padding_ = walk_.has_padding() && inputs % kernels::kQuad == 0;
     const int64_t input_step = window_size * (conv.transposed ? outputs : 1);
 
     for (Sweep& sweep : walk_.sweeps()) {
@@ -49,8 +51,15 @@ class Convolution : public Contraction {
   }
 
   View source(Workspace& workspace, const View& bytes) override {
-    return walk_.source(workspace, bytes,
-                        static_cast<uint8_t>(unsigned_encoding(bytes).zero_point));
+    const auto padding = static_cast<uint8_t>(unsigned_encoding(bytes).zero_point);
+    for (Pass& pass : passes) {
+      if (padding != 0) {
+        pass.borders.reset();
+      } else if (!pass.borders && can_skip_padding_ && BorderRows::suits(pass.sweep)) {
+        pass.borders.emplace(walk_, pass.sweep, workspace.kernels().tile_rows);
+      }
+    }
+    return walk_.source(workspace, bytes, padding);
   }
 
   View arrange(Workspace& workspace, const View& weights) const override {
@@ -69,6 +78,7 @@ class Convolution : public Contraction {
   WindowWalk walk_;
   int64_t column_step_;
   int64_t group_step_;
+  bool can_skip_padding_;
 };
 
 class MatrixProduct : public Contraction {

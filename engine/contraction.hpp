@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "engine/borders.hpp"
 #include "engine/weights.hpp"
-#include "engine/windows.hpp"
 #include "rewriter/plan/plan.hpp"
 
 namespace exactq::engine {
@@ -11,8 +11,9 @@ namespace exactq::engine {
 // A sweep with the terms of its sums, in the kernels' form.
 struct Pass {
   Sweep sweep;
-  std::vector<int64_t> taps;   // As kernels::Windows has them.
-  std::vector<int64_t> depth;  // As WeightLayout has it.
+  std::vector<int64_t> taps;          // As kernels::Windows has them.
+  std::vector<int64_t> depth;         // As WeightLayout has it.
+  std::optional<BorderRows> borders;  // Only while the padding is the code 0.
 };
 
 // Independent products within one step: a convolution's groups, or a batch of matrices.

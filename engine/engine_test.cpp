@@ -33,6 +33,24 @@ TEST(Engine, NotANumberGoesToTheHostAndIsCounted) {
   }
 }
 
+TEST(Engine, OnlyAMeaninglessPairGoesToTheHost) {
+  PlanWriter writer;
+  const std::vector<Known> operands{writer.read(bytes({3, 4})), writer.read(bytes({6, 5}))};
+  const auto table = [](DataType type, const Integers& entries) {
+    return Tensor::of_integers(type, {2, 2}, entries);
+  };
+  writer.add(plan::Table{table(UInt8, {10, 11, 12, 13}), table(Bool, {1, 0, 0, 0})}, operands,
+             {1, 2}, {10, 13});
+  const Stage stage = writer.finish(UInt8);
+  for (const Isa isa : available_isas()) {
+    AnsweringHost host;
+    Engine engine(writer.graph, {stage}, host, isa);
+    EXPECT_EQ(engine.run({bytes({3, 4}), bytes({6, 6})}).front(), bytes({11, 13}));
+    EXPECT_EQ(engine.run({bytes({3, 4}), bytes({6, 5})}).front(), bytes({11, 12}));
+    EXPECT_EQ(engine.run({bytes({4, 3}), bytes({6, 5})}).front(), bytes({7, 7}));
+  }
+}
+
 TEST(Engine, OutputsSurviveTheNextRunAndMayBeInputsOrConstants) {
   for (const int64_t size : {2, 1 << 19}) {
     PlanWriter writer;

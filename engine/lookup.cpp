@@ -51,6 +51,7 @@ bool Lookup::suits_byte_kernel() const {
 View Lookup::run(Workspace& workspace, std::span<const View> operands) const {
   if (suits_byte_kernel()) return run_on_bytes(workspace, operands.front());
   View result = workspace.allocate(entries_.encoding, shape_, order_for(shape_, operands));
+  if (run_on_pairs(workspace, operands, result)) return result;
   Tiling tiling(result);
   tiling.include(channel_strides_);
   std::array<View, 2> positions;
@@ -89,6 +90,36 @@ View Lookup::run_on_bytes(Workspace& workspace, const View& operand) const {
     }
   });
   return result;
+}
+
+bool Lookup::run_on_pairs(Workspace& workspace, std::span<const View> operands,
+                          const View& result) const {
+  Tiling tiling(result);
+  const auto suits = [&](const View& view) {
+    return view.holds_bytes() && tiling.has_whole_rows(view);
+  };
+  if (operands.size() != 2 || channels_ != 1 || !entries_.holds_bytes() ||
+      entries_.size() > 1 << 16 || !std::ranges::all_of(operands, suits)) {
+    return false;
+  }
+  std::array<View, 2> codes;
+  uint64_t origin = 0;
+  for (size_t i = 0; i < codes.size(); ++i) {
+    codes[i] = workspace.align_with(result, workspace.as_unsigned(operands[i]));
+    tiling.include(codes[i].strides);
+    origin += (ranges_[i].low + codes[i].encoding.zero_point) * operand_strides_[i];
+  }
+  const kernels::PairTable table{entries_.bytes(), static_cast<uint16_t>(operand_strides_[0]),
+                                 static_cast<uint16_t>(origin)};
+  tiling.for_each(0.25, [&](const Tile& tile) {
+    for (int64_t row = 0; row < tile.extent.rows; ++row) {
+      const Tile line = tile.part(row, 0, tile.extent.columns);
+      const auto start = [&](const View& view) { return view.bytes() + line.offset(view.strides); };
+      workspace.kernels().look_up_pairs(table, start(codes[0]), start(codes[1]),
+                                        line.extent.columns, start(result));
+    }
+  });
+  return true;
 }
 
 void Lookup::run_on_tile(const kernels::Kernels& kernels, const Tile& tile,

@@ -16,6 +16,7 @@ class Lookup {
  private:
   bool suits_byte_kernel() const;
   View run_on_bytes(Workspace& workspace, const View& operand) const;
+  bool run_on_pairs(Workspace& workspace, std::span<const View> operands, const View& result) const;
   void run_on_tile(const kernels::Kernels& kernels, const Tile& tile,
                    std::span<const View> operands, const View& result) const;
 

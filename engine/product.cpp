@@ -141,6 +141,7 @@ void Product::run_pass(const kernels::Kernels& kernels, const Pass& pass,
         source.bytes() + dot(batch, batches.source_strides) + (depthwise ? column : 0), pass.taps);
     task.sink = {result.at(pass.sweep.result_offset + dot(batch, batches.result_strides) + column),
                  offsets.result(), rounding, dot(batch, batches.channel_strides) + column};
+    if (pass.borders) pass.borders->redirect(task, rows.first(row_block));
     (depthwise ? kernels.multiply_depthwise : kernels.multiply)(task);
   };
   parallel_for(batch_count * columns.count * rows.count, threads, [&](int64_t begin, int64_t end) {

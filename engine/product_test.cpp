@@ -141,6 +141,25 @@ TEST(Product, LargeConvolutionsAreSharedAmongThreads) {
   }
 }
 
+TEST(Product, PaddingOfTheCodeZeroAddsNothingAtAnyBorder) {
+  Random random;
+  for (int trial = 0; trial < 40; ++trial) {
+    SCOPED_TRACE(trial);
+    const int64_t size = random.one_of({2, 3, 3, 5});
+    const int64_t pad = random.between(1, size);
+    const int64_t stride = random.between(1, 2);
+    const Shape input{random.between(1, 2), random.one_of({4, 8}), random.between(3, 9), 7};
+    Shape output{input[0], random.one_of({5, 40, 64, 130})};
+    for (const int64_t side : spatial(input))
+      output.push_back((side + 2 * pad - size) / stride + 1);
+    PlanWriter writer;
+    const Known x = writer.read(random.tensor(UInt8, input));
+    const Known w = random_operand(random, writer, {output[1], input[1], size, size}, true);
+    const op::Conv conv{op::Window(2, {size, stride, 1, pad, pad}), 1};
+    expect_sums(random, writer, convolve(writer, conv, x, w, output), 1);
+  }
+}
+
 Known multiply(PlanWriter& writer, const Known& a, const Known& b) {
   const auto leading = [](const Shape& shape) { return Shape(shape.begin(), shape.end() - 2); };
   const Shape batches = broadcast(leading(a.shape), leading(b.shape)).value();

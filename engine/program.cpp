@@ -1,11 +1,11 @@
 #include "engine/program.hpp"
 
-#include <cstring>
 #include <stdexcept>
 #include <utility>
 
 #include "engine/floats.hpp"
 #include "engine/movement.hpp"
+#include "engine/row_sums.hpp"
 #include "graph/error.hpp"
 
 namespace exactq::engine {
@@ -239,14 +239,11 @@ View Program::compute(plan::Slot slot, const plan::Table& table) {
   }
   const std::vector<View> operands = operands_of(slot);
   if (table.meaningless) {
-    const plan::Step flags{.shape = step(slot).shape, .range = {0, 1}};
-    if (!state.meaningless) {
-      state.meaningless =
-          std::make_unique<Lookup>(workspace_, flags, table.meaningless, operand_ranges(slot));
+    if (!state.guard) {
+      state.guard = std::make_unique<Guard>(workspace_, step(slot).shape, table.meaningless,
+                                            operand_ranges(slot));
     }
-    const View met = state.meaningless->run(workspace_, operands);
-    const View codes = workspace_.dense(met, {DataType::UInt8, 0}, met.order());
-    if (std::memchr(codes.data, 1, codes.size()) != nullptr) throw MeaningUnknown{};
+    if (state.guard->is_met(workspace_, operands)) throw MeaningUnknown{};
   }
   return state.lookup->run(workspace_, operands);
 }
@@ -263,6 +260,9 @@ View Program::run_product(plan::Slot slot, const Requantizer* requantizer) {
   Product& product = *slots_[slot].product;
   const std::vector<plan::Slot>& operands = step(slot).operands;
   const View input = operand_of(slot, 0);
+  if (const std::optional<View> sums = sum_rows(workspace_, step(slot), input)) {
+    return requantizer == nullptr ? *sums : requantizer->run(workspace_, {&*sums, 1});
+  }
   if (!product.has_weights() && operands.size() == 1) {
     product.set_weights(workspace_, view_of(Tensor::of_integers(DataType::Int8, {}, {1})), true);
   } else if (!product.has_weights()) {

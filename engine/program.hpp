@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/general/general.hpp"
-#include "engine/lookup.hpp"
+#include "engine/guard.hpp"
 #include "engine/max_pool.hpp"
 #include "engine/product.hpp"
 
@@ -45,7 +45,7 @@ class Program {
     std::unique_ptr<Product> product;
     std::unique_ptr<MaxPool> max_pool;
     std::unique_ptr<Lookup> lookup;
-    std::unique_ptr<Lookup> meaningless;
+    std::unique_ptr<Guard> guard;
   };
   struct MeaningUnknown {};
 

@@ -25,9 +25,8 @@ Requantizer::Requantizer(std::shared_ptr<const plan::Requantize> requantize,
       table_(make_table(range)) {
   const auto* table = std::get_if<RoundingTable<float>>(&table_);
   if (table == nullptr || encoding_.type != DataType::UInt8) return;
-  byte_table_ =
-      ByteRoundingTable::of(table->rounding(settler()), std::ssize(requantize_->channels.values),
-                            std::ssize(operand_ranges));
+  byte_table_ = ByteRoundingTable::of(
+      table->rounding(settler()), std::ssize(requantize_->channels.values), exact_.magnitudes());
 }
 
 std::unique_ptr<Requantizer> Requantizer::of_affine(const op::Affine& affine,
@@ -110,16 +109,14 @@ bool Requantizer::run_on_bytes(Workspace& workspace, kernels::ByteRequantization
   Tiling tiling(result);
   const int axis = tiling.column_axis();
   const kernels::ByteRounding* rounding = byte_rounding(axis);
-  const auto fills_rows = [&](const View& view) {
-    return axis < 0 || stretched_strides(view.shape, view.strides, shape_)[axis] != 0;
-  };
+  const auto fills_rows = [&](const View& view) { return tiling.has_whole_rows(view); };
   if (rounding == nullptr || !std::ranges::all_of(operands, suits_byte_kernel) ||
       !std::ranges::all_of(operands, fills_rows)) {
     return false;
   }
   std::array<View, 2> bytes;
   for (size_t i = 0; i < operands.size(); ++i) {
-    bytes[i] = workspace.align_with(result, workspace.as_bytes(operands[i], {}));
+    bytes[i] = workspace.align_with(result, workspace.as_unsigned(operands[i]));
     tiling.include(bytes[i].strides);
   }
   tiling.include(channel_strides_);

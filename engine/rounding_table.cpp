@@ -21,6 +21,20 @@ bool may_suit_exact_arithmetic(const Rational& value) {
   return value.get_den() <= kLargestDivisor || mpz_popcount(value.get_den_mpz_t()) == 1;
 }
 
+double largest_estimate(const kernels::Estimate<float>& estimate, int64_t channels,
+                        const std::vector<int64_t>& magnitudes) {
+  double largest = 0;
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    double sum = std::abs(estimate.offsets[channel]);
+    for (int64_t i = 0; i < std::ssize(magnitudes); ++i) {
+      sum += std::abs(estimate.scales[i * estimate.term_stride + channel]) *
+             static_cast<double>(magnitudes[i]);
+    }
+    largest = std::max(largest, sum);
+  }
+  return largest;
+}
+
 }  // namespace
 
 // A channel that is left at zero has a limit of zero, so all its elements are settled exactly.
@@ -130,7 +144,8 @@ template class RoundingTable<float>;
 template class RoundingTable<double>;
 
 std::optional<ByteRoundingTable> ByteRoundingTable::of(const kernels::Rounding<float>& rounding,
-                                                       int64_t channels, int64_t terms) {
+                                                       int64_t channels,
+                                                       const std::vector<int64_t>& magnitudes) {
   const auto is_shared = [&](const float* array) {
     return std::count(array, array + channels, *array) == channels;
   };
@@ -142,6 +157,7 @@ std::optional<ByteRoundingTable> ByteRoundingTable::of(const kernels::Rounding<f
   }
   // Scaling by a power of two changes no rounding.
   const kernels::Estimate<float>& estimate = rounding.estimate;
+  const int64_t terms = std::ssize(magnitudes);
   const int64_t pitch = estimate.term_stride;
   const auto to_fixed_point = [](float value) { return value * kernels::kFixedOne; };
   ByteRoundingTable table;
@@ -163,7 +179,10 @@ std::optional<ByteRoundingTable> ByteRoundingTable::of(const kernels::Rounding<f
       .is_exact = is_shared(rounding.limits) && *rounding.limits == kNeverClose,
       .channel_mask = channels == 1 ? 0 : -1,
       .range = {static_cast<int32_t>(zero_point), static_cast<uint8_t>(*rounding.lows + zero_point),
-                static_cast<uint8_t>(*rounding.highs + zero_point)}};
+                static_cast<uint8_t>(*rounding.highs + zero_point)},
+      // One part in a thousand is more than the estimate's roundings can add.
+      .is_bounded = 1.001 * largest_estimate(estimate, channels, magnitudes) * kernels::kFixedOne <=
+                    kernels::kFixedLimit};
   return table;
 }
 

@@ -39,12 +39,13 @@ class RoundingTable {
 extern template class RoundingTable<float>;
 extern template class RoundingTable<double>;
 
-// A float32 rounding of `channels` channels and `terms` terms, in the form for bytes.
+// A float32 rounding of `channels` channels and terms of these magnitudes, in the form for bytes.
 class ByteRoundingTable {
  public:
   // Nothing if some channel divides, or if they differ in zero point or clamp.
   static std::optional<ByteRoundingTable> of(const kernels::Rounding<float>& rounding,
-                                             int64_t channels, int64_t terms);
+                                             int64_t channels,
+                                             const std::vector<int64_t>& magnitudes);
 
   ByteRoundingTable(ByteRoundingTable&&) = default;
   ByteRoundingTable& operator=(ByteRoundingTable&&) = default;

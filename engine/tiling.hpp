@@ -38,6 +38,12 @@ class Tiling {
   // Negative if there is only one element.
   int column_axis() const { return axes_.rank() == 0 ? -1 : static_cast<int>(axes_.back()); }
 
+  // False if the operand is broadcast along the column axis.
+  bool has_whole_rows(const View& operand) const {
+    return column_axis() < 0 ||
+           stretched_strides(operand.shape, operand.strides, shape_)[column_axis()] != 0;
+  }
+
   template <class Body>
   void for_each(double nanoseconds_per_element, const Body& body) const {
     visit(nanoseconds_per_element, std::cref(body));

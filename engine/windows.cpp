@@ -67,7 +67,7 @@ bool WindowWalk::is_compact() const {
 
 View WindowWalk::source(Workspace& workspace, const View& bytes, uint8_t code) const {
   const Order order = channels_last(input_.rank());
-  if (padded_ == input_ && bytes.has_slack && bytes.is_dense(order)) {
+  if (!has_padding() && bytes.has_slack && bytes.is_dense(order)) {
     return workspace.dense(bytes, unsigned_encoding(bytes), order);
   }
   View padded = workspace.allocate(unsigned_encoding(bytes), padded_, order);
@@ -78,9 +78,18 @@ View WindowWalk::source(Workspace& workspace, const View& bytes, uint8_t code) c
     fill_padding(padded, kFirstSpatialAxis, image * padded.strides[0], code);
   }
   // Padding breaks the rows up, and a wide transpose needs them long.
-  const bool transposes_first = bytes.strides[1] != 1 && input_[1] >= 16 && padded_ != input_;
+  const bool transposes_first = bytes.strides[1] != 1 && input_[1] >= 16 && has_padding();
   workspace.copy(transposes_first ? workspace.dense(bytes, bytes.encoding, order) : bytes, inside);
   return padded;
+}
+
+bool WindowWalk::is_padding(int64_t source_offset) const {
+  int64_t pixel = source_offset / padded_[1];
+  for (int axis = padded_.rank(); axis-- > kFirstSpatialAxis; pixel /= padded_[axis]) {
+    const int64_t position = pixel % padded_[axis] - before_[axis];
+    if (position < 0 || position >= input_[axis]) return true;
+  }
+  return false;
 }
 
 void WindowWalk::fill_padding(const View& padded, int axis, int64_t offset, uint8_t code) const {

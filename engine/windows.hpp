@@ -49,6 +49,9 @@ class WindowWalk {
   // The bytes as UInt8 with slack: dense, channels-last, and with `code` for padding.
   View source(Workspace& workspace, const View& bytes, uint8_t code) const;
 
+  bool has_padding() const { return padded_ != input_; }
+  bool is_padding(int64_t source_offset) const;
+
   // Over that source and a dense, channels-last result.
   std::vector<Sweep> sweeps() const;
 

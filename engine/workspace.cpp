@@ -67,6 +67,10 @@ View Workspace::as_bytes(const View& view, Range range) {
                  view.order());
 }
 
+View Workspace::as_unsigned(const View& bytes) {
+  return bytes.encoding.element() == kernels::Element::UInt8 ? bytes : as_bytes(bytes, {});
+}
+
 View Workspace::align_with(const View& result, const View& operand) {
   View wide = operand.broadcast_to(result.shape);
   if (runs_along(wide, Tiling(result).column_axis())) return wide;

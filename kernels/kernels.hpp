@@ -72,6 +72,7 @@ struct Rounding {
 
 // Bytes are rounded in fixed point, where this stands for 1.
 inline constexpr int32_t kFixedOne = 1 << 16;
+inline constexpr int32_t kFixedLimit = 1 << 30;
 inline constexpr int64_t kByteZeroPointLimit = 1 << 13;
 
 struct ByteRange {
@@ -90,6 +91,7 @@ struct ByteRounding {
   // Column c takes the parameters at c & channel_mask. With 0, they must fill the slack too.
   int64_t channel_mask;
   ByteRange range;
+  bool is_bounded = false;  // No estimate exceeds kFixedLimit in magnitude.
 };
 
 struct Requantization {
@@ -104,7 +106,7 @@ struct Requantization {
   Result result;
 };
 
-// Requantizes UInt8 operands that have slack, a column stride of 1 and a zero point of at most
+// Requantizes UInt8 operands that have a column stride of 1 and a zero point of at most
 // kByteZeroPointLimit in magnitude. One term is given twice.
 struct ByteRequantization {
   enum Kind : uint8_t { OneTerm, TwoTerms, Product } kind;
@@ -114,6 +116,21 @@ struct ByteRequantization {
   Result result;
 };
 
+// The entry for the codes a and b is at a * row_length + b - origin, modulo 2^16.
+struct PairTable {
+  const uint8_t* entries;
+  uint16_t row_length;
+  uint16_t origin;
+};
+
+// The taps as fewer than 64 groups of equal size, and for each row a bit for each group whose
+// codes are known to be 0.
+struct ZeroTaps {
+  const uint64_t* rows = nullptr;  // Null if none are known.
+  int64_t groups = 0;
+  int64_t group_size = 0;
+};
+
 // Tap t of row r starts at codes + rows[r] + taps[t]. The codes need slack.
 struct Windows {
   const uint8_t* codes;
@@ -121,6 +138,7 @@ struct Windows {
   int64_t row_count;
   const int64_t* taps;
   int64_t tap_count;
+  ZeroTaps zeros = {};
 };
 
 // Row r goes to data + rows[r]: as bytes if there is a rounding, else as int32.
@@ -162,6 +180,7 @@ struct Kernels {
   int64_t lanes;              // Panels are a multiple of this wide,
   int64_t max_panel_columns;  // and at most this for `multiply`,
   int64_t depthwise_columns;  // and exactly this for `multiply_depthwise`.
+  int64_t tile_rows;          // That `multiply` sums at a time, in its widest panels.
 
   void (*pack)(const Packing&);
   // A tap is a quad of codes, which all columns share.
@@ -170,6 +189,9 @@ struct Kernels {
   void (*multiply_depthwise)(const Product&);
   // For each column, the largest code among the taps.
   void (*maximum)(const Windows&, int64_t columns, const Sink&);
+
+  // The sum of each row of adjacent columns, which must fit the result: Int32 or Int64.
+  void (*sum_each_row)(Extent, const Operand&, const Result&);
 
   void (*requantize_bytes)(const ByteRequantization&, const ByteRounding&);
   void (*requantize_float)(const Requantization&, const Rounding<float>&);
@@ -181,6 +203,8 @@ struct Kernels {
                      int64_t scale_column_stride, float* values, int64_t row_stride);
   // The table has 256 entries. The codes need slack.
   void (*look_up)(const uint8_t* table, const uint8_t* codes, int64_t count, uint8_t* entries);
+  void (*look_up_pairs)(const PairTable&, const uint8_t* first, const uint8_t* second,
+                        int64_t count, uint8_t* entries);
 
   // Writes the integers, which must fit the result's type.
   void (*convert)(Extent, const Operand&, const Result&);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/integer/convert.hpp"
 #include "kernels/integer/fixed_point.hpp"
 #include "kernels/integer/loops.hpp"
 #include "kernels/kernels.hpp"
@@ -17,7 +18,7 @@ class ByteBlock {
   static constexpr int kTerms = kKind == ByteRequantization::TwoTerms ? 2 : 1;
 
   ByteBlock(const ByteRequantization& task, const ByteRounding& rounding, int64_t first_column)
-      : rounder_(Ints(rounding.widest_margin), rounding.range.zero_point) {
+      : rounder_(Ints(rounding.widest_margin), rounding.range) {
     const Estimate<float>& estimate = rounding.estimate;
     const int64_t channel = (task.first_channel + first_column) & rounding.channel_mask;
     unroll<kOperands>(
@@ -33,7 +34,7 @@ class ByteBlock {
   }
 
   // Gives a bit for each close call.
-  template <bool kExact>
+  template <Ties kTies>
   [[gnu::always_inline]] uint64_t round(const uint8_t* const (&codes)[2],
                                         Ints (&fixed)[kBlockVectors]) const {
     Ints closest(-1);
@@ -47,11 +48,11 @@ class ByteBlock {
         if constexpr (kKind == ByteRequantization::Product) term = term * operand(1);
         value = Simd::multiply_add(Simd::to_floats(term), scales_[i][vector], value);
       });
-      fixed[vector] = rounder_.template sum<kExact>(value);
+      fixed[vector] = rounder_.template sum<kTies>(value);
       closest = Simd::min_low_half(closest, fixed[vector]);
     });
     uint64_t close_calls = 0;
-    if (!kExact && rounder_.close_calls(closest) != 0) [[unlikely]] {
+    if (kTies != Ties::Exact && rounder_.close_calls(closest) != 0) [[unlikely]] {
       unroll<kBlockVectors>([&](int vector) {
         close_calls |= rounder_.close_calls(fixed[vector]) << (vector * Simd::kLanes);
       });
@@ -88,34 +89,48 @@ class ByteBlock {
 }
 
 // The columns from `begin` to `end` share the parameters of their first block.
-template <class Simd, ByteRequantization::Kind kKind, bool kExact>
+template <class Simd, ByteRequantization::Kind kKind, Ties kTies>
 static void requantize_strip(const ByteRequantization& task, const ByteRounding& rounding,
                              int64_t begin, int64_t end) {
   const ByteBlock<Simd, kKind> block(task, rounding, begin);
+  // Copies, which a store of bytes cannot change.
   const ByteRange range = rounding.range;
-  for (int64_t row = 0; row < task.extent.rows; ++row) {
-    const auto row_of = [&](const Operand& operand) {
-      return static_cast<const uint8_t*>(operand.data) + row * operand.row_stride;
-    };
-    const uint8_t* const first = row_of(task.operands[0]);
-    const uint8_t* const second = row_of(task.operands[1]);
-    uint8_t* const codes = static_cast<uint8_t*>(task.result.data) + row * task.result.row_stride;
+  const Extent extent = task.extent;
+  const Operand operands[2] = {task.operands[0], task.operands[1]};
+  const Result result = task.result;
+  uint8_t last_blocks[2][kBlock<Simd>] = {};
+  for (int64_t row = 0; row < extent.rows; ++row) {
     for (int64_t column = begin; column < end; column += kBlock<Simd>) {
+      const uint8_t* codes[2];
+      unroll<2>([&](int i) {
+        codes[i] =
+            static_cast<const uint8_t*>(operands[i].data) + row * operands[i].row_stride + column;
+      });
+      if (end - column < kBlock<Simd>) [[unlikely]] {
+        unroll<2>([&](int i) {
+          const int64_t left =
+              (extent.rows - 1 - row) * operands[i].row_stride + extent.columns - column;
+          if (left >= kBlock<Simd>) return;
+          __builtin_memcpy(last_blocks[i], codes[i], end - column);
+          codes[i] = last_blocks[i];
+        });
+      }
       typename Simd::Ints fixed[kBlockVectors];
-      const uint64_t close_calls =
-          block.template round<kExact>({first + column, second + column}, fixed);
-      Simd::store_high_halves(fixed, range.low, range.high, end - column, codes + column);
+      const uint64_t close_calls = block.template round<kTies>(codes, fixed);
+      Simd::store_high_halves(
+          fixed, range.low, range.high, end - column,
+          static_cast<uint8_t*>(result.data) + row * result.row_stride + column);
       if (close_calls != 0) settle_bytes(task, rounding, row, column, close_calls);
     }
   }
 }
 
-template <class Simd, bool kExact>
+template <class Simd, Ties kTies>
 static void requantize_strips(const ByteRequantization& task, const ByteRounding& rounding) {
   using enum ByteRequantization::Kind;
-  const auto strip = task.kind == OneTerm    ? requantize_strip<Simd, OneTerm, kExact>
-                     : task.kind == TwoTerms ? requantize_strip<Simd, TwoTerms, kExact>
-                                             : requantize_strip<Simd, Product, kExact>;
+  const auto strip = task.kind == OneTerm    ? requantize_strip<Simd, OneTerm, kTies>
+                     : task.kind == TwoTerms ? requantize_strip<Simd, TwoTerms, kTies>
+                                             : requantize_strip<Simd, Product, kTies>;
   const int64_t columns = task.extent.columns;
   const int64_t width = rounding.channel_mask == 0 ? columns : kBlock<Simd>;
   for (int64_t first = 0; first < columns; first += width) {
@@ -135,8 +150,7 @@ static void requantize_bytes(const ByteRequantization& task, const ByteRounding&
       const Operand& operand = task.operands[i];
       band.operands[i].data = static_cast<const uint8_t*>(operand.data) + row * operand.row_stride;
     });
-    rounding.is_exact ? requantize_strips<Simd, true>(band, rounding)
-                      : requantize_strips<Simd, false>(band, rounding);
+    with_ties(rounding, [&]<Ties kTies> { requantize_strips<Simd, kTies>(band, rounding); });
   }
 }
 
@@ -145,7 +159,7 @@ static bool quantize(const float* values, int64_t count, float scale, ByteRange 
                      uint8_t* codes) {
   using Ints = typename Simd::Ints;
   using Floats = typename Simd::Floats;
-  const FixedPointRounder<Simd> rounder(Ints(0), range.zero_point);
+  const FixedPointRounder<Simd> rounder(Ints(0), range);
   float last_block[kBlock<Simd>] = {};
   for (int64_t first = 0; first < count; first += kBlock<Simd>) {
     const float* block = values + first;
@@ -171,6 +185,23 @@ static void look_up(const uint8_t* __restrict table, const uint8_t* codes, int64
   const typename Simd::Table lookup{table};
   for (int64_t i = 0; i < count; i += Bytes::size) {
     Simd::store_first(lookup.at(Bytes::load_unaligned(codes + i)), count - i, entries + i);
+  }
+}
+
+// No ISA gathers bytes, so only the positions are worked out on vectors.
+static inline void look_up_pairs(const PairTable& table, const uint8_t* first,
+                                 const uint8_t* second, int64_t count,
+                                 uint8_t* __restrict entries) {
+  const PairTable pairs = table;
+  alignas(64) uint16_t positions[kChunk];
+  for (int64_t done = 0; done < count; done += kChunk) {
+    const int64_t length = smaller(kChunk, count - done);
+    for (int64_t i = 0; i < length; ++i) {
+      positions[i] = static_cast<uint16_t>(first[done + i] * pairs.row_length + second[done + i] -
+                                           pairs.origin);
+    }
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < length; ++i) entries[done + i] = pairs.entries[positions[i]];
   }
 }
 

@@ -86,6 +86,14 @@ static void read_reals(const Operand& operand, bool fits_int32, Chunk chunk, Rea
       to[i] = static_cast<Real>(static_cast<Signed>(bits[i]));
     }
   };
+  if (operand.element == Element::UInt8 && operand.column_stride == 1 && fits_int32) {
+    const uint8_t* from = static_cast<const uint8_t*>(operand.data) +
+                          chunk.row * operand.row_stride + chunk.first_column;
+    const auto zero_point = static_cast<uint32_t>(operand.zero_point);
+    for (int64_t i = 0; i < chunk.count; ++i)
+      to[i] = static_cast<Real>(static_cast<int32_t>(from[i] - zero_point));
+    return;
+  }
   fits_int32 ? read(uint32_t{}, int32_t{}) : read(uint64_t{}, int64_t{});
 }
 
@@ -111,6 +119,22 @@ static inline void convert(Extent extent, const Operand& operand, const Result& 
     });
   };
   result.element == Element::Int64 ? through(uint64_t{}) : through(uint32_t{});
+}
+
+// Sums wrap on the way, which does no harm to a result that fits.
+static inline void sum_each_row(Extent extent, const Operand& operand, const Result& result) {
+  const auto sum_in = [&]<class Bits>(Bits) {
+    with_element_type(operand.element, [&]<class T>(T) {
+      for (int64_t row = 0; row < extent.rows; ++row) {
+        const T* codes = static_cast<const T*>(operand.data) + row * operand.row_stride;
+        Bits sum = 0;
+        for (int64_t i = 0; i < extent.columns; ++i) sum += static_cast<Bits>(codes[i]);
+        static_cast<Bits*>(result.data)[row * result.row_stride] =
+            sum - static_cast<Bits>(operand.zero_point) * static_cast<Bits>(extent.columns);
+      }
+    });
+  };
+  result.element == Element::Int64 ? sum_in(uint64_t{}) : sum_in(uint32_t{});
 }
 
 static inline void dequantize(Extent extent, const Operand& operand, const float* scales,

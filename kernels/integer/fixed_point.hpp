@@ -4,12 +4,29 @@
 
 namespace exactq::kernels {
 
+enum class Ties : uint8_t {
+  Exact,    // They go to even.
+  Bounded,  // They are rare close calls, and the estimate fits fixed point as it is.
+  Clamped,  // They are close calls, and the estimate is clamped first.
+};
+
+// Calls `body.operator()<kTies>()` with the quickest way that suits the rounding.
+template <class Body>
+[[gnu::always_inline]] static inline void with_ties(const ByteRounding& rounding,
+                                                    const Body& body) {
+  constexpr int32_t kWideMargin = 16;
+  if (rounding.is_exact) return body.template operator()<Ties::Exact>();
+  if (rounding.is_bounded && rounding.widest_margin < kWideMargin)
+    return body.template operator()<Ties::Bounded>();
+  body.template operator()<Ties::Clamped>();
+}
+
 // Rounds an estimate to a code and tests it for a close call, with one integer addition.
 //
 // With q the estimate in fixed point and m the margin, take s = q + 1/2 + m + zero_point.
 // (1) q is within m of a tie just if the fraction of s is at most 2 m.
 // (2) If it is not, the whole part of s is round(q) + zero_point.
-// The clamp comes last. That can only add close calls: a clamped estimate is an integer.
+// A clamp that comes last can only add close calls: a clamped estimate is an integer.
 template <class Simd>
 class FixedPointRounder {
  public:
@@ -17,18 +34,22 @@ class FixedPointRounder {
   using Floats = typename Simd::Floats;
 
   FixedPointRounder() = default;
-  FixedPointRounder(Ints margins, int32_t zero_point)
+  FixedPointRounder(Ints margins, ByteRange range)
       : window_(margins + margins),
-        addend_(margins + Ints(zero_point * kFixedOne + kFixedOne / 2)) {}
+        addend_(margins + Ints(range.zero_point * kFixedOne + kFixedOne / 2)),
+        low_(static_cast<float>((range.low - range.zero_point) * kFixedOne)),
+        high_(static_cast<float>((range.high - range.zero_point) * kFixedOne)) {}
 
   // An exact estimate is first made whole, so that it is far from any tie.
-  template <bool kExact>
+  template <Ties kTies>
   Ints sum(Floats estimate) const {
-    if constexpr (kExact) estimate = nearbyint(estimate * Floats(1.0F / kFixedOne)) * one();
-    return Simd::round_saturating(estimate) + addend_;
+    if constexpr (kTies == Ties::Exact)
+      return sum_of_whole(nearbyint(estimate * Floats(1.0F / kFixedOne)));
+    if constexpr (kTies == Ties::Clamped) estimate = min(max(estimate, low_), high_);
+    return Simd::round(estimate) + addend_;
   }
 
-  Ints sum_of_whole(Floats whole) const { return sum<false>(whole * one()); }
+  Ints sum_of_whole(Floats whole) const { return Simd::round_saturating(whole * one()) + addend_; }
 
   // A bit for each lane. `sums` may be the min_low_half of several.
   uint64_t close_calls(Ints sums) const {
@@ -40,6 +61,8 @@ class FixedPointRounder {
 
   Ints window_;
   Ints addend_;
+  Floats low_;
+  Floats high_;
 };
 
 }  // namespace exactq::kernels

@@ -11,11 +11,44 @@ struct Panel {
   const int32_t* initial;
 };
 
-// Sums a tile in registers. Meanwhile it prefetches a cache line from `ahead` on for each tap.
+// Steps through the runs of taps that are not zero in all of a tile's rows.
+template <class Simd, int kRows>
+class TapRuns {
+ public:
+  TapRuns(const Windows& windows, int64_t first_row) : group_size_(windows.tap_count) {
+    const ZeroTaps& zeros = windows.zeros;
+    if (zeros.rows == nullptr) return;
+    uint64_t shared = ~uint64_t{0};
+    unroll<kRows>(
+        [&](int row) { shared &= zeros.rows[smaller(first_row + row, windows.row_count - 1)]; });
+    groups_ = ~shared & ((uint64_t{1} << zeros.groups) - 1);
+    group_size_ = zeros.group_size;
+  }
+
+  bool advance() {
+    if (groups_ == 0) return false;
+    // The carry clears the lowest run of bits, and sets the bit after it.
+    const uint64_t carried = groups_ + (groups_ & -groups_);
+    begin = __builtin_ctzll(groups_) * group_size_;
+    end = __builtin_ctzll(carried) * group_size_;
+    groups_ &= carried;
+    return true;
+  }
+
+  int64_t begin = 0;
+  int64_t end = 0;
+
+ private:
+  uint64_t groups_ = 1;
+  int64_t group_size_;
+};
+
+// Sums a tile in registers. Meanwhile it prefetches a cache line from `ahead` on for each tap, and
+// returns how far that got.
 template <class Simd, int kRows, int kVectors>
-[[gnu::noinline]] static void multiply_tile(const Windows& windows, int64_t first_row,
-                                            const Panel& panel, const int8_t* ahead,
-                                            int32_t* tile) {
+[[gnu::noinline]] static const int8_t* multiply_tile(const Windows& windows, int64_t first_row,
+                                                     const Panel& panel, const int8_t* ahead,
+                                                     int32_t* tile) {
   using Ints = typename Simd::Ints;
   const uint8_t* rows[kRows];
   Ints sums[kRows][kVectors];
@@ -25,34 +58,38 @@ template <class Simd, int kRows, int kVectors>
       sums[row][vector] = Ints::load_unaligned(panel.initial + vector * Simd::kLanes);
     });
   });
-  const int8_t* next_weights = panel.weights;
   const int64_t quad_stride = panel.quad_stride;
-  const int64_t* const end = windows.taps + windows.tap_count;
+  TapRuns<Simd, kRows> runs(windows, first_row);
+  while (runs.advance()) {
+    const int8_t* next_weights = panel.weights + runs.begin * quad_stride;
+    const int64_t* const end = windows.taps + runs.end;
 #pragma GCC unroll 1
-  for (const int64_t* tap = windows.taps; tap != end; ++tap) {
-    typename Simd::Quads weights[kVectors];
-    unroll<kVectors>([&](int vector) {
-      weights[vector] = Simd::load_weight_quads(next_weights + vector * Simd::kLanes * kQuad);
-    });
-    next_weights += quad_stride;
-    if constexpr (kVectors == Simd::kTileVectors) {
-      __builtin_prefetch(ahead, 0, 2);
-      ahead += Simd::kLanes * kQuad;
-    }
-    unroll<kRows>([&](int row) {
-      int32_t quad;
-      __builtin_memcpy(&quad, rows[row] + *tap, sizeof quad);
-      const auto codes = Simd::code_quads(Ints(quad));
+    for (const int64_t* tap = windows.taps + runs.begin; tap != end; ++tap) {
+      typename Simd::Quads weights[kVectors];
       unroll<kVectors>([&](int vector) {
-        sums[row][vector] = Simd::dot(sums[row][vector], codes, weights[vector]);
+        weights[vector] = Simd::load_weight_quads(next_weights + vector * Simd::kLanes * kQuad);
       });
-    });
+      next_weights += quad_stride;
+      if constexpr (kVectors == Simd::kTileVectors) {
+        __builtin_prefetch(ahead, 0, 2);
+        ahead += Simd::kLanes * kQuad;
+      }
+      unroll<kRows>([&](int row) {
+        int32_t quad;
+        __builtin_memcpy(&quad, rows[row] + *tap, sizeof quad);
+        const auto codes = Simd::code_quads(Ints(quad));
+        unroll<kVectors>([&](int vector) {
+          sums[row][vector] = Simd::dot(sums[row][vector], codes, weights[vector]);
+        });
+      });
+    }
   }
   unroll<kRows>([&](int row) {
     unroll<kVectors>([&](int vector) {
       sums[row][vector].store_unaligned(tile + (row * kVectors + vector) * Simd::kLanes);
     });
   });
+  return ahead;
 }
 
 // The sum of each row's codes.
@@ -95,26 +132,27 @@ static void multiply_panel(const Product& product, int64_t first_column, const i
   const TileWriter<Simd, kVectors> writer(product.sink, first_column,
                                           product.columns - first_column);
   // The first tiles each fetch a part of the next panel.
-  int64_t column_ahead = first_column + product.panel_columns;
-  const int64_t last_ahead = smaller(column_ahead + product.panel_columns, product.columns);
+  const auto panel_after = [&](int64_t count) {
+    return product.weights +
+           smaller(first_column + count * product.panel_columns, product.columns) * column_bytes;
+  };
+  const int8_t* ahead = panel_after(1);
+  const int8_t* const last_ahead = panel_after(2);
 
   constexpr int64_t kWidth = int64_t{kVectors} * Simd::kLanes;
   static_assert(kRowUnit % kRows == 0);
   alignas(64) int32_t sums[kRowUnit * kWidth];
   for (int64_t first = 0; first < windows.row_count; first += kRowUnit) {
     const int64_t rows = smaller(kRowUnit, windows.row_count - first);
-    for (int64_t row = 0; row < rows; column_ahead += Simd::kLanes) {
-      const int8_t* ahead =
-          column_ahead < last_ahead ? product.weights + column_ahead * column_bytes : panel.weights;
-      if (rows - row > kRows - kFewRows) {
-        multiply_tile<Simd, kRows, kVectors>(windows, first + row, panel, ahead,
-                                             sums + row * kWidth);
-        row += kRows;
-      } else {
-        multiply_tile<Simd, kFewRows, kVectors>(windows, first + row, panel, ahead,
-                                                sums + row * kWidth);
-        row += kFewRows;
-      }
+    for (int64_t row = 0; row < rows;) {
+      const bool is_whole = rows - row > kRows - kFewRows;
+      const auto sum =
+          is_whole ? multiply_tile<Simd, kRows, kVectors> : multiply_tile<Simd, kFewRows, kVectors>;
+      const bool fetches = ahead < last_ahead;
+      const int8_t* const fetched =
+          sum(windows, first + row, panel, fetches ? ahead : panel.weights, sums + row * kWidth);
+      if (fetches) ahead = fetched;
+      row += is_whole ? kRows : kFewRows;
     }
     if (product.weight_offsets != nullptr) {
       add_weight_offsets<Simd, kVectors>(product.weight_offsets + first_column, row_sums + first,

@@ -20,8 +20,8 @@ class TileWriter {
 
   void write(const int32_t* sums, int64_t first_row, int64_t rows) const {
     if (sink_.rounding != nullptr) {
-      return sink_.rounding->is_exact ? write_bytes<true>(sums, sink_.rows + first_row, rows)
-                                      : write_bytes<false>(sums, sink_.rows + first_row, rows);
+      return with_ties(*sink_.rounding,
+                       [&]<Ties kTies> { write_bytes<kTies>(sums, sink_.rows + first_row, rows); });
     }
     for (int64_t row = 0; row < rows; ++row, sums += kWidth) {
       int32_t* to = static_cast<int32_t*>(sink_.data) + sink_.rows[first_row + row] + first_column_;
@@ -40,7 +40,7 @@ class TileWriter {
 
   using Rounder = FixedPointRounder<Simd>;
 
-  template <bool kExact>
+  template <Ties kTies>
   void write_bytes(const int32_t* sums, const int64_t* row_offsets, int64_t rows) const {
     const ByteRounding& rounding = *sink_.rounding;
     const ByteRange range = rounding.range;
@@ -53,21 +53,21 @@ class TileWriter {
       const int64_t at = channel(0) + vector * Simd::kLanes;
       scales[vector] = Floats::load_unaligned(rounding.estimate.scales + at);
       offsets[vector] = Floats::load_unaligned(rounding.estimate.offsets + at);
-      rounders[vector] = Rounder(Ints::load_unaligned(rounding.margins + at), range.zero_point);
+      rounders[vector] = Rounder(Ints::load_unaligned(rounding.margins + at), range);
       closest[vector] = Ints(-1);
     });
     for (int64_t row = 0; row < rows; ++row) {
       Ints fixed[kBlockVectors];
       unroll<kVectors>([&](int vector) {
         const Ints sum = Ints::load_unaligned(sums + row * kWidth + vector * Simd::kLanes);
-        fixed[vector] = rounders[vector].template sum<kExact>(
+        fixed[vector] = rounders[vector].template sum<kTies>(
             Simd::multiply_add(Simd::to_floats(sum), scales[vector], offsets[vector]));
         closest[vector] = Simd::min_low_half(closest[vector], fixed[vector]);
       });
       unroll<kBlockVectors>([&](int vector) { fixed[vector] = fixed[vector % kVectors]; });
       Simd::store_high_halves(fixed, range.low, range.high, columns, codes + row_offsets[row]);
     }
-    if constexpr (kExact) return;
+    if constexpr (kTies == Ties::Exact) return;
     uint64_t doubtful = 0;
     unroll<kVectors>([&](int vector) {
       doubtful |= rounders[vector].close_calls(closest[vector]) << (vector * Simd::kLanes);
@@ -85,12 +85,12 @@ class TileWriter {
       const int64_t column = __builtin_ctzll(doubtful);
       if (column >= columns_) return;
       const int64_t at = channel(column);
-      const Rounder rounder(Ints(sink_.rounding->margins[at]), 0);
+      const Rounder rounder(Ints(sink_.rounding->margins[at]), sink_.rounding->range);
       for (int64_t row = 0; row < rows; ++row) {
         const int32_t sum = sums[row * kWidth + column];
         const Floats value = Simd::multiply_add(
             Simd::to_floats(Ints(sum)), Floats(estimate.scales[at]), Floats(estimate.offsets[at]));
-        if (rounder.close_calls(rounder.template sum<false>(value)) == 0) continue;
+        if (rounder.close_calls(rounder.template sum<Ties::Clamped>(value)) == 0) continue;
         const int64_t operand = sum;
         static_cast<uint8_t*>(sink_.data)[row_offsets[row] + first_column_ + column] =
             static_cast<uint8_t>(estimate.settler.code(estimate.settler.context, at, &operand));

@@ -43,7 +43,8 @@ struct Avx2 : Batches<xsimd::fma3<xsimd::avx2>> {
     quads[3] = _mm256_unpackhi_epi16(_mm256_unpackhi_epi8(a, b), _mm256_unpackhi_epi8(c, d));
   }
 
-  static Ints round_saturating(Floats values) { return _mm256_cvtps_epi32(capped(values)); }
+  static Ints round(Floats values) { return _mm256_cvtps_epi32(values); }
+  static Ints round_saturating(Floats values) { return round(capped(values)); }
 
   static uint32_t at_most(Ints a, Ints b) {
     return _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpgt_epi32(a, b))) ^ 0xFF;

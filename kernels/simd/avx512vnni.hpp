@@ -40,7 +40,8 @@ struct Avx512Vnni : Batches<xsimd::avx512bw> {
   using Batches::multiply_add;
   static Floats multiply_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
 
-  static Ints round_saturating(Floats values) { return _mm512_cvtps_epi32(capped(values)); }
+  static Ints round(Floats values) { return _mm512_cvtps_epi32(values); }
+  static Ints round_saturating(Floats values) { return round(capped(values)); }
 
   static uint32_t at_most(Ints a, Ints b) { return _mm512_cmple_epi32_mask(a, b); }
 

@@ -97,6 +97,9 @@ struct Scalar {
     return Ints(static_cast<int32_t>(clamped + 0x1.8p52 - 0x1.8p52));
   }
 
+  // The same for values of at most 2^30 in magnitude. Others give any integer.
+  static Ints round(Floats values) { return round_saturating(values); }
+
   // The low 16 bits of each lane are the smaller of the two's.
   static Ints min_low_half(Ints a, Ints b) {
     return Ints(std::min(a.value & 0xFFFF, b.value & 0xFFFF));
