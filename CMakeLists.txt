@@ -3,6 +3,7 @@ project(exactq VERSION 0.1.0 LANGUAGES CXX)
 
 option(EXACTQ_TESTS "Build the tests" ON)
 option(EXACTQ_FUZZ_TARGETS "Build the libFuzzer targets in place of the command" OFF)
+option(EXACTQ_BENCHMARKS "Offer the target kernel_benchmarks, which needs oneDNN 2" OFF)
 set(EXACTQ_PYTHON ${PROJECT_SOURCE_DIR}/build/venv/bin/python CACHE FILEPATH
   "For the tests: a Python with the packages of requirements-dev.txt")
 
@@ -28,7 +29,7 @@ endif()
 include(cmake/parts.cmake)
 set(parts graph oracle kernels rewriter engine prover driver fuzz)
 if(NOT EXACTQ_FUZZ_TARGETS)
-  list(APPEND parts reports properties corpus cli bench)
+  list(APPEND parts reports properties corpus cli emulated bench)
 endif()
 foreach(part ${parts})
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)

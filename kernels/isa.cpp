@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
 namespace exactq {
 namespace {
 
@@ -18,6 +22,8 @@ std::vector<Isa> detect_isas() {
       __builtin_cpu_supports("avx512vnni")) {
     isas.push_back(Isa::Avx512Vnni);
   }
+#elif defined(__aarch64__) && defined(__linux__)
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) isas.push_back(Isa::Neon);
 #endif
   return isas;
 }

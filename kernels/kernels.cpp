@@ -14,6 +14,8 @@ const Kernels& kernels_for(Isa isa) {
 #ifdef __x86_64__
   if (isa == Isa::Avx512Vnni) return kAvx512VnniKernels;
   if (isa == Isa::Avx2) return kAvx2Kernels;
+#elif defined(__aarch64__)
+  if (isa == Isa::Neon) return kNeonKernels;
 #endif
   return kScalarKernels;
 }

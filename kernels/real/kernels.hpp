@@ -200,5 +200,6 @@ const Kernels& kernels_for(Isa isa);
 extern const Kernels kScalarKernels;
 extern const Kernels kAvx2Kernels;
 extern const Kernels kAvx512VnniKernels;
+extern const Kernels kNeonKernels;
 
 }  // namespace exactq::kernels::real
