@@ -18,6 +18,11 @@ DECLARES_A_LIMIT = re.compile(
     "|(does not|doesn't) support|only support|supports? only",
     re.IGNORECASE,
 )
+# Where an exception passed through, and dumps of nodes, which bury the cause.
+BOILERPLATE = re.compile(
+    r"Exception from \S+|Check '.*' failed at \S+|FrontEnd API failed with \w+:|Model wasn't.*"
+    r"|While validating.*|END: node:.*THROWN:|with a message:|Summary:"
+)
 
 
 def start(options: dict[str, str]) -> tuple[str, Load]:
@@ -40,10 +45,9 @@ def start(options: dict[str, str]) -> tuple[str, Load]:
         try:
             compiled = core.compile_model(core.read_model(model), device)
         except Exception as error:
-            # Its first lines only say where the exception passed through.
-            message = re.sub(r"Exception from \S+\s*", "", str(error))
-            kind = UnsupportedError if DECLARES_A_LIMIT.search(message) else RuntimeError
-            raise kind(message) from error
+            message = " ".join(BOILERPLATE.sub(" ", str(error)).split())
+            kind = UnsupportedError if DECLARES_A_LIMIT.search(str(error)) else RuntimeError
+            raise kind(message or str(error)) from error
         request = compiled.create_infer_request()
 
         def run(inputs: dict[str, Tensor], names: list[str]) -> list[Tensor]:

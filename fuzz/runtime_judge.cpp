@@ -22,7 +22,7 @@ using RuntimeFinding = exactq::Finding;
 
 // A trial takes milliseconds; after a crash it takes a restart, and a hang the whole timeout.
 int64_t trials_for(RuntimeFinding::Kind kind) {
-  return kind == RuntimeFinding::Hang ? 6 : kind == RuntimeFinding::Crash ? 60 : 1500;
+  return kind == RuntimeFinding::Hang ? 6 : kind == RuntimeFinding::Crash ? 60 : 1000;
 }
 
 std::string operators_of(const Model& model) {

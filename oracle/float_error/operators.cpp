@@ -80,6 +80,7 @@ FloatResult weighted_sum(const Op& op, const FloatStep& in, int64_t count, bool 
   return {std::move(ranges), terms};
 }
 
+// It may be computed as code * scale - zero_point * scale.
 FloatResult bound(const op::Dequantize& op, const FloatStep& in) {
   const Parameters parameters(in.site, op.granularity);
   const double ratio = in.precision.after(2);
@@ -87,7 +88,8 @@ FloatResult bound(const op::Dequantize& op, const FloatStep& in) {
     const int64_t slot = parameters.slot_of(i);
     const Interval steps = in[0][i] - in[2][slot];
     if (in.precision.widen(steps, ratio).is_unknown()) return Interval::unknown();
-    return in.precision.widen(steps * in[1][slot], ratio);
+    const double codes = magnitude_of(in[0][i]) + magnitude_of(in[2][slot]);
+    return in.precision.widen(steps * in[1][slot], ratio, codes * magnitude_of(in[1][slot]));
   })};
 }
 
