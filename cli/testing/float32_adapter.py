@@ -45,13 +45,15 @@ def start(options: dict[str, str]) -> tuple[str, Load]:
     name, load_first = onnxruntime_adapter.start(options | {"optimization": "disable"})
 
     def load(model: bytes) -> Run:
+        if any(x.op_type.startswith("QLinear") for x in onnx.load_from_string(model).graph.node):
+            raise UnsupportedError("neither evaluator runs QLinear operators in floats")
         first = load_first(model)
 
         def run(inputs: dict[str, Tensor], names: list[str]) -> list[Tensor]:
             try:
-                outputs = first(inputs, names)
                 feed = {key: array_of(x) for key, x in inputs.items()}
                 second = ReferenceEvaluator(model, new_ops=ANY_OPSET).run(names, feed)
+                outputs = first(inputs, names)
             except Exception as error:
                 raise UnsupportedError(error) from error
             if not all(map(are_near, map(array_of, outputs), map(np.asarray, second))):

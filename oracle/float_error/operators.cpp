@@ -98,9 +98,13 @@ FloatResult bound(const op::Quantize& op, const FloatStep& in) {
   const Parameters parameters(in.site, op.granularity);
   const DataType type = in.site.output().type;
   const Precision precision(op.precision);
+  const auto converted = [&](int k, int64_t index) {
+    const bool is_same = in.site.input(k).type == op.precision;
+    return is_same ? in[k][index] : precision.widen(in[k][index], precision.after(1));
+  };
   return {each_element(in, [&](int64_t i) {
     const int64_t slot = parameters.slot_of(i);
-    const Interval quotient = in[0][i] / in[1][slot];
+    const Interval quotient = converted(0, i) / converted(1, slot);
     const Interval zero_point = in[2][slot];
     const double error = std::isinf(quotient.low)
                              ? 0
