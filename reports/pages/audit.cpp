@@ -56,7 +56,7 @@ Page page_of(const Audit& audit) {
                    fmt::format("layers proved within {} ULP", audit.max_ulp)},
                   {std::to_string(audit.counts.biases), "biases"}};
   if (const auto bits = audit.counts.least_headroom_bits) {
-    page.figures.push_back({fmt::format("{:.1f} bits", *bits), "least accumulator headroom"});
+    page.figures.push_back({fmt::format("{:.3g} bits", *bits), "least accumulator headroom"});
   }
   page.notes = {"A bound holds for one layer with exact inputs, not for the whole model."};
   for (const AuditFinding& finding : audit.findings) page.findings.push_back(finding_of(finding));
