@@ -5,6 +5,7 @@ add_executable(exactq ${sources})
 target_link_libraries(exactq PRIVATE exactq_driver exactq_fuzz exactq_reports CLI11::CLI11)
 target_compile_definitions(exactq PRIVATE EXACTQ_VERSION="${PROJECT_VERSION}")
 # Optimizing CLI11 would be the longest step of the build.
-set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+exactq_reuse_headers(exactq library_headers)
 
 exactq_python_tests(cli)

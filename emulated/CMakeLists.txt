@@ -14,18 +14,8 @@ if(CMAKE_CROSSCOMPILING_EMULATOR)
     COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} -cpu cortex-a53 $<TARGET_FILE:arm_tests>
       --gtest_filter=WithoutDotProducts.*)
 
-  # Compiling is most of this test's time. So only the kernels are optimized, and the other parts
-  # share one precompiled header.
+  # Compiling is most of this test's time. So only the kernels are optimized.
   target_compile_options(exactq_kernels PRIVATE -O2)
-  file(CONFIGURE OUTPUT empty.cpp CONTENT "")
-  add_library(common_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
-  target_link_libraries(common_headers PRIVATE fmt::fmt PkgConfig::GMP)
-  target_include_directories(common_headers PRIVATE ${PROJECT_SOURCE_DIR})
-  target_precompile_headers(common_headers PRIVATE <algorithm> <cmath> <filesystem> <functional>
-    <map> <numeric> <set> <fmt/core.h> <graph/model.hpp> <rewriter/plan/plan.hpp>)
-  foreach(part graph oracle plan rewriter export engine prover driver fuzz)
-    target_precompile_headers(exactq_${part} REUSE_FROM common_headers)
-  endforeach()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   # ASan's shadow memory is too large for qemu.
   exactq_python_tests(x86_cpus)

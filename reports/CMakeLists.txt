@@ -1,5 +1,5 @@
 find_package(nlohmann_json 3.11 REQUIRED)
-exactq_part(reports PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
+exactq_part(reports OWN_OPTIONS PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
 
 find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
 foreach(file page.html page.css page.js junit.xml)

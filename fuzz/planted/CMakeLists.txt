@@ -1,4 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(planted_faults ${sources})
 target_link_libraries(planted_faults PRIVATE exactq_fuzz)
+exactq_reuse_headers(planted_faults library_headers)
 add_test(NAME planted_faults COMMAND planted_faults)

@@ -19,6 +19,7 @@ foreach(source ${sources})
   cmake_path(GET source STEM name)
   add_executable(fuzz_${name} ${source})
   target_link_libraries(fuzz_${name} PRIVATE fuzz_target ${engine})
+  exactq_reuse_headers(fuzz_${name} library_headers)
 
   # All but the readers take their bytes as choices, and share their seeds.
   set(seeds ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name})
