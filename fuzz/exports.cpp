@@ -35,22 +35,37 @@ Sample with_regions_apart(const Sample& sample) {
 Sample with_inputs_at_ties(Sample sample, Reach& reach) {
   Program program(sample.model, sample.inputs);
   const Graph& graph = program.graph();
+  Steered steered{program.run_oracle_keeping_all(sample.inputs)};
   note_model(sample, graph, reach);
-  Tensors tensors = program.run_oracle_keeping_all(sample.inputs);
+  for (const Region& region : program.regions()) note_output(graph, region, steered.tensors, reach);
   std::mt19937_64 random(sample.seed);
   for (size_t i = 0; i < program.regions().size(); ++i) {
-    if (const auto plan = program.lowered(i, tensors).plan)
-      tensors = steered_to_ties(graph, program.regions()[i], *plan, tensors, random).tensors;
+    const Region& region = program.regions()[i];
+    const auto is_computed = [&](ValueId id) {
+      return is_steerable(graph.values[id]) && graph.values[id].producer != kNone;
+    };
+    const auto plan = program.lowered(i, steered.tensors).plan;
+    if (!plan || std::ranges::any_of(region.inputs, is_computed)) continue;
+    steered = steered_to_ties(graph, region, *plan, steered.tensors, random);
+    reach.ties += steered.ties;
   }
-  for (size_t i = 0; i < sample.inputs.size(); ++i) sample.inputs[i] = tensors[graph.inputs[i]];
+  for (size_t i = 0; i < sample.inputs.size(); ++i)
+    sample.inputs[i] = steered.tensors[graph.inputs[i]];
   return sample;
 }
 
-std::optional<Finding> compare_export(const Sample& sample, const std::vector<Tensor>& expected,
-                                      exporter::Target target, const std::string& replay,
-                                      Reach& reach) {
-  const Model model = exported(sample.model, target, reach);
-  const std::vector<Tensor> actual = Program(model, sample.inputs).run_oracle(sample.inputs);
+std::string replay_of(exporter::Target target) {
+  return fmt::format("shrink {{0}} -o {{0}}/shrunk --export {}",
+                     target == exporter::Target::Exact ? "exact" : "qlinear");
+}
+
+std::optional<Finding> compare_export(const Sample& sample, const Model& lowered,
+                                      exporter::Target target) {
+  std::vector<Tensor> expected;
+  if (!if_defined(
+          [&] { expected = Program(sample.model, sample.inputs).run_oracle(sample.inputs); }))
+    return std::nullopt;
+  const std::vector<Tensor> actual = Program(lowered, sample.inputs).run_oracle(sample.inputs);
   for (size_t i = 0; i < expected.size(); ++i) {
     const bool may_differ = target == exporter::Target::QLinear && is_integer(expected[i].type());
     if (const auto difference = describe_difference(expected[i], actual[i], {may_differ ? 1 : 0})) {
@@ -59,10 +74,26 @@ std::optional<Finding> compare_export(const Sample& sample, const std::vector<Te
                      {fmt::format("at output {}, the export differs", sample.model.outputs[i].name),
                       *difference},
                      sample,
-                     replay};
+                     replay_of(target)};
     }
   }
   return std::nullopt;
+}
+
+std::optional<Finding> judge_export(const Sample& given, exporter::Target target, Reach& reach) {
+  Sample sample = with_static_shapes(given);
+  Sample at_ties;
+  const bool is_defined = if_defined([&] {
+    if (target == exporter::Target::QLinear) sample = with_regions_apart(sample);
+    at_ties = with_inputs_at_ties(sample, reach);
+  });
+  if (!is_defined) {
+    ++reach.meaningless_graphs;
+    return std::nullopt;
+  }
+  const Model lowered = exported(sample.model, target, reach);
+  if (std::optional<Finding> finding = compare_export(sample, lowered, target)) return finding;
+  return compare_export(at_ties, lowered, target);
 }
 
 }  // namespace
@@ -88,22 +119,11 @@ Model exported(const Model& model, exporter::Target target, Reach& reach) {
 }
 
 Judge export_judge(exporter::Target target) {
-  const bool is_exact = target == exporter::Target::Exact;
-  const std::string replay = std::string("rewrite {0}/model.onnx -o {0}/export.onnx --target ") +
-                             (is_exact ? "exact" : "qlinear");
-  return [=](const Sample& given, Reach& reach) -> std::optional<Finding> {
+  return [target](const Sample& sample, Reach& reach) -> std::optional<Finding> {
     try {
-      Sample sample = with_static_shapes(given);
-      std::vector<Tensor> expected;
-      const bool is_defined = if_defined([&] {
-        sample = with_inputs_at_ties(is_exact ? sample : with_regions_apart(sample), reach);
-        expected = Program(sample.model, sample.inputs).run_oracle(sample.inputs);
-      });
-      if (is_defined) return compare_export(sample, expected, target, replay, reach);
-      ++reach.meaningless_graphs;
-      return std::nullopt;
+      return judge_export(sample, target, reach);
     } catch (const std::exception& error) {
-      return failure(error, given, replay);
+      return failure(error, sample, replay_of(target));
     }
   };
 }

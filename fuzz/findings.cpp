@@ -24,6 +24,8 @@ void save_sample(const Sample& sample, const std::filesystem::path& folder) {
   } catch (const std::exception& error) {
     saved.model.doc_string += fmt::format(" The oracle has no outputs for it: {}", error.what());
   }
+  // An earlier run may have left more tensors under the same name.
+  std::filesystem::remove_all(folder / "test_data_set_0");
   save_case(saved, folder);
 }
 
