@@ -43,7 +43,8 @@ Tensor elementwise_output(const Site& site, const Arithmetic& arithmetic) {
 }
 
 Tensor output_of(const Site& site, const Arithmetic& arithmetic) {
-  if (arithmetic.is_exact()) return exact_output(site);
+  const bool is_empty = element_count(site.value(site.region.output).shape) == 0;
+  if (arithmetic.is_exact() || is_empty) return exact_output(site);
   if (const std::vector<NodeId> nodes = product_nodes(site); !nodes.empty())
     return product_output(site, nodes, arithmetic);
   if (needs_no_rescaling(site)) return exact_output(site);

@@ -116,7 +116,8 @@ Judgement judge_float_quantization(const Site& site, const Tail& tail, const Ari
   if (allowed > 0) return {1};
   Tensors tensors = blank_inputs(site);
   const double tie = tail.clamp.high > 0 ? 0.5 : -0.5;
-  std::ranges::fill(tensors[tail.start].elements<float>(), static_cast<float>(tie * tail.scale));
+  if (!site.value(tail.start).constant)
+    std::ranges::fill(tensors[tail.start].elements<float>(), static_cast<float>(tie * tail.scale));
   return {1, run_both(site, tensors, arithmetic, allowed)};
 }
 

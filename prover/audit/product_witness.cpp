@@ -203,7 +203,8 @@ std::optional<Evidence> find_error(const Site& site, const ProductSurvey& survey
                                    const TargetProduct& target,
                                    const std::vector<ChannelBound>& bounds, int64_t allowed) {
   const auto badness = [&](int64_t channel) {
-    return std::tuple(bounds[channel].bound_ulp.value_or(INT64_MAX), bounds[channel].shift, -channel);
+    return std::tuple(bounds[channel].bound_ulp.value_or(INT64_MAX), bounds[channel].shift,
+                      -channel);
   };
   std::vector<int64_t> channels;
   for (int64_t channel = 0; channel < std::ssize(bounds); ++channel) {

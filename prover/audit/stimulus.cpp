@@ -8,6 +8,7 @@ namespace exactq::prover {
 namespace {
 
 constexpr int kElementsTried = 128;
+constexpr int64_t kStepsSearched = 256;
 constexpr size_t kSumsTried = 16;
 
 // `solve` is told the channel and how many elements were solved so far.
@@ -31,18 +32,35 @@ int aim_at_elements(const Site& site, const Product& product, std::mt19937_64& r
   return solved;
 }
 
+// A random stretch of the range in which the exact code changes at most kStepsSearched times.
+Range stretch_of(const Comparison& comparison, std::mt19937_64& random) {
+  Range range = comparison.range;
+  const auto steps_in = [&](Range part) {
+    return std::abs(comparison.exact(part.high) - comparison.exact(part.low));
+  };
+  while (steps_in(range) > kStepsSearched && range.high - range.low > 1) {
+    const int64_t middle = range.low + (range.high - range.low) / 2;
+    const bool is_lower =
+        static_cast<int64_t>(random() % steps_in(range)) < steps_in({range.low, middle});
+    (is_lower ? range.high : range.low) = middle;
+  }
+  return range;
+}
+
 // The sums beside a change of the exact code, over their stride; the most telling first.
-std::vector<int64_t> telling_sums(const Comparison& comparison, bool prefers_errors,
-                                  std::mt19937_64& random) {
-  std::vector<int64_t> points = comparison.suspects(-1);
-  std::erase_if(points,
-                [&](int64_t t) { return comparison.exact(t - 1) == comparison.exact(t + 1); });
-  std::ranges::shuffle(points, random);
-  std::ranges::sort(points, {}, [&](int64_t t) {
-    return std::pair(prefers_errors && comparison.distance_at(t) == 0,
-                     comparison.exact.distance_to_tie(t));
-  });
-  points.resize(std::min(points.size(), kSumsTried));
+std::vector<int64_t> telling_sums(Comparison comparison, std::mt19937_64& random) {
+  const bool prefers_errors = random() % 2 == 0;
+  comparison.range = stretch_of(comparison, random);
+  std::vector<std::tuple<bool, double, uint64_t, int64_t>> ranked;
+  for (const int64_t t : comparison.suspects(-1)) {
+    if (comparison.exact(t - 1) == comparison.exact(t + 1)) continue;
+    ranked.emplace_back(prefers_errors && comparison.distance_at(t) == 0,
+                        comparison.exact.distance_to_tie(t), random(), t);
+  }
+  std::ranges::sort(ranked);
+  std::vector<int64_t> points;
+  for (size_t i = 0; i < std::min(ranked.size(), kSumsTried); ++i)
+    points.push_back(std::get<3>(ranked[i]));
   return points;
 }
 
@@ -56,9 +74,9 @@ int aim_at_ties(const Site& site, const ProductSurvey& survey, const TargetProdu
       site, survey.product, random, tensors, [&](Aim& aim, int64_t channel, int) {
         const Comparison comparison =
             comparison_of(survey, target != nullptr ? *target : exact, channel);
-        return std::ranges::any_of(
-            telling_sums(comparison, random() % 2 == 0, random),
-            [&](int64_t t) { return aim.at(t * survey.reaches[channel].stride); });
+        return std::ranges::any_of(telling_sums(comparison, random), [&](int64_t t) {
+          return aim.at(t * survey.reaches[channel].stride);
+        });
       });
 }
 

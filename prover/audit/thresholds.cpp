@@ -34,15 +34,18 @@ int64_t Comparison::largest_distance(int64_t most) const {
 }
 
 std::vector<int64_t> Comparison::suspects(int64_t allowed) const {
-  std::vector<int64_t> points;
+  std::vector<std::tuple<int64_t, int64_t, int64_t>> ranked;
   const auto consider = [&](int64_t t) {
-    if (range.contains({t, t}) && distance_at(t) > allowed) points.push_back(t);
+    if (!range.contains({t, t})) return true;
+    if (const int64_t distance = distance_at(t); distance > allowed)
+      ranked.emplace_back(-distance, std::abs(t), t);
     return true;
   };
   visit_ends_of_steps(exact, range, consider);
   for (const int64_t t : {int64_t{0}, monotone.low - 1, monotone.high + 1}) consider(t);
-  std::ranges::sort(points, {},
-                    [&](int64_t t) { return std::tuple(-distance_at(t), std::abs(t), t); });
+  std::ranges::sort(ranked);
+  std::vector<int64_t> points;
+  for (const auto& [distance, magnitude, t] : ranked) points.push_back(t);
   return points;
 }
 
