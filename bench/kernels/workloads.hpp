@@ -19,7 +19,8 @@ struct MatrixProduct {
   int64_t multiplications() const { return rows * depth * columns; }
 };
 
-// Of a square image, padded so that it keeps its size.
+// Of a square image, padded so that it keeps its size. Taps on the padding count too, so a kernel
+// that skips them can seem to pass the limit.
 struct Convolution {
   int64_t side;
   int64_t inputs;
