@@ -77,7 +77,8 @@ int64_t softmax_row(const RowOfCodes<Lane<V>>& row, const SoftmaxParameters<Lane
   const V factor(parameters.inverse_output_scale /
                  across_lanes(sum, [](V a, V b) { return a + b; }));
 
-  const T relative = T{1.01} * static_cast<T>(row.length / kLanes<V> + 18) * kUnit<T>;
+  const int64_t factors = row.length / kLanes<V> + 18;
+  const T relative = T{1.01} * static_cast<T>(factors) * kUnit<T>;
   return decide_row<V>(row, relative, 0,
                        [=](int64_t at, int64_t) { return load<V>(powers + at) * factor; });
 }
