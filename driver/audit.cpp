@@ -7,7 +7,7 @@
 
 #include "driver/audit_region.hpp"
 #include "driver/cases.hpp"
-#include "driver/cut.hpp"
+#include "driver/cutter.hpp"
 #include "driver/program.hpp"
 #include "driver/rewrite.hpp"
 #include "driver/run.hpp"
@@ -64,7 +64,7 @@ void note_shared_biases(std::vector<Row>& rows) {
 void save_witness(const Model& model, const Graph& graph, const Cutter& cutter,
                   const Region& region, AuditedLayer::Found& found,
                   const std::filesystem::path& folder) {
-  std::optional<Cut> cut = cutter.cut(region);
+  std::optional<Piece> cut = cutter.cut(region);
   if (!cut) return;
   DataSet set{.outputs = {oracle::evaluate(graph, region, found.inputs)}};
   for (const ValueId id : cut->inputs) {
@@ -84,8 +84,9 @@ std::vector<AuditFinding> collect_findings(const Model& model, const Graph& grap
     for (AuditedLayer::Found& found : rows[i].layer.found)
       all.emplace_back(std::move(found)).finding.layer = i;
   }
-  std::ranges::sort(all, {},
-                           [](const auto& found) { return std::tuple(-found.finding.cost_ulp, found.finding.layer, found.finding.kind); });
+  std::ranges::sort(all, {}, [](const auto& found) {
+    return std::tuple(-found.finding.cost_ulp, found.finding.layer, found.finding.kind);
+  });
   if (!options.witness_directory.empty()) {
     const Cutter cutter(model, graph);
     for (size_t i = 0; i < all.size(); ++i) {

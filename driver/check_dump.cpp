@@ -16,7 +16,6 @@ namespace exactq {
 namespace {
 
 using dump::Candidate;
-using judging::Piece;
 using judging::Trial;
 
 // Across more roundings than this, the error that is allowed hides most faults.
@@ -276,7 +275,7 @@ class DumpChecker {
   const dump::Folder folder_;
   const std::vector<InputFacts> given_;
   const Program program_;
-  const judging::Cutter cutter_;
+  const Cutter cutter_;
   const dump::Dump dump_;
   judging::Witnesses witnesses_;
   Tensors dumped_;

@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "driver/cut.hpp"
+#include "driver/cutter.hpp"
 #include "driver/describe.hpp"
 #include "driver/run.hpp"
 #include "driver/samples.hpp"
@@ -114,7 +114,7 @@ class Writer {
  private:
   struct Layer {
     const Region* region;
-    Cut cut;
+    Piece cut;
   };
 
   const Graph& graph() const { return program_.graph(); }
@@ -123,7 +123,7 @@ class Writer {
     const Cutter cutter(model_, graph());
     for (const Region& region : program_.regions()) {
       if (!is_quantized(graph(), region)) continue;
-      if (std::optional<Cut> cut = cutter.cut(region))
+      if (std::optional<Piece> cut = cutter.cut(region))
         layers_.push_back({&region, std::move(*cut)});
     }
     // The Q of a float input leads only if nothing else can.

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "graph/builder.hpp"
+#include "graph/prune.hpp"
 
 namespace exactq::fuzz {
 
@@ -34,22 +35,12 @@ void fix(Sample& sample, const std::string& name, const Tensor& value) {
 
 void prune(Sample& sample) {
   Model& model = sample.model;
+  drop_unused(model);
   std::set<std::string> needed;
   for (const Port& output : model.outputs) needed.insert(output.name);
-  const auto is_needed = [&](const std::string& name) {
-    return !name.empty() && needed.contains(name);
-  };
-  std::vector<ModelNode> kept;
-  for (auto node = model.nodes.rbegin(); node != model.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs, is_needed)) continue;
-    needed.insert(node->inputs.begin(), node->inputs.end());
-    kept.push_back(std::move(*node));
-  }
-  std::ranges::reverse(kept);
-  model.nodes = std::move(kept);
-  std::erase_if(model.initializers, [&](const auto& entry) { return !is_needed(entry.first); });
+  for (const ModelNode& node : model.nodes) needed.insert(node.inputs.begin(), node.inputs.end());
   for (auto i = std::ssize(model.inputs) - 1; i >= 0; --i) {
-    if (is_needed(model.inputs[i].name)) continue;
+    if (needed.contains(model.inputs[i].name)) continue;
     model.inputs.erase(model.inputs.begin() + i);
     sample.inputs.erase(sample.inputs.begin() + i);
   }

@@ -39,8 +39,8 @@ struct Graph {
   std::vector<ValueId> outputs;  // Likewise. All are stored; one may be an input or a constant.
   // Model tensors that are another value under a second name, as after an Identity.
   std::vector<std::pair<std::string, ValueId>> aliases;
-  // Whether some Resize copies other elements if its positions are computed in float32.
-  bool has_close_positions = false;
+  // Why a correct runtime may pick other elements than this graph does; empty if none may.
+  std::string_view ambiguity;
 
   ValueId add_value(Value value);
   // Appends a node and its output.

@@ -68,10 +68,25 @@ TEST_F(Resolve, AProductRoundsWhatComesUnquantizedFromAnother) {
   EXPECT_FALSE(product_rounds(dequantize(quantize(real_product(), 1, Int8), 1, Int8)));
 
   const std::string cast_codes = node("Cast", {real_product()}, {{"to", int64_t{3}}});
-  EXPECT_TRUE(product_rounds(dequantize(cast_codes, 1, Int8)));
+  EXPECT_FALSE(product_rounds(dequantize(cast_codes, 1, Int8)));
+  const std::string wide = node("Cast", {real_product()}, {{"to", int64_t{6}}});
+  EXPECT_TRUE(product_rounds(dequantize(wide, 1, Int32)));
   const std::string scale = node("ReduceMax", {real_product()});
   EXPECT_FALSE(product_rounds(node("DequantizeLinear", {input("w", Int8, {2, 2}), scale})));
   EXPECT_FALSE(product_rounds(node("Reshape", {real_input(), node("Shape", {real_product()})})));
+}
+
+TEST_F(Resolve, NegativeAutomaticPaddingIsAmbiguous) {
+  const auto ambiguity_at_stride = [&](int64_t stride) {
+    output(node("MaxPool", {input("x", Float32, {1, 1, 6})},
+                {{"auto_pad", "SAME_UPPER"},
+                 {"kernel_shape", std::vector<int64_t>{1}},
+                 {"strides", std::vector{stride}}}),
+           Float32);
+    return graph().ambiguity;
+  };
+  EXPECT_TRUE(ambiguity_at_stride(2).empty());
+  EXPECT_FALSE(ambiguity_at_stride(3).empty());
 }
 
 TEST_F(Resolve, AnIntegerProductIsOneRegion) {

@@ -17,7 +17,7 @@ bool has_constant_grid(const Graph& graph, const Node& node) {
 
 }  // namespace
 
-Dump::Dump(const Folder& folder, const Graph& graph, const judging::Cutter& cutter)
+Dump::Dump(const Folder& folder, const Graph& graph, const Cutter& cutter)
     : folder_(folder), graph_(graph) {
   std::vector<const Node*> grids(graph.values.size());
   for (const Node& node : graph.nodes) {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "driver/cutter.hpp"
 #include "driver/dump/folder.hpp"
 #include "driver/dump/readings.hpp"
-#include "driver/judging/cutter.hpp"
 
 namespace exactq::dump {
 
@@ -21,7 +21,7 @@ struct Candidate : Reading {
 class Dump {
  public:
   // All three must outlive the dump.
-  Dump(const Folder& folder, const Graph& graph, const judging::Cutter& cutter);
+  Dump(const Folder& folder, const Graph& graph, const Cutter& cutter);
 
   struct Found {
     std::vector<Candidate> candidates;  // Each is another tensor. The plainest comes first.

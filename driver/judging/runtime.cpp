@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "driver/judging/cutter.hpp"
+#include "driver/cutter.hpp"
 #include "driver/judging/verdicts.hpp"
 
 namespace exactq::judging {

@@ -71,18 +71,16 @@ Judgement Trial::compare(size_t output, const Tensor& actual, int64_t max_ulp) c
 }
 
 std::string Trial::ambiguity(size_t output, const Tensor& actual, int64_t max_ulp) const {
-  bool has_close_positions = graph().has_close_positions;
+  std::string_view reason = graph().ambiguity;
   if (std::optional<Model> other = with_integer_lengths(model_, graph())) {
     const std::optional<Trial> trial = Trial::if_meaningful(std::move(*other), inputs_);
     if (trial && !trial->compare(output, actual, max_ulp).finding) {
       return "Resize with align_corners and scales takes the output's length as an integer, "
              "where ONNX's own tests leave it unrounded";
     }
-    has_close_positions |= trial && trial->graph().has_close_positions;
+    if (trial && reason.empty()) reason = trial->graph().ambiguity;
   }
-  return has_close_positions
-             ? "Resize has a position so near a boundary that float32 may put it on either side"
-             : "";
+  return std::string(reason);
 }
 
 Judgement Trial::judge(size_t output, const Tensor& actual, int64_t max_ulp) const {

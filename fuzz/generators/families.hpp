@@ -52,6 +52,7 @@ Flow add_max_pool(Draft& draft);
 Flow add_channels_last_max_pool(Draft& draft);
 Flow add_average_pool(Draft& draft);
 Flow add_global_pool(Draft& draft);
+Flow add_blocked_pool(Draft& draft);
 
 // reduction.cpp
 Flow add_reduce(Draft& draft);

@@ -66,6 +66,7 @@ constexpr Entry kFamilies[] = {
     {2, add_qlinear_binary, 10, true},
     {1, add_qlinear_concat, 10, true},
     {1, add_channels_last_max_pool, 10, true},
+    {2, add_blocked_pool, 10, true},
 };
 
 Family choose_family(Draft& draft) {

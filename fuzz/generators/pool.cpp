@@ -40,4 +40,27 @@ Flow add_global_pool(Draft& draft) {
   return x.moved(draft.node("GlobalAveragePool", {x.name}), shape).expected_in(extent);
 }
 
+// As ONNX Runtime's optimizer writes it: on images whose channels fill whole blocks.
+Flow add_blocked_pool(Draft& draft) {
+  constexpr int64_t kBlock = 16;
+  const std::string domain = "com.microsoft.nchwc.";
+  const Flow x = take(draft, kSpatial);
+  if (x.rank() != 4 || !x.quantization || x.size() > draft.habits.most_elements) return x;
+  Shape shape = x.shape;
+  shape[1] *= kBlock;
+  const std::string tiled = draft.node("Tile", {x.name, draft.builder.integers({1, kBlock, 1, 1})});
+  const std::string blocked = draft.node(domain + "ReorderInput", {tiled});
+
+  std::string op_type = draft.choose.one_in(2) ? "MaxPool" : "AveragePool";
+  Attributes attributes;
+  if (draft.choose.one_in(2)) {
+    op_type.insert(0, "Global");
+  } else {
+    attributes["kernel_shape"] = Integers{shape[2], shape[3]};
+  }
+  shape[2] = shape[3] = 1;
+  const std::string pooled = draft.node(domain + op_type, {blocked}, attributes);
+  return x.moved(draft.node(domain + "ReorderOutput", {pooled}, {{"channels", shape[1]}}), shape);
+}
+
 }  // namespace exactq::fuzz

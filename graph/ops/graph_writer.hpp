@@ -41,7 +41,7 @@ class GraphWriter {
   void reserve_bytes(int64_t count);
   void reserve_tensor(DataType type, const Shape& shape);
 
-  void note_close_positions() { graph_.has_close_positions = true; }
+  void note_ambiguity(const char* reason) { graph_.ambiguity = reason; }
 
  protected:
   // All inputs come before any other value.

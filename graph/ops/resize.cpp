@@ -135,7 +135,10 @@ void read_resize(NodeReader& node) {
       throw BadInput("size {} is past Resize's limit of {}", axis.output_size, limits::kResizeTaps);
     }
     shape.push_back(axis.output_size);
-    if (has_close_position(method, axis)) node.note_close_positions();
+    if (has_close_position(method, axis)) {
+      node.note_ambiguity(
+          "Resize has a position so near a boundary that float32 may put it on either side");
+    }
   }
   limits::check_shape(shape);
   if (method.mode != ResizeMethod::Mode::Nearest) {

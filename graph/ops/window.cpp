@@ -68,6 +68,11 @@ PlacedWindow read_window(NodeReader& node, const Shape& input, const Shape& kern
     const int64_t size = input[2 + i];
     if (is_same(auto_pad)) {
       const int64_t reach = (divide_up(size, axis.stride) - 1) * axis.stride + extent_of(axis);
+      if (reach < size - 1) {
+        node.note_ambiguity(
+            "auto_pad's formula gives a negative padding, which ONNX's shape inference takes as "
+            "zero");
+      }
       const int64_t padding = std::max<int64_t>(reach - size, 0);
       axis.pad_begin = leading_share(padding, auto_pad);
       axis.pad_end = padding - axis.pad_begin;

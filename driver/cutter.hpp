@@ -2,14 +2,15 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "graph/graph.hpp"
 #include "graph/model.hpp"
+#include "graph/region.hpp"
 
-namespace exactq::judging {
+namespace exactq {
 
 // A part of a model as a model of its own. Its nodes are the original ones, with their constants,
 // so a runtime finds the same patterns to fuse.
@@ -34,6 +35,10 @@ class Cutter {
   // All that lies between `output` and the nearest values that are `known`, or inputs.
   Piece cut(ValueId output, const std::function<bool(ValueId)>& known) const;
 
+  // Nothing if the region's output lies inside one of the model's nodes. If one of its inputs does,
+  // the piece goes back to the visible values before that.
+  std::optional<Piece> cut(const Region& region) const;
+
  private:
   void add_name(const std::string& name, ValueId value);
   Port port_for(const std::string& name) const;
@@ -50,4 +55,4 @@ class Cutter {
   std::map<std::string, Tensor> from_shapes_;
 };
 
-}  // namespace exactq::judging
+}  // namespace exactq

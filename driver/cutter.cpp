@@ -1,8 +1,10 @@
-#include "driver/judging/cutter.hpp"
+#include "driver/cutter.hpp"
 
 #include <algorithm>
 
-namespace exactq::judging {
+#include "graph/submodel.hpp"
+
+namespace exactq {
 namespace {
 
 // The tensors that descend from an input.
@@ -50,8 +52,9 @@ void Cutter::add_name(const std::string& name, ValueId value) {
 }
 
 Port Cutter::port_for(const std::string& name) const {
-  const Value& value = graph_.values[visible_.at(name)];
-  return {name, value.type, std::vector<Dimension>(value.shape.begin(), value.shape.end())};
+  Port port = port_of(graph_.values[visible_.at(name)]);
+  port.name = name;
+  return port;
 }
 
 // One name stands for a real value and for its rounding, and only some nodes take the rounding.
@@ -103,4 +106,9 @@ Piece Cutter::cut(ValueId output, const std::function<bool(ValueId)>& known) con
   return piece;
 }
 
-}  // namespace exactq::judging
+std::optional<Piece> Cutter::cut(const Region& region) const {
+  if (names_[region.output].empty()) return std::nullopt;
+  return cut(region.output, [](ValueId) { return true; });
+}
+
+}  // namespace exactq
