@@ -39,9 +39,22 @@ struct ByteParameters {
   std::vector<float> scales;
   std::vector<float> offsets;
   std::vector<int32_t> margins;
+  int64_t terms;
   ByteRounding rounding;
 
-  ByteParameters(Choices& choose, int64_t columns) {
+  // ISAs may differ in which saturated estimates they hand over, so the answer must be the true
+  // one.
+  static int64_t settle(const void* context, int64_t channel, const int64_t* operands) {
+    const auto& self = *static_cast<const ByteParameters*>(context);
+    double value = self.offsets[channel];
+    for (int64_t i = 0; i < self.terms; ++i)
+      value += static_cast<double>(operands[i]) * self.scales[i * self.offsets.size() + channel];
+    const ByteRange range = self.rounding.range;
+    return std::clamp<int64_t>(std::llrint(value / kFixedOne) + range.zero_point, range.low,
+                               range.high);
+  }
+
+  ByteParameters(Choices& choose, int64_t columns, int64_t term_count = 1) : terms(term_count) {
     const bool per_channel = choose.one_in(2);
     const int64_t count = (per_channel ? columns : 1) + kSlack;
     const double unit = std::ldexp(kFixedOne, -static_cast<int>(choose.below(14)));
@@ -55,7 +68,7 @@ struct ByteParameters {
     }
     const bool is_exact = choose.one_in(2);
     if (is_exact) margins.assign(count, 0);
-    rounding = {{scales.data(), count, offsets.data(), kSettler},
+    rounding = {{scales.data(), count, offsets.data(), {this, settle}},
                 margins.data(),
                 margins[0],
                 is_exact,
@@ -151,11 +164,12 @@ Bytes requantize_bytes(const Kernels& kernels, Choices& choose) {
   const int64_t count = extent.rows * extent.columns;
   const auto kind = choose.pick(
       {ByteRequantization::OneTerm, ByteRequantization::TwoTerms, ByteRequantization::Product});
-  const Bytes first = random_buffer<uint8_t>(choose, count + kSlack, kByte);
-  const Bytes second = random_buffer<uint8_t>(choose, count + kSlack, kByte);
+  const Bytes first = random_buffer<uint8_t>(choose, count, kByte);
+  const Bytes second = random_buffer<uint8_t>(choose, count, kByte);
   const Operand a{first.data(), Element::UInt8, choose.between(-300, 300), extent.columns, 1};
   const Operand b{second.data(), Element::UInt8, choose.between(-300, 300), extent.columns, 1};
-  const ByteParameters parameters(choose, extent.columns);
+  const ByteParameters parameters(choose, extent.columns,
+                                  kind == ByteRequantization::TwoTerms ? 2 : 1);
   Bytes result(count);
   kernels.requantize_bytes({kind,
                             extent,
@@ -171,9 +185,9 @@ struct Matrix {
   Bytes bytes;
   Operand operand;
 
-  Matrix(Choices& choose, kernels::Extent extent) {
+  Matrix(Choices& choose, kernels::Extent extent, bool may_repeat = true) {
     const Element element = choose_element(choose);
-    const int64_t column_stride = choose.one_in(4) ? 0 : 1;
+    const int64_t column_stride = may_repeat && choose.one_in(4) ? 0 : 1;
     const int64_t width = column_stride == 0 ? 1 : extent.columns;
     const auto values = random_buffer<int64_t>(choose, extent.rows * width, {20, 127});
     bytes.resize(values.size() * size_of(element));
@@ -256,6 +270,26 @@ Bytes look_up(const Kernels& kernels, Choices& choose) {
   return entries;
 }
 
+Bytes look_up_pairs(const Kernels& kernels, Choices& choose) {
+  Bytes entries(choose_count(choose, 300));
+  const Bytes table = random_buffer<uint8_t>(choose, int64_t{256} * 256, kByte);
+  const Bytes first = random_buffer<uint8_t>(choose, std::ssize(entries), kByte);
+  const Bytes second = random_buffer<uint8_t>(choose, std::ssize(entries), kByte);
+  const PairTable pairs{table.data(), static_cast<uint16_t>(choose.between(1, 256)),
+                        static_cast<uint16_t>(choose.below(1 << 16))};
+  kernels.look_up_pairs(pairs, first.data(), second.data(), std::ssize(entries), entries.data());
+  return entries;
+}
+
+Bytes sum_each_row(const Kernels& kernels, Choices& choose) {
+  const kernels::Extent extent = choose_extent(choose);
+  const Matrix input(choose, extent, false);
+  const Element element = choose.pick({Element::Int32, Element::Int64});
+  Bytes result(extent.rows * size_of(element));
+  kernels.sum_each_row(extent, input.operand, {result.data(), element, 1});
+  return result;
+}
+
 Bytes convert(const Kernels& kernels, Choices& choose) {
   const kernels::Extent extent = choose_extent(choose);
   const Matrix input(choose, extent);
@@ -298,6 +332,8 @@ void test_one_input(std::span<const uint8_t> bytes) {
       {"quantize", quantize},
       {"dequantize", dequantize},
       {"look_up", look_up},
+      {"look_up_pairs", look_up_pairs},
+      {"sum_each_row", sum_each_row},
       {"convert", convert},
       {"copy", copy},
   });

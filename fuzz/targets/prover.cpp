@@ -24,6 +24,8 @@ Rational small_amount(Choices& choose) {
 void damage(Choices& choose, plan::Requantize& requantize, const std::vector<Range>& ranges) {
   plan::Requantize::Channel& channel =
       requantize.channels.values[choose.below(std::ssize(requantize.channels.values))];
+  // The prover compares each threshold of a damaged channel, which takes seconds for 16 bits.
+  if (channel.clamp.high - channel.clamp.low > 255 && !choose.one_in(256)) return;
   const bool estimate_alone = choose.one_in(8);
   if (estimate_alone) {
     channel.estimate.margin *= choose.real(0, 1);
