@@ -150,7 +150,7 @@ def qlinear(inputs: int, **attributes: Any) -> Recipe:
     return recipe
 
 
-WINDOW = {"kernel_shape": [3, 3], "pads": [1] * 4}
+WINDOW: dict[str, Any] = {"kernel_shape": [3, 3], "pads": [1] * 4}
 
 # Operators on dequantized tensors. The sample quantizes their result on a grid of its own.
 COMPUTING: dict[str, Recipe] = {

@@ -226,8 +226,8 @@ class ProductAuditor {
       if (!fits && !(has_too_large_bias_ && is_too_large(channel))) channels.push_back(channel);
     }
     if (channels.empty()) return std::nullopt;
-    std::ranges::sort(
-        channels, {}, [&](int64_t channel) { return result_.channels[channel].headroom_bits; });
+    std::ranges::sort(channels, {},
+                      [&](int64_t channel) { return result_.channels[channel].headroom_bits; });
     verdicts_.record(AuditFinding::Overflow, find_overflow(site_, survey_, wrapping, channels));
     return wrapping;
   }

@@ -123,7 +123,8 @@ std::vector<Line> rounding_lines(const Line& value, size_t count, const Ranges& 
   // An even code 2k is reached at 2k - 1/2, and an odd one only past 2k + 1/2.
   if (count == 2) return {raised / 2, for_ceiling(lowered / 2)};
   // Rounding ties up and rounding them down agree only where there is none.
-  if (count == 1 && same_floors(raised, lowered_to_grain(for_ceiling(lowered)), ranges)) return {raised};
+  if (count == 1 && same_floors(raised, lowered_to_grain(for_ceiling(lowered)), ranges))
+    return {raised};
   return {};
 }
 
