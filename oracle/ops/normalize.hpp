@@ -27,10 +27,10 @@ auto formula(const op::Normalize& op, const Operands<Number>& in) {
 
 template <class Number>
 auto formula(const op::BatchNormalize& op, const Operands<Number>& in) {
-  return [op, x = in[0], gain = in.broadcast(1), bias = in.broadcast(2), mean = in.broadcast(3),
-          variance = in.broadcast(4)](int64_t index) {
+  return [op, x = in.broadcast(0), gain = in.broadcast(1), bias = in.broadcast(2),
+          mean = in.broadcast(3), variance = in.broadcast(4)](int64_t index) {
     const Number deviation = sqrt(variance(index) + Number(op.epsilon));
-    return (x->at(index) - mean(index)) / deviation * gain(index) + bias(index);
+    return (x(index) - mean(index)) / deviation * gain(index) + bias(index);
   };
 }
 

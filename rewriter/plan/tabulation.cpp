@@ -69,23 +69,28 @@ Graph tabulation_graph(const Graph& graph, const Stretch& stretch, const Tabulat
   std::map<ValueId, ValueId> copies;
   for (const auto& [id, tensor] : tabulation.constants) copies[id] = add_constant(table, tensor);
   for (const auto& [id, sum] : tabulation.sums) {
-    // Clip's bounds have to stay scalars.
-    const bool is_bound = graph.values[id].shape.empty() &&
-                          std::ranges::all_of(sum.scales, [](const Array<Rational>& scale) {
-                            return scale.is_scalar() && scale.values.front() == 0;
-                          });
-    copies[id] = is_bound ? add(op::Affine{{}, sum.offset}, {}, {.real = true})
-                          : add(sum, operands, {.shape = shape, .real = true});
+    copies[id] = add(sum, operands, {.shape = shape, .real = true});
   }
+  const auto add_elementwise = [&](Operator op, std::vector<ValueId> inputs, const Value& like) {
+    Value output{.type = like.type, .real = like.real};
+    for (const ValueId input : inputs)
+      output.shape = broadcast(output.shape, table.values[input].shape).value();
+    return add(std::move(op), std::move(inputs), std::move(output));
+  };
   for (const NodeId id : stretch.nodes) {
     const Node& node = graph.nodes[id];
-    Value output{.type = graph.values[node.output].type, .real = graph.values[node.output].real};
+    const Value& output = graph.values[node.output];
     std::vector<ValueId> inputs;
-    for (const ValueId input : node.inputs) {
-      inputs.push_back(copies.at(input));
-      output.shape = broadcast(output.shape, table.values[inputs.back()].shape).value();
+    for (const ValueId input : node.inputs) inputs.push_back(copies.at(input));
+    if (std::holds_alternative<op::Clip>(node.op)) {
+      // Clip takes scalar bounds, but here they can vary from entry to entry.
+      const ValueId raised =
+          add_elementwise(op::Binary{op::Binary::Max}, {inputs[0], inputs[1]}, output);
+      copies[node.output] =
+          add_elementwise(op::Binary{op::Binary::Min}, {raised, inputs[2]}, output);
+    } else {
+      copies[node.output] = add_elementwise(node.op, std::move(inputs), output);
     }
-    copies[node.output] = add(node.op, std::move(inputs), std::move(output));
   }
 
   ValueId result = copies.at(last.output);
