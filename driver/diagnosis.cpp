@@ -25,7 +25,7 @@ std::string name_cause(const Graph& graph, const Region& region, const Tensors& 
       const Tensor output = prover::compute(graph, region, tensors, theory).output;
       if (output) return difference_between(output, foreign).max_ulp;
     } catch (const Error&) {
-      // A theory under which these inputs have no result explains nothing.
+      return std::nullopt;  // A theory under which these inputs have no result explains nothing.
     }
     return std::nullopt;
   };

@@ -55,7 +55,7 @@ class GeneralApply : public testing::TestWithParam<Isa> {
   }
 
   std::optional<Reals> stored(const Operator& op, const std::vector<Operand>& operands,
-                              DataType type, std::optional<Shape> shape = {}) {
+                              DataType type, const std::optional<Shape>& shape = {}) {
     const plan::Step step{plan::Apply{op},      {}, shape.value_or(operands[0].codes.shape()),
                           plan::Domain::Stored, {}, type};
     const auto result = apply(step, operands, GetParam());

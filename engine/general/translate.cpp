@@ -261,7 +261,7 @@ class Translator {
 
   // For a function(operands, shape, kernels).
   template <class Compute>
-  Id whole(std::vector<Id> operands, const Shape& shape, Compute compute) {
+  Id whole(std::vector<Id> operands, const Shape& shape, const Compute& compute) {
     const auto bound = [compute, shape, kernels = kernels_](const Enclosures& in) {
       return std::optional<Enclosure>(compute(in, shape, *kernels));
     };

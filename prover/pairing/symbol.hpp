@@ -12,7 +12,7 @@ struct Symbol {
   Shape shape;
   Order order;
 
-  static Symbol of(Term term) { return {term, term.shape}; }
+  static Symbol of(const Term& term) { return {term, term.shape}; }
   static Symbol of(const Exacts& values) {
     return of({Sum::fixed(compacted(values)), values.shape});
   }
