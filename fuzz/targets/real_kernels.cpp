@@ -152,8 +152,9 @@ Results row_of_codes(const Arithmetic<T>& kernels, Choices& choose) {
 
 template <class T>
 Results arithmetic(const Arithmetic<T>& kernels, Choices& choose) {
-  return choose.pick({pointwise<T>, pointwise<T>, store_and_load<T>, fold<T>, row_of_codes<T>})(
-      kernels, choose);
+  using Run = Results (*)(const Arithmetic<T>&, Choices&);
+  return choose.pick<Run>(
+      {pointwise<T>, pointwise<T>, store_and_load<T>, fold<T>, row_of_codes<T>})(kernels, choose);
 }
 
 Results enclose(const Kernels& kernels, Choices& choose) {
