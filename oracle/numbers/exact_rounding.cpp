@@ -26,36 +26,40 @@ struct Units {
   }
 };
 
+// What a fraction stands for. The rule on boundaries is for values that are only enclosed.
+enum class Known : uint8_t { Exactly, AsAnEnd };
+
 // Whether dividend / divisor is zero, or so small that a boundary that far away counts as met.
-bool is_negligible(const Whole& dividend, const Whole& divisor) {
-  if (!Effort::irrational()) return dividend.is_zero();
+bool is_negligible(const Whole& dividend, const Whole& divisor, Known known) {
+  if (known == Known::Exactly || !Effort::irrational()) return dividend.is_zero();
   return Whole(abs(dividend)) << Effort::kBoundaryBits <= divisor;
 }
 
-Whole nearest_ties_to_even(const Units& x) {
+Whole nearest_ties_to_even(const Units& x, Known known) {
   Whole whole;
   Whole remainder;
   divide_qr(x.dividend, x.divisor, whole, remainder);
   const Whole past_half = 2 * remainder - x.divisor;
-  const bool is_tie = is_negligible(past_half, 2 * x.divisor);
+  const bool is_tie = is_negligible(past_half, 2 * x.divisor, known);
   if (is_tie ? bit_test(whole, 0) : past_half > 0) ++whole;
   return whole;
 }
 
-Exact nearest_integer(const Fraction& x) {
-  const Exact magnitude(Fraction{nearest_ties_to_even(Units(x))});
+Exact nearest_integer(const Fraction& x, Known known) {
+  const Exact magnitude(Fraction{nearest_ties_to_even(Units(x), known)});
   return x.value.sign() < 0 ? -magnitude : magnitude;
 }
 
-double nearest_in_format(const Fraction& x, const FloatFormat& format) {
+double nearest_in_format(const Fraction& x, const FloatFormat& format, Known known) {
   if (x.value.is_zero()) return 0;
   Units units(x);
   const int64_t exponent = std::max<int64_t>(units.floor_log2(), format.min_exponent);
   const auto last_place = static_cast<int>(exponent - (format.precision - 1));
   units.divide_by_power_of_two(last_place);
   // Zero is the boundary between the two zeros.
-  if (is_negligible(units.dividend, units.divisor)) return 0;
-  const double rounded = std::ldexp(nearest_ties_to_even(units).convert_to<double>(), last_place);
+  if (is_negligible(units.dividend, units.divisor, known)) return 0;
+  const double rounded =
+      std::ldexp(nearest_ties_to_even(units, known).convert_to<double>(), last_place);
   return std::copysign(rounded > format.max ? INFINITY : rounded, x.value.sign());
 }
 
@@ -98,10 +102,11 @@ uint64_t low_bits(Whole x) {
 
 Exact round_to_integer(const Exact& x) {
   if (x.special()) return x;
-  if (x.fraction()) return nearest_integer(*x.fraction());
+  if (x.fraction()) return nearest_integer(*x.fraction(), Known::Exactly);
   const Enclosure& ends = *x.enclosure();
   if (is_huge(ends)) return hull(x - Exact(0.5), x + Exact(0.5));
-  return hull(nearest_integer(low_end(ends)), nearest_integer(high_end(ends)));
+  return hull(nearest_integer(low_end(ends), Known::AsAnEnd),
+              nearest_integer(high_end(ends), Known::AsAnEnd));
 }
 
 std::optional<int64_t> round_within(const Exact& x, Range range) {
@@ -112,9 +117,11 @@ std::optional<int64_t> round_within(const Exact& x, Range range) {
 
 std::optional<double> round_to_format(const Exact& x, const FloatFormat& format) {
   if (x.special()) return *x.special();
-  if (x.fraction()) return nearest_in_format(*x.fraction(), format);
-  const double low = nearest_in_format(limited(x.enclosure()->low(), kExponentLimit), format);
-  const double high = nearest_in_format(limited(x.enclosure()->high(), kExponentLimit), format);
+  if (x.fraction()) return nearest_in_format(*x.fraction(), format, Known::Exactly);
+  const double low =
+      nearest_in_format(limited(x.enclosure()->low(), kExponentLimit), format, Known::AsAnEnd);
+  const double high =
+      nearest_in_format(limited(x.enclosure()->high(), kExponentLimit), format, Known::AsAnEnd);
   if (low != high || std::signbit(low) != std::signbit(high)) return std::nullopt;
   return low;
 }
