@@ -39,7 +39,7 @@ class RangeSource final : public Source<Interval> {
 };
 
 template <class Function>
-Ranges each_element(const FloatStep& in, Function function) {
+Ranges each_element(const FloatStep& in, Function&& function) {
   Ranges ranges(element_count(in.site.output().shape));
   for (int64_t i = 0; i < std::ssize(ranges); ++i) ranges[i] = function(i);
   return ranges;

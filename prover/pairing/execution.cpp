@@ -319,6 +319,7 @@ Symbol execute(Algebra& algebra, const Graph& graph, const Region& region, const
     if (plan != nullptr) return PlanExecutor(algebra, *plan, input).run();
   } catch (const Unproved&) {
     // The nodes themselves always have terms, if only opaque ones.
+    return execute(algebra, graph, region, nullptr, input);
   }
   std::map<ValueId, Symbol> values;
   for (const NodeId id : region.nodes) {

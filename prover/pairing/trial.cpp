@@ -139,7 +139,7 @@ std::optional<Trial> Trials::find_witness(const Pair& pair) const {
       Trial trial = run(pair, leaves);
       if (trial.excess > (worst ? worst->excess : pair.allowed)) worst = std::move(trial);
     } catch (const NoMeaning&) {
-      // Such an input is no witness.
+      return false;  // Such an input is no witness.
     }
     return worst && worst->excess - pair.allowed >= kClearMargin;
   };
