@@ -102,8 +102,7 @@ class CodeComparison {
       return compare(slot, node.inputs[0], inner);
     }
     const bool is_max = node.op == Operator(op::Binary{op::Binary::Max});
-    if ((!is_max && node.op != Operator(op::Binary{op::Binary::Min})) || applies(slot, node))
-      return std::nullopt;
+    if (!is_max && node.op != Operator(op::Binary{op::Binary::Min})) return std::nullopt;
     for (const size_t input : {1, 0}) {
       const ValueId other = node.inputs[1 - input];
       if (derivation_.shape(other) != derivation_.shape(node.output)) continue;
