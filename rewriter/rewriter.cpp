@@ -52,6 +52,27 @@ std::optional<std::string> obstacle(const Lowering& lowering, const Node& node, 
   return std::nullopt;
 }
 
+// A plan does not compute what leads only to an empty tensor, so it would miss an error there.
+// A value that has a form has a meaning, unless an index is out of range.
+const Node* hides_errors(Lowering& lowering, const Region& region) {
+  const Graph& graph = lowering.graph;
+  const auto is_empty = [&](ValueId id) { return element_count(lowering.shape(id)) == 0; };
+  const auto is_doubtful = [&](ValueId id) {
+    return graph.values[id].real && !is_empty(id) && !lowering.form(id);
+  };
+  const auto gathers = [&](NodeId id) {
+    return std::holds_alternative<op::Gather>(graph.nodes[id].op);
+  };
+  for (const NodeId id : region.nodes) {
+    const Node& node = graph.nodes[id];
+    if (is_empty(node.output) && (std::ranges::any_of(node.inputs, is_doubtful) ||
+                                  std::ranges::any_of(region.nodes, gathers))) {
+      return &node;
+    }
+  }
+  return nullptr;
+}
+
 Slot decide(Lowering& lowering, Slot enclosure, plan::Decide action, DataType type) {
   const bool to_float = is_float(type);
   return lowering.steps.add({std::move(action),
@@ -202,6 +223,10 @@ Outcome lower(const Graph& graph, const Region& region, const Tensors& tensors,
     if (auto reason = obstacle(lowering, graph.nodes[node], node == region.nodes.back())) {
       return Refusal{std::move(*reason)};
     }
+  }
+  if (const Node* node = hides_errors(lowering, region)) {
+    return Refusal{
+        fmt::format("{} discards all of a tensor that may have no meaning", node->label)};
   }
   if (const MaybeSlot result = lower_last(lowering, graph.producer(region.output))) {
     return std::move(lowering).finish(*result);

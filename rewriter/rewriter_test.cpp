@@ -150,6 +150,15 @@ TEST(Refusal, NamesTheNodeAndTheCause) {
   EXPECT_NE(refusal.find("float8e4m3fn"), std::string::npos);
 }
 
+TEST(Refusal, AnEmptyResultHidesNoError) {
+  ModelBuilder builder;
+  const std::string logs =
+      builder.node("Log", {builder.dequantize(builder.input("x", Int8, {2}), 1, Int8)});
+  builder.output(builder.node("Slice", {logs, builder.integers({0}), builder.integers({0})}),
+                 Float32);
+  EXPECT_NE(lowered(builder).refusal.find("no meaning"), std::string::npos);
+}
+
 TEST(FieldMovement, AnAxisFollowsAReshape) {
   const Field by_channel({3, 1}, {1, 2, 3});
   EXPECT_EQ(reshaped(by_channel, {2, 3, 2}, {2, 6}), Field({1, 6}, {1, 1, 2, 2, 3, 3}));
