@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import timm
 import torch
 from huggingface_hub import hf_hub_download
@@ -59,7 +60,10 @@ def vit(scratch: Path) -> Path:
 
 
 def minilm(scratch: Path) -> Path:
-    return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", local_dir=scratch))
+    path = Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", local_dir=scratch))
+    # Per-channel DequantizeLinear needs opset 13.
+    onnx.save(onnx.version_converter.convert_version(onnx.load(path), 13), path)
+    return path
 
 
 MODELS: dict[str, tuple[Callable[[Path], Path], Callable[[np.random.Generator], Feeds]]] = {
