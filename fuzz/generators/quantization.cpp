@@ -33,6 +33,10 @@ Shape choose_granularity(Draft& draft, const Shape& shape, const Wish& wish, Qua
   const bool has_channels = wish.channel_axis != kWholeTensor;
   if (has_channels && (wish.is_strict || draft.has_opset(13)) && choose.one_in(2)) {
     result.axis = wish.channel_axis;
+    // Equal sizes hide a wrong axis, so runtimes take such a model for the usual one.
+    const bool has_twin =
+        !wish.is_strict && shape.size() > 1 && result.axis < 2 && shape[0] == shape[1];
+    if (has_twin && choose.one_in(2)) result.axis = 1 - result.axis;
   } else if (!wish.is_strict && draft.has_opset(13) && !shape.empty() &&
              choose.one_in(has_channels ? 4 : 8)) {
     result.axis = choose.below(std::ssize(shape));
