@@ -7,7 +7,6 @@
 namespace exactq::prover {
 
 Sum derive(const op::Dequantize& dequantize, const Site& site);
-Sum derive(const op::Affine& affine, const Site& site);
 Sum derive(const op::Unary& unary, const Site& site);
 Sum derive(const op::Clip& clip, const Site& site);
 Sum derive(const op::Binary& binary, const Site& site);

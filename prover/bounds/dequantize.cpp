@@ -10,10 +10,4 @@ Sum derive(const op::Dequantize& dequantize, const Site& site) {
             map_arrays<Rational>([](double x) { return x; }, scale)}}};
 }
 
-Sum derive(const op::Affine& affine, const Site& site) {
-  Sum total = Sum::fixed(affine.offset);
-  for (size_t i = 0; i < site.input_count(); ++i) total = total + site.sum(i) * affine.scales[i];
-  return total;
-}
-
 }  // namespace exactq::prover

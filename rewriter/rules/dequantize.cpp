@@ -16,13 +16,4 @@ MaybeForm rule(const op::Dequantize& dequantize, const Site& site) {
       {{std::move(scale), centered_codes(site.lowering, site.node, dequantize.granularity)}}};
 }
 
-MaybeForm rule(const op::Affine& affine, const Site& site) {
-  Form sum = Form::constant(compacted(affine.offset));
-  for (size_t i = 0; i < site.input_count(); ++i) {
-    if (!site.form(i)) return std::nullopt;
-    sum = std::move(sum) + *site.form(i) * compacted(affine.scales[i]);
-  }
-  return sum;
-}
-
 }  // namespace exactq::rewriter

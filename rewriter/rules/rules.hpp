@@ -9,7 +9,6 @@
 namespace exactq::rewriter {
 
 MaybeForm rule(const op::Dequantize& dequantize, const Site& site);
-MaybeForm rule(const op::Affine& affine, const Site& site);
 MaybeForm rule(const op::Unary& unary, const Site& site);
 MaybeForm rule(const op::Clip& clip, const Site& site);
 MaybeForm rule(const op::Binary& binary, const Site& site);
@@ -27,11 +26,11 @@ MaybeForm rule(const op::Pool& pool, const Site& site);
 MaybeForm rule(const op::Reduce& reduce, const Site& site);
 MaybeForm rule(const op::TopK& top, const Site& site);
 
-// These round, or are irrational.
+// These round, are irrational, or come from no model.
 template <class Op, class... Ops>
 concept OneOf = (std::same_as<Op, Ops> || ...);
-MaybeForm rule(const OneOf<op::Quantize, op::DynamicParameter, op::Round, op::Cast, op::Softmax,
-                           op::Normalize, op::BatchNormalize> auto&,
+MaybeForm rule(const OneOf<op::Quantize, op::DynamicParameter, op::Round, op::Cast, op::Affine,
+                           op::Softmax, op::Normalize, op::BatchNormalize> auto&,
                const Site&) {
   return std::nullopt;
 }
