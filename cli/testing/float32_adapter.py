@@ -45,8 +45,11 @@ def start(options: dict[str, str]) -> tuple[str, Load]:
     name, load_first = onnxruntime_adapter.start(options | {"optimization": "disable"})
 
     def load(model: bytes) -> Run:
-        if any(x.op_type.startswith("QLinear") for x in onnx.load_from_string(model).graph.node):
+        nodes = onnx.load_from_string(model).graph.node
+        if any(x.op_type.startswith("QLinear") for x in nodes):
             raise UnsupportedError("neither evaluator runs QLinear operators in floats")
+        if any({"auto_pad", "dilations"} <= {a.name for a in x.attribute} for x in nodes):
+            raise UnsupportedError("both evaluators leave dilations out of auto_pad's formula")
         first = load_first(model)
 
         def run(inputs: dict[str, Tensor], names: list[str]) -> list[Tensor]:
