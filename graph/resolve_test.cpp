@@ -89,6 +89,16 @@ TEST_F(Resolve, NegativeAutomaticPaddingIsAmbiguous) {
   EXPECT_FALSE(ambiguity_at_stride(3).empty());
 }
 
+TEST_F(Resolve, AnAntialiasedResizeToAFractionalLengthIsAmbiguous) {
+  const std::string scales = constant(Tensor::of_reals(Float32, {1}, {0.75}));
+  output(node("Resize", {input("x", Float32, {3}), "", scales},
+              {{"mode", "linear"},
+               {"antialias", int64_t{1}},
+               {"coordinate_transformation_mode", "align_corners"}}),
+         Float32);
+  EXPECT_FALSE(graph().ambiguity.empty());
+}
+
 TEST_F(Resolve, AnIntegerProductIsOneRegion) {
   const std::string codes = node("Cast", {real_product()}, {{"to", int64_t{3}}});
   const std::string sums = node("MatMulInteger", {codes, codes});

@@ -135,6 +135,12 @@ void read_resize(NodeReader& node) {
       throw BadInput("size {} is past Resize's limit of {}", axis.output_size, limits::kResizeTaps);
     }
     shape.push_back(axis.output_size);
+    // A model with the integer length as a size would have another filter, so it cannot stand in.
+    if (method.antialias && method.coordinates == ResizeMethod::Coordinates::AlignCorners &&
+        axis.scale < 1 && axis.length != axis.output_size) {
+      node.note_ambiguity(
+          "Resize with align_corners and scales may take the output's length as an integer");
+    }
     if (has_close_position(method, axis)) {
       node.note_ambiguity(
           "Resize has a position so near a boundary that float32 may put it on either side");
