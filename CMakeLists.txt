@@ -15,6 +15,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # Error bounds count every rounding, so the compiler must not fuse operations by itself.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fPIC)
+# With -fPIC, GCC would otherwise inline no function that another library might replace.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 
 find_package(fmt 9 REQUIRED)
 find_package(PkgConfig REQUIRED)

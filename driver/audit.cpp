@@ -8,6 +8,7 @@
 #include "driver/audit_region.hpp"
 #include "driver/cases.hpp"
 #include "driver/cutter.hpp"
+#include "driver/inputs.hpp"
 #include "driver/program.hpp"
 #include "driver/rewrite.hpp"
 #include "driver/run.hpp"

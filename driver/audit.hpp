@@ -5,11 +5,13 @@
 #include <vector>
 
 #include "driver/audit_results.hpp"
-#include "driver/inputs.hpp"
+#include "driver/input_options.hpp"
 #include "driver/progress.hpp"
 #include "prover/arithmetic/arithmetic.hpp"
 
 namespace exactq {
+
+struct Graph;
 
 struct AuditOptions {
   InputOptions inputs;  // For shapes, and for parameters that arrive at run time.
@@ -24,7 +26,7 @@ struct AuditOptions {
 Audit audit(const Model& model, const AuditOptions& options = {});
 
 // The same for a graph that is resolved already. `tensors` holds any run-time parameters.
-Audit audit(const Model& model, const Graph& graph, const Tensors& tensors,
+Audit audit(const Model& model, const Graph& graph, const std::vector<Tensor>& tensors,
             const AuditOptions& options = {});
 
 }  // namespace exactq

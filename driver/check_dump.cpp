@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "driver/dump/dump.hpp"
+#include "driver/inputs.hpp"
 #include "driver/judging/verdicts.hpp"
 #include "driver/judging/witnesses.hpp"
 #include "graph/error.hpp"

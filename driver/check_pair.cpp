@@ -9,6 +9,7 @@
 #include "driver/check_pair_witness.hpp"
 #include "driver/describe.hpp"
 #include "driver/diagnosis.hpp"
+#include "driver/inputs.hpp"
 #include "driver/threads.hpp"
 #include "graph/error.hpp"
 

@@ -1,5 +1,6 @@
 #include "driver/check_runtime.hpp"
 
+#include "driver/inputs.hpp"
 #include "driver/judging/runtime.hpp"
 #include "driver/judging/witnesses.hpp"
 #include "driver/runtime/command.hpp"

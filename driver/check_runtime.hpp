@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "driver/check_results.hpp"
-#include "driver/inputs.hpp"
+#include "driver/input_options.hpp"
 #include "driver/progress.hpp"
 #include "driver/runtime/options.hpp"
 

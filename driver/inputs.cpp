@@ -123,6 +123,13 @@ Shape default_shape(const Port& port, const Symbols& symbols) {
 
 std::vector<Tensor> load_given(const Model& model, const InputOptions& options) {
   std::vector<Tensor> given(model.inputs.size());
+  for (const auto& [name, value] : options.values) {
+    const auto port = std::ranges::find(model.inputs, name, &Port::name);
+    if (port == model.inputs.end())
+      throw BadInput("the model has no input {}; its inputs are: {}", name, input_names(model));
+    check_input(*port, value);
+    given[port - model.inputs.begin()] = value;
+  }
   for (const std::string& assignment : options.files) {
     const auto [input, file] = split_assignment(model, assignment);
     if (given[input]) throw BadInput("input {} is given twice", model.inputs[input].name);

@@ -1,22 +1,15 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
 
+#include "driver/input_options.hpp"
 #include "graph/resolve.hpp"
 
 // A model's inputs, from the user's files or made up.
 namespace exactq {
-
-struct InputOptions {
-  std::vector<std::string> files;   // NAME=FILE; or FILE, for a model with one input.
-  std::filesystem::path directory;  // Holds input_N.pb or input_N.npy.
-  std::vector<std::string> shapes;  // NAME=1,3,224,224
-  uint64_t seed = 0;                // For the inputs that are not given.
-};
 
 // The shape of every input, and the values of those that are given.
 std::vector<InputFacts> read_inputs(const Model& model, const InputOptions& options);

@@ -5,6 +5,7 @@
 
 #include "driver/audit.hpp"
 #include "driver/describe.hpp"
+#include "driver/inputs.hpp"
 #include "driver/samples.hpp"
 #include "driver/session.hpp"
 #include "driver/threads.hpp"

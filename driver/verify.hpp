@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "driver/inputs.hpp"
+#include "driver/input_options.hpp"
 #include "driver/progress.hpp"
 #include "driver/results.hpp"
 #include "kernels/isa.hpp"
