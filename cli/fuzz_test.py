@@ -1,8 +1,13 @@
 import json
 import os
+import re
+import resource
+import shlex
 import signal
 import subprocess
+import sys
 import time
+from pathlib import Path
 
 import onnx
 
@@ -39,3 +44,49 @@ def test_an_interrupted_campaign_still_reports(tmp_path):
         report = json.loads(campaign.communicate()[0])
     assert report["interrupted"]
     assert report["graphs"] > 0
+
+
+def faulty_runtime(tmp_path):
+    """The arguments for an adapter that refuses every model."""
+    adapter = tmp_path / "refuser.py"
+    example = Path(__file__).parent.parent / "examples/adapter/adapter.py"
+    adapter.write_text(example.read_text().replace("if model:", "if int('never'):"))
+    return ["--runtime", adapter, "--python", sys.executable, "--threads", "1"]
+
+
+def test_a_full_disk_leaves_nothing_half_written_and_names_the_finding(exactq, tmp_path):
+    def fill_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    command = [os.environ["EXACTQ"], "fuzz", "--graphs", "5", *faulty_runtime(tmp_path)]
+    done = subprocess.run(
+        command, cwd=tmp_path, capture_output=True, text=True, preexec_fn=fill_disk
+    )
+    assert done.returncode == 2
+    assert "File too large" in done.stderr
+    assert list(tmp_path.glob("findings/*")) == []
+
+    cause, again = re.search('to find "(.*)" again, run: exactq (.*)', done.stderr).groups()
+    report = json.loads(exactq(*shlex.split(again), "--json", "-", code=1).stdout)
+    assert [finding["cause"] for finding in report["findings"]] == [cause]
+
+
+def test_ctrl_c_saves_a_finding_that_is_being_shrunk(exactq, tmp_path):
+    arguments = faulty_runtime(tmp_path)
+    # Its second request is the shrinker's, and hangs.
+    hang = "if n: open('shrinking', 'w'); __import__('time').sleep(600)"
+    loop = "for n, line in enumerate(requests):\n        " + hang
+    arguments[1].write_text(arguments[1].read_text().replace("for line in requests:", loop))
+    command = [os.environ["EXACTQ"], "fuzz", *arguments, "--timeout", "600", "--json", "-"]
+    with subprocess.Popen(
+        [*command, "--out", "my findings"], cwd=tmp_path, stdout=subprocess.PIPE
+    ) as campaign:
+        while campaign.poll() is None and not (tmp_path / "shrinking").exists():
+            time.sleep(0.01)
+        campaign.send_signal(signal.SIGINT)
+        report = json.loads(campaign.communicate(timeout=60)[0])
+    [finding] = report["findings"]
+    assert report["interrupted"]
+    assert os.listdir(tmp_path / "my findings") == [Path(finding["case"]).name]
+    faulty_runtime(tmp_path)
+    exactq(*shlex.split(finding["replay"])[1:], code=1)

@@ -2,11 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "fuzz/differential.hpp"
-#include "fuzz/exports.hpp"
-#include "fuzz/runtime_judge.hpp"
-#include "graph/error.hpp"
-
 namespace exactq::cli {
 
 void JudgeArguments::declare(Options& options) {
@@ -20,19 +15,8 @@ void JudgeArguments::declare(Options& options) {
   other.declare(options);
 }
 
-fuzz::NamedJudge JudgeArguments::judge() const {
-  if (other.is_given()) {
-    if (!export_target.empty()) throw BadInput("give --runtime or --export, not both");
-    return fuzz::runtime_judge(other.runtime, other.max_ulp, other.words());
-  }
-  if (!export_target.empty()) {
-    return {fuzz::export_judge(export_target == "exact" ? exporter::Target::Exact
-                                                        : exporter::Target::QLinear),
-            {fmt::format("the {} export", export_target)}};
-  }
-  std::vector<std::string> names;
-  for (const Isa isa : engine.isas()) names.emplace_back(name_of(isa));
-  return {fuzz::differential_judge(fuzz::engines_on(engine.isas()), prove_one_in), names};
+fuzz::JudgeOptions JudgeArguments::options() const {
+  return {engine.isa, prove_one_in, export_target, other.runtime, other.max_ulp};
 }
 
 }  // namespace exactq::cli

@@ -2,7 +2,7 @@
 
 #include "cli/common.hpp"
 #include "cli/runtime_arguments.hpp"
-#include "fuzz/judge.hpp"
+#include "fuzz/judges.hpp"
 
 namespace exactq::cli {
 
@@ -11,10 +11,10 @@ struct JudgeArguments {
   EngineArguments engine;
   int64_t prove_one_in = 1;
   std::string export_target;
-  RuntimeArguments other{{.timeout_seconds = 10}};
+  RuntimeArguments other{fuzz::JudgeOptions().runtime};
 
   void declare(Options& options);
-  fuzz::NamedJudge judge() const;
+  fuzz::JudgeOptions options() const;
 };
 
 }  // namespace exactq::cli

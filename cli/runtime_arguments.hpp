@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "cli/options.hpp"
 #include "driver/runtime/options.hpp"
 
@@ -15,8 +13,6 @@ struct RuntimeArguments {
   void declare(Options& options);
   // Throws BadInput if there are options for a runtime, but no runtime.
   bool is_given() const;
-  // As a shell takes them.
-  std::string words() const;
 };
 
 }  // namespace exactq::cli

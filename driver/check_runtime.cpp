@@ -20,7 +20,7 @@ Check check_runtime(const Model& model, const RuntimeCheckOptions& options) {
   judging::Witnesses witnesses(options.witness_directory);
   const auto save = [&](Finding& finding, judging::Form, const judging::Trial& trial) {
     witnesses.save(finding, trial);
-    if (finding.witness.empty()) return;
+    if (finding.witness.empty() || options.runtime.function) return;
     write_file(std::filesystem::path(finding.witness) / runtime::kReproducer,
                runtime::reproducer_for(options.runtime));
   };

@@ -233,7 +233,11 @@ Audit audit_and_fix(const std::filesystem::path& input, const std::filesystem::p
                     const AuditOptions& options) {
   refuse_overwriting(input, output);
   refuse_overwriting(input, output.string() + ".data");
-  const Model model = load_model(input);
+  return audit_and_fix(load_model(input), output, options);
+}
+
+Audit audit_and_fix(const Model& model, const std::filesystem::path& output,
+                    const AuditOptions& options) {
   Audit result = audit(model, options);
   Fixed fixed = fix(model, options);
   save_model(fixed.model, output);

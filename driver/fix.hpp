@@ -16,7 +16,9 @@ struct Fixed {
 // plays no part.
 Fixed fix(const Model& model, const AuditOptions& options = {});
 
-// Audits the model at `input` and writes the fixed one, whole or not at all.
+// Audits a model and writes the fixed one, whole or not at all.
+Audit audit_and_fix(const Model& model, const std::filesystem::path& output,
+                    const AuditOptions& options = {});
 Audit audit_and_fix(const std::filesystem::path& input, const std::filesystem::path& output,
                     const AuditOptions& options = {});
 

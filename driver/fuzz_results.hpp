@@ -49,6 +49,9 @@ struct SavedFinding {
   std::string replay;  // A command.
 };
 
+// Graphs by their numbers: the first, and one past the last.
+using GraphRange = std::pair<uint64_t, uint64_t>;
+
 struct Fuzzing {
   struct Group {
     SavedFinding finding;
@@ -65,6 +68,7 @@ struct Fuzzing {
   bool interrupted = false;
   std::vector<Group> findings;  // One for each cause.
   Reach reach;
+  std::vector<GraphRange> ranges;  // Those that a campaign on a cluster has covered.
 
   double per_graph(int64_t total) const { return ratio(total, graphs); }
   double rate() const { return ratio(graphs, seconds); }

@@ -141,7 +141,12 @@ Rewriting rewrite_file(const fs::path& input, const fs::path& output,
   refuse_overwriting(input, output);
   // A model past 2 GiB has its weights written there.
   refuse_overwriting(input, output.string() + ".data");
-  Rewritten result = rewrite(load_model(input), options);
+  return rewrite_to_file(load_model(input), output, options);
+}
+
+Rewriting rewrite_to_file(const Model& model, const fs::path& output,
+                          const RewriteOptions& options) {
+  Rewritten result = rewrite(model, options);
   if (result.report.verdict == Verdict::Proved) {
     save_model(result.model, output);
     result.report.output = output.string();

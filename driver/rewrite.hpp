@@ -30,7 +30,9 @@ struct Rewritten {
 // proved stays as it was.
 Rewritten rewrite(const Model& model, const RewriteOptions& options);
 
-// From one file to another, which is not written if the verdict is undecided.
+// The output is not written if the verdict is undecided.
+Rewriting rewrite_to_file(const Model& model, const std::filesystem::path& output,
+                          const RewriteOptions& options);
 Rewriting rewrite_file(const std::filesystem::path& input, const std::filesystem::path& output,
                        const RewriteOptions& options);
 

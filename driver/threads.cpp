@@ -3,6 +3,8 @@
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
+#include "graph/interruption.hpp"
+
 namespace exactq {
 
 void with_threads(int threads, const std::function<void()>& work) {
@@ -11,10 +13,14 @@ void with_threads(int threads, const std::function<void()>& work) {
 
 void for_each_index(size_t count, const std::function<void(size_t)>& work) {
   constexpr size_t kFewestInParallel = 16;
+  const auto step = [&](size_t index) {
+    allow_interruption();
+    work(index);
+  };
   if (count >= kFewestInParallel) {
-    tbb::parallel_for(size_t{0}, count, work);
+    tbb::parallel_for(size_t{0}, count, step);
   } else {
-    for (size_t i = 0; i < count; ++i) work(i);
+    for (size_t i = 0; i < count; ++i) step(i);
   }
 }
 

@@ -8,6 +8,8 @@
 
 namespace exactq::fuzz {
 
+struct JudgeOptions;
+
 struct CampaignOptions {
   uint64_t seed = 0;
   uint64_t first = 0;  // The number of the first graph.
@@ -24,13 +26,25 @@ struct CampaignOptions {
   // Neither is called from two threads at once.
   std::function<void(int64_t graphs, double seconds, size_t causes)> on_progress;
   std::function<void(const SavedFinding&)> on_finding;
+
+  std::string judge_arguments;  // Those that make `exactq fuzz` use the same judge.
+
+  std::filesystem::path folder_for(std::string_view kind, uint64_t number) const;
 };
 
 // A campaign's graph, which depends on these two numbers alone.
 Sample sample_of(uint64_t seed, uint64_t number);
 
-// Judges generated graphs on all threads of the caller's oneTBB arena, each graph on one thread.
-// The first finding of each cause is shrunk and saved at once.
+// Judges generated graphs on as many threads as the caller's oneTBB arena has, each graph on one
+// thread. The earliest finding of each cause is shrunk and saved at once. If one cannot be saved,
+// it throws BadInput with the command that finds it again.
 Fuzzing run_campaign(const CampaignOptions& options, const Judge& judge);
+
+// The options as `exactq fuzz` completes them: 10 seconds unless they have an end, and more causes
+// for another runtime.
+CampaignOptions completed(CampaignOptions options, const JudgeOptions& judged);
+
+// What `exactq fuzz` does.
+Fuzzing run_campaign(const CampaignOptions& options, const JudgeOptions& judged);
 
 }  // namespace exactq::fuzz

@@ -2,7 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <atomic>
 #include <csignal>
+#include <thread>
 
 #include "driver/cases.hpp"
 #include "driver/replay.hpp"
@@ -11,6 +13,8 @@
 #include "fuzz/findings.hpp"
 #include "fuzz/signals.hpp"
 #include "graph/error.hpp"
+#include "graph/files.hpp"
+#include "graph/interruption.hpp"
 
 namespace exactq::fuzz {
 namespace {
@@ -107,6 +111,57 @@ TEST_F(Campaigns, ReachTheSameOnAnyNumberOfThreads) {
   const Reach together = run(judge, 200, 50, 2).reach;
   EXPECT_EQ(alone.operators, together.operators);
   EXPECT_EQ(alone.ties, together.ties);
+}
+
+std::vector<std::tuple<std::string, uint64_t, int64_t>> summary_of(const Fuzzing& result) {
+  std::vector<std::tuple<std::string, uint64_t, int64_t>> summary;
+  for (const Fuzzing::Group& group : result.findings)
+    summary.emplace_back(group.finding.cause, group.graph, group.count);
+  return summary;
+}
+
+TEST_F(Campaigns, FindTheSameWhenAnEarlierGraphTakesLonger) {
+  const Judge judge = judge_of(Impostor::WrongConv);
+  const Fuzzing alone = run(judge, 100);
+  fs::remove_all(folder);
+
+  const std::string slow = serialize_model(sample_of(0, alone.findings.at(0).graph).model);
+  const std::string last = serialize_model(sample_of(0, 99).model);
+  std::atomic<bool> is_at_last = false;
+  const Judge delaying = [&](const Sample& sample, Reach& reach) {
+    const std::string model = serialize_model(sample.model);
+    if (model == last) is_at_last = true;
+    while (model == slow && !is_at_last) std::this_thread::yield();
+    return judge(sample, reach);
+  };
+  EXPECT_EQ(summary_of(run(delaying, 100, 50, 2)), summary_of(alone));
+  EXPECT_EQ(find_cases(folder).size(), alone.findings.size());
+}
+
+TEST_F(Campaigns, SaveAFindingThatIsInterruptedWhileItIsShrunk) {
+  const Judge judge = judge_of(Impostor::WrongConv);
+  std::atomic<bool> has_found = false;
+  const Judge hanging = [&](const Sample& sample, Reach& reach) {
+    while (has_found) allow_interruption();
+    std::optional<Finding> finding = judge(sample, reach);
+    has_found = finding.has_value();
+    return finding;
+  };
+  const InterruptionScope scope([&] { return bool{has_found}; });
+  EXPECT_THROW(run(hanging, 100), Interrupted);
+  EXPECT_EQ(find_cases(folder).size(), 1);
+}
+
+TEST_F(Campaigns, KeepAnotherFindingOfTheSameGraph) {
+  std::string cause;
+  const Judge judge = [&](const Sample& sample, Reach&) {
+    return Finding{.kind = Finding::Mismatch, .cause = cause, .sample = sample, .most_trials = 0};
+  };
+  for (const char* each : {"one", "another", "one", "another"}) {
+    cause = each;
+    run(judge, 1);
+  }
+  EXPECT_EQ(find_cases(folder), (std::vector{folder / "finding-0-0", folder / "finding-0-0~2"}));
 }
 
 TEST_F(Campaigns, NameTheGraphOfACrash) {

@@ -1,43 +1,93 @@
 #include "fuzz/findings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <unistd.h>
 
 #include "driver/cases.hpp"
 #include "driver/inputs.hpp"
 #include "driver/program.hpp"
+#include "driver/runtime/command.hpp"
 #include "fuzz/explain.hpp"
 #include "fuzz/shrink.hpp"
 #include "graph/error.hpp"
 #include "graph/files.hpp"
+#include "graph/interruption.hpp"
 
 namespace exactq::fuzz {
 
-void save_sample(const Sample& sample, const std::filesystem::path& folder) {
-  Case saved{sample.model, {{sample.inputs}}};
+namespace {
+
+namespace fs = std::filesystem;
+
+Case case_of(const Sample& sample) {
+  Case made{sample.model, {{sample.inputs}}};
   try {
     const Program program(sample.model, sample.inputs);
-    for (size_t i = 0; i < saved.model.outputs.size(); ++i) {
+    for (size_t i = 0; i < made.model.outputs.size(); ++i) {
       const Shape& shape = program.graph().values[program.graph().outputs[i]].shape;
-      saved.model.outputs[i].shape.emplace(shape.begin(), shape.end());
+      made.model.outputs[i].shape.emplace(shape.begin(), shape.end());
     }
-    saved.data_sets[0].outputs = program.run_oracle(sample.inputs);
+    made.data_sets[0].outputs = program.run_oracle(sample.inputs);
   } catch (const std::exception& error) {
-    saved.model.doc_string += fmt::format(" The oracle has no outputs for it: {}", error.what());
+    made.model.doc_string += fmt::format(" The oracle has no outputs for it: {}", error.what());
   }
-  // An earlier run may have left more tensors under the same name.
-  std::filesystem::remove_all(folder / "test_data_set_0");
-  save_case(saved, folder);
+  return made;
 }
 
-SavedFinding save_finding(const Finding& finding, const std::filesystem::path& folder) {
+void save_whole(const Case& saved, const std::map<std::string, std::string>& files,
+                const fs::path& folder) {
+  const fs::path target = (fs::weakly_canonical(fs::absolute(folder)) / "").parent_path();
+  const fs::path staged =
+      target.parent_path() / fmt::format(".{}-{}", target.filename().string(), getpid());
+  try {
+    fs::create_directories(staged);
+    for (const auto& [name, contents] : files) write_file(staged / name, contents);
+    save_case(saved, staged);
+    fs::remove_all(target);
+    fs::rename(staged, target);
+  } catch (const std::exception& error) {
+    std::error_code ignored;
+    fs::remove_all(staged, ignored);
+    throw BadInput("{} was not saved: {}", folder.string(), error.what());
+  }
+}
+
+std::string replay_of(const Finding& finding, const std::string& folder) {
+  if (!finding.python_replay.empty())
+    return fmt::format(fmt::runtime(finding.python_replay), fmt::format("{:?}", folder));
+  return "exactq " + fmt::format(fmt::runtime(finding.replay), runtime::for_a_shell(folder));
+}
+
+bool holds(const fs::path& folder, const std::string& cause) {
+  try {
+    return load_model(folder / "model.onnx").doc_string.starts_with(cause + '.');
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+void save_sample(const Sample& sample, const fs::path& folder) {
+  save_whole(case_of(sample), {}, folder);
+}
+
+SavedFinding save_finding(const Finding& finding, const fs::path& folder) {
+  const InterruptionScope shield(nullptr);
   Sample sample = finding.sample;
   sample.model.doc_string = finding.cause + '.';
-  save_sample(sample, folder);
-  for (const auto& [name, contents] : finding.files) write_file(folder / name, contents);
-  return {
-      finding.cause,      finding.detail,
-      listing_of(sample), std::ssize(sample.model.nodes),
-      folder.string(),    "exactq " + fmt::format(fmt::runtime(finding.replay), folder.string())};
+  save_whole(case_of(sample), finding.files, folder);
+  return {finding.cause,      finding.detail,
+          listing_of(sample), std::ssize(sample.model.nodes),
+          folder.string(),    replay_of(finding, folder.string())};
+}
+
+fs::path place_for(const std::string& cause, const fs::path& folder) {
+  fs::path place = folder;
+  std::error_code absent;
+  for (int repeat = 2; fs::exists(place, absent) && !holds(place, cause); ++repeat)
+    place = fmt::format("{}~{}", folder.string(), repeat);
+  return place;
 }
 
 Shrinking shrink_case(const std::filesystem::path& source, const std::filesystem::path& folder,

@@ -98,6 +98,11 @@ Finding finding_of(const RuntimeFinding& found, Form form, const Trial& trial) {
   return finding;
 }
 
+std::string with_braces_doubled(const std::string& text) {
+  static const std::regex kBrace("[{}]");
+  return std::regex_replace(text, kBrace, "$&$&");
+}
+
 // Lends each caller an adapter, and starts another only when all are busy.
 class AdapterPool {
  public:
@@ -148,27 +153,33 @@ std::optional<Finding> judge_on(runtime::Adapter& adapter, int64_t max_ulp, cons
 
 }  // namespace
 
-NamedJudge runtime_judge(const RuntimeOptions& options, int64_t max_ulp,
-                         const std::string& arguments) {
+NamedJudge runtime_judge(const RuntimeOptions& options, int64_t max_ulp) {
   const auto pool = std::make_shared<AdapterPool>(options);
   std::unique_ptr<runtime::Adapter> first = pool->take();
   const std::string name = first->name();
   pool->give_back(std::move(first));
 
-  const std::string replay = "check {0}/model.onnx --input-dir {0}/test_data_set_0 " +
-                             std::regex_replace(arguments, std::regex("[{}]"), "$&$&");
-  const auto judge = [=, script = runtime::reproducer_for(options)](const Sample& sample,
-                                                                    Reach& reach) {
+  const auto judge = [=](const Sample& sample, Reach& reach) {
     std::unique_ptr<runtime::Adapter> adapter = pool->take();
     std::optional<Finding> finding = judge_on(*adapter, max_ulp, sample, reach);
     pool->give_back(std::move(adapter));
-    if (finding) {
-      finding->replay = replay;
-      finding->files[std::string(runtime::kReproducer)] = script;
-    }
+    if (finding) add_reproducer(*finding, options, max_ulp);
     return finding;
   };
   return {judge, {name}};
+}
+
+void add_reproducer(Finding& finding, const RuntimeOptions& options, int64_t max_ulp) {
+  if (options.function) {
+    finding.python_replay =
+        fmt::format(R"(exactq.check({{0}} + "/model.onnx", input_dir={{0}} + "/test_data_set_0", )"
+                    "runtime={}, max_ulp={})",
+                    with_braces_doubled(options.name), max_ulp);
+    return;
+  }
+  finding.replay = "check {0}/model.onnx --input-dir {0}/test_data_set_0 " +
+                   with_braces_doubled(runtime::arguments_of(options, max_ulp));
+  finding.files[std::string(runtime::kReproducer)] = runtime::reproducer_for(options);
 }
 
 }  // namespace exactq::fuzz

@@ -6,8 +6,10 @@
 namespace exactq::fuzz {
 
 // Judges another runtime as `check --runtime` does, on each sample's own inputs. Each thread keeps
-// an adapter. `arguments` are those that make `exactq check` use the same runtime.
-NamedJudge runtime_judge(const RuntimeOptions& options, int64_t max_ulp,
-                         const std::string& arguments);
+// an adapter.
+NamedJudge runtime_judge(const RuntimeOptions& options, int64_t max_ulp);
+
+// Gives a finding the command and the script that show it on this runtime.
+void add_reproducer(Finding& finding, const RuntimeOptions& options, int64_t max_ulp);
 
 }  // namespace exactq::fuzz

@@ -5,7 +5,7 @@
 
 #include "fuzz/edits.hpp"
 #include "fuzz/reductions/reductions.hpp"
-#include "fuzz/signals.hpp"
+#include "graph/interruption.hpp"
 
 namespace exactq::fuzz {
 namespace {
@@ -47,7 +47,8 @@ Finding shrink(Finding finding, const Judge& judge) {
   const Attempt attempt = [&](Sample sample) {
     prune(sample);
     for (Port& output : sample.model.outputs) output.shape.reset();
-    if (++trials > most_trials || is_interrupted() || !(size_of(sample) < size)) return false;
+    allow_interruption();
+    if (++trials > most_trials || !(size_of(sample) < size)) return false;
     std::optional<Finding> smaller = judge(sample, ignored);
     if (!smaller || smaller->kind != finding.kind || smaller->signature != finding.signature)
       return false;

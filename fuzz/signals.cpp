@@ -61,6 +61,8 @@ void handle_signals() {
   is_handling = true;
   for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) install(signal, on_crash);
   for (const int signal : {SIGINT, SIGTERM}) install(signal, on_interrupt);
+  // Past a limit on file size, a write is to fail as on a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
 }
 
 bool is_interrupted() { return interrupted; }
@@ -69,5 +71,14 @@ void note_graph(uint64_t seed, uint64_t number) {
   if (!position && is_handling) give_thread_a_signal_stack();
   position = {seed, number};
 }
+
+BlockedInterrupts::BlockedInterrupts() {
+  sigset_t interrupts;
+  sigemptyset(&interrupts);
+  sigaddset(&interrupts, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &interrupts, &before_);
+}
+
+BlockedInterrupts::~BlockedInterrupts() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
 }  // namespace exactq::fuzz

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <cstdint>
 
 // What a campaign does about signals, once the program has asked for it.
@@ -12,5 +13,16 @@ bool is_interrupted();
 
 // Says which graph this thread is at.
 void note_graph(uint64_t seed, uint64_t number);
+
+// While it lives, Ctrl-C goes to the other threads, which know their graphs.
+class BlockedInterrupts {
+ public:
+  BlockedInterrupts();
+  BlockedInterrupts(const BlockedInterrupts&) = delete;
+  ~BlockedInterrupts();
+
+ private:
+  sigset_t before_{};
+};
 
 }  // namespace exactq::fuzz

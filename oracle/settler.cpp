@@ -1,10 +1,13 @@
 #include "oracle/settler.hpp"
 
+#include "graph/interruption.hpp"
+
 namespace exactq::oracle {
 
 template <class Accept>
 void Settler::refine(int step, int64_t index, Accept accept) {
   for (int level = 0; level < kPrecisions; ++level) {
+    allow_interruption();
     const Effort effort(kFirstPrecision << level, schedule_.is_irrational());
     auto& evaluation = evaluations_[level];
     if (!evaluation) evaluation = std::make_unique<Evaluation<Exact>>(schedule_, *this);

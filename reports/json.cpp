@@ -143,6 +143,7 @@ std::string to_json(const Fuzzing& fuzzing) {
   json["engines"] = fuzzing.engines;
   json["threads"] = fuzzing.threads;
   json["graphs"] = fuzzing.graphs;
+  if (!fuzzing.ranges.empty()) json["ranges"] = fuzzing.ranges;
   json["seconds"] = fuzzing.seconds;
   json["interrupted"] = fuzzing.interrupted;
   json["mean_nodes"] = fuzzing.per_graph(fuzzing.reach.nodes);

@@ -4,16 +4,25 @@
 #include "reports/words.hpp"
 
 namespace exactq::reports {
+namespace {
+
+std::string headline(const Rewriting& rewriting) {
+  if (rewriting.verdict != Verdict::Proved) {
+    return line("undecided: {}: nothing was written, since --strict wants every region lowered",
+                rewriting.model);
+  }
+  if (rewriting.output.empty())
+    return line("rewrote {} for the {} target", rewriting.model, rewriting.target);
+  return line("wrote {} from {}, for the {} target", rewriting.output, rewriting.model,
+              rewriting.target);
+}
+
+}  // namespace
 
 std::string to_text(const Rewriting& rewriting) {
   const Rewriting::Counts& counts = rewriting.counts;
   const int64_t lowered = counts.exact + counts.within_one;
-  std::string text =
-      rewriting.output.empty()
-          ? line("undecided: {}: nothing was written, since --strict wants every region lowered",
-                 rewriting.model)
-          : line("wrote {} from {}, for the {} target", rewriting.output, rewriting.model,
-                 rewriting.target);
+  std::string text = headline(rewriting);
   text += line("  {} of {} lowered.", lowered, counted(lowered + counts.refused, "region"));
   if (counts.exact > 0)
     text += line("  Proved exact (0 ULP) for all inputs: {}.", counted(counts.exact, "region"));

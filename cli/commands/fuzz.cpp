@@ -9,9 +9,7 @@
 namespace exactq::cli {
 namespace {
 
-constexpr double kDefaultSeconds = 10;
 constexpr int64_t kNotGiven = -1;
-constexpr size_t kMostCausesInARuntime = 2000;
 
 void show_rate(int64_t graphs, double seconds, size_t causes) {
   show_status(fmt::format("fuzzing: {} graphs in {:.0f} s, {:.0f} a second, {}", graphs, seconds,
@@ -32,7 +30,7 @@ struct FuzzArguments {
   std::string folder = "findings";
   bool saves_all = false;
   std::string known;
-  JudgeArguments judged{.prove_one_in = 16};
+  JudgeArguments judged{.prove_one_in = fuzz::JudgeOptions().prove_one_in};
   ReportArguments report;
 
   void declare(Options& options) {
@@ -56,17 +54,11 @@ struct FuzzArguments {
                                   .on_progress = show_rate,
                                   .on_finding = announce};
     if (graphs != kNotGiven) options.graphs = graphs;
-    if (seconds != kNotGiven || graphs == kNotGiven)
-      options.seconds = seconds == kNotGiven ? kDefaultSeconds : seconds;
+    if (seconds != kNotGiven) options.seconds = seconds;
     if (!known.empty()) options.known = fuzz::KnownFindings(known);
-    if (judged.other.is_given()) options.causes = kMostCausesInARuntime;
-    const fuzz::NamedJudge named = judged.judge();
     fuzz::handle_signals();
-    const Fuzzing result = report.run([&] {
-      Fuzzing fuzzing = fuzz::run_campaign(options, named.judge);
-      fuzzing.engines = named.names;
-      return fuzzing;
-    });
+    const Fuzzing result =
+        report.run([&] { return fuzz::run_campaign(options, judged.options()); });
     return exit_code_of(result.verdict());
   }
 };

@@ -19,7 +19,7 @@ struct ShrinkArguments {
   }
 
   ExitCode run() const {
-    const fuzz::Judge judge = judged.judge().judge;
+    const fuzz::Judge judge = fuzz::make_judge(judged.options()).judge;
     return exit_code_of(
         report.run([&] { return fuzz::shrink_case(source, folder, judge); }).verdict());
   }

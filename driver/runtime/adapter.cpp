@@ -71,7 +71,9 @@ auto blaming(const RuntimeOptions& options, Function function) {
 
 }  // namespace
 
-Adapter::Adapter(RuntimeOptions options) : options_(std::move(options)) { start(); }
+Adapter::Adapter(RuntimeOptions options) : options_(std::move(options)), name_(options_.name) {
+  if (!options_.function) start();
+}
 
 Adapter::~Adapter() = default;
 
@@ -81,7 +83,7 @@ void Adapter::start() {
     process_ = std::make_unique<Process>(command);
   } catch (const BadInput& error) {
     throw BadInput("{}; {}", error.what(),
-                   command[0] == options_.python
+                   command[0] == python_of(options_)
                        ? "name a Python with --python"
                        : "--runtime takes onnxruntime, openvino, or an adapter's file or command");
   }
@@ -130,6 +132,7 @@ Reply Adapter::converse(const Model& model, const std::vector<Tensor>& inputs) {
 }
 
 Reply Adapter::run(const Model& model, const std::vector<Tensor>& inputs) {
+  if (options_.function) return options_.function(model, inputs);
   if (!process_) start();
   try {
     return converse(model, inputs);

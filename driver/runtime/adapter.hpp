@@ -5,26 +5,14 @@
 #include <vector>
 
 #include "driver/runtime/options.hpp"
-#include "graph/model.hpp"
 
 namespace exactq::runtime {
 
 class Process;
 
-struct Reply {
-  enum Kind : uint8_t {
-    Outputs,
-    Unsupported,  // The runtime says that it does not implement something in the model.
-    Refusal,
-    Hang,
-    Crash,
-  } kind = Outputs;
-  std::vector<Tensor> outputs;  // As many as the model has, of any types and shapes.
-  std::string message;
-};
-
 // Another runtime in a process of its own, which speaks the protocol of docs/runtimes.md. The
-// process is started again after a crash or a hang. For one thread.
+// process is started again after a crash or a hang. For one thread. If the options have a function,
+// that stands in for the process.
 //
 // Throws BadInput if the adapter does not start, or breaks the protocol.
 class Adapter {

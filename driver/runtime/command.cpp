@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cstdlib>
 #include <filesystem>
 #include <iomanip>
 #include <sstream>
@@ -40,7 +41,7 @@ std::vector<std::string> own_adapter(const RuntimeOptions& options) {
   }
   if (words[0].ends_with(".py")) {
     if (!fs::exists(words[0])) throw BadInput("the adapter {} does not exist", words[0]);
-    words.insert(words.begin(), options.python);
+    words.insert(words.begin(), python_of(options));
   }
   return words;
 }
@@ -53,11 +54,24 @@ std::string python_list(const std::vector<std::string>& words) {
 
 }  // namespace
 
+bool is_given(const RuntimeOptions& options) {
+  if ((options.name.empty() || options.function) && !options.settings.empty())
+    throw BadInput("--runtime-option needs --runtime, with a name or an adapter");
+  if (!(options.timeout_seconds > 0)) throw BadInput("--timeout must be more than 0");
+  return !options.name.empty();
+}
+
+std::string python_of(const RuntimeOptions& options) {
+  if (!options.python.empty()) return options.python;
+  const char* named = std::getenv("EXACTQ_PYTHON");
+  return named != nullptr && *named != '\0' ? named : "python3";
+}
+
 std::vector<std::string> adapter_command(const RuntimeOptions& options) {
   const std::string source(built_in_adapter(options));
   std::vector<std::string> command =
       source.empty() ? own_adapter(options)
-                     : std::vector<std::string>{options.python, "-c", kBootstrap,
+                     : std::vector<std::string>{python_of(options), "-c", kBootstrap,
                                                 std::string(embedded_file("protocol.py")), source};
   for (const std::string& setting : options.settings) {
     if (setting.find('=') == std::string::npos)
@@ -65,6 +79,22 @@ std::vector<std::string> adapter_command(const RuntimeOptions& options) {
     command.push_back(setting);
   }
   return command;
+}
+
+std::string for_a_shell(const std::string& word) {
+  if (word.find_first_of(" \t\n\"'\\$`&|;<>(){}[]*?!#~") == std::string::npos) return word;
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+std::string arguments_of(const RuntimeOptions& options, int64_t max_ulp) {
+  std::string text = "--runtime " + for_a_shell(options.name);
+  for (const std::string& setting : options.settings)
+    text += " --runtime-option " + for_a_shell(setting);
+  if (!options.python.empty()) text += " --python " + for_a_shell(options.python);
+  if (max_ulp != 1) text += fmt::format(" --max-ulp {}", max_ulp);
+  return text;
 }
 
 std::string reproducer_for(const RuntimeOptions& options) {

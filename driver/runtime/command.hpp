@@ -8,8 +8,17 @@
 
 namespace exactq::runtime {
 
+// Whether the options name a runtime. Throws BadInput if they make no sense.
+bool is_given(const RuntimeOptions& options);
+
+std::string python_of(const RuntimeOptions& options);
+
 // The program and arguments that start the adapter. Throws BadInput.
 std::vector<std::string> adapter_command(const RuntimeOptions& options);
+
+// Those that make the command use the same runtime, as a shell takes them.
+std::string arguments_of(const RuntimeOptions& options, int64_t max_ulp);
+std::string for_a_shell(const std::string& word);
 
 // A Python script that runs the case in its own folder on the runtime, with no help from exactq.
 std::string reproducer_for(const RuntimeOptions& options);

@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "graph/error.hpp"
+#include "graph/interruption.hpp"
 
 namespace exactq::runtime {
 namespace {
@@ -112,7 +113,8 @@ Process::Process(const std::vector<std::string>& command) {
 }
 
 Process::~Process() {
-  if (id_ != 0) finish(Clock::now() + std::chrono::seconds(2));
+  // Work that is being given up does not wait for a child that may hang.
+  if (id_ != 0) finish(Clock::now() + std::chrono::seconds(std::uncaught_exceptions() > 0 ? 0 : 2));
 }
 
 void Process::read_printed() {
@@ -138,6 +140,7 @@ void Process::wait_for(short events, Deadline deadline) {
     if (watched[1].revents != 0) read_printed();
     if (watched[0].revents != 0) return;
     if (ended || Clock::now() > deadline) throw Silence{!ended};
+    allow_interruption();
   }
 }
 

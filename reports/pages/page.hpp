@@ -11,6 +11,7 @@ struct Audit;
 struct AuditFinding;
 struct Check;
 struct Fuzzing;
+struct Rewriting;
 }  // namespace exactq
 
 // A result laid out for reading. The HTML and the JUnit report are two renderings of it.
@@ -65,6 +66,7 @@ Page page_of(const Replay& replay);
 Page page_of(const Audit& audit);
 Page page_of(const Check& check);
 Page page_of(const Fuzzing& fuzzing);
+Page page_of(const Rewriting& rewriting);
 
 // One page that needs no other file.
 std::string to_html(const Page& page);
