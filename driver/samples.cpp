@@ -1,7 +1,10 @@
 #include "driver/samples.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+
+#include "driver/random.hpp"
 
 namespace exactq {
 namespace {
@@ -60,7 +63,7 @@ int64_t Sampler::integer_in(Range range) {
          static_cast<int64_t>(random_() % static_cast<uint64_t>(range.high - range.low + 1));
 }
 
-int64_t Sampler::integer_for(const Use& use, DataType type, Spread spread) {
+Range Sampler::range_for(const Use& use, DataType type, Spread spread) {
   Range range = range_of(type);
   const auto narrow = [&](Range other) {
     range = {std::clamp(other.low, range.low, range.high),
@@ -74,9 +77,21 @@ int64_t Sampler::integer_for(const Use& use, DataType type, Spread spread) {
     narrow(use.scale < 0 ? Range{range.low, use.zero_point - 1}
                          : Range{use.zero_point + 1, range.high});
   }
-  if (spread == Spread::Edges && random_() % 4 != 0)
-    return random_() % 2 == 0 ? range.low : range.high;
-  return integer_in(range);
+  return {range.low, std::max(range.low, range.high)};
+}
+
+// Whole layers are sampled, so each element takes just one quick draw, and no branch.
+void Sampler::fill_with_integers(Tensor& tensor, Range range, bool favours_ends) {
+  const auto width = static_cast<uint64_t>(range.high - range.low + 1);  // At most 2^32.
+  Random stream(random_());
+  with_storage_type(tensor.type(), [&]<class T>(T) {
+    for (T& element : tensor.elements<T>()) {
+      const uint64_t bits = stream.next();
+      const std::array<uint64_t, 2> offsets{(bits >> 32) * width >> 32, (bits & 1) * (width - 1)};
+      const size_t is_end = int{favours_ends} & int{(bits & 6) != 0};
+      element = static_cast<T>(range.low + static_cast<int64_t>(offsets[is_end]));
+    }
+  });
 }
 
 double Sampler::real_for(const Use& use, Spread spread) {
@@ -93,16 +108,14 @@ double Sampler::real_for(const Use& use, Spread spread) {
 Tensor Sampler::sample(ValueId value, Spread spread) {
   const DataType type = graph_.values[value].type;
   Tensor tensor(type, graph_.values[value].shape);
-  const bool is_whole = is_integer(type);
-  for (int64_t i = 0; i < tensor.size(); ++i) {
-    if (spread == Spread::Uniform && i > 0) {
-      tensor.set_real(i, tensor.real_at(0));
-    } else if (is_whole) {
-      tensor.set_integer(i, integer_for(uses_[value], type, spread));
-    } else {
+  if (is_integer(type)) {
+    fill_with_integers(tensor, range_for(uses_[value], type, spread), spread == Spread::Edges);
+  } else {
+    for (int64_t i = 0; i < tensor.size(); ++i)
       tensor.set_real(i, representable(real_for(uses_[value], spread), type));
-    }
   }
+  for (int64_t i = 1; spread == Spread::Uniform && i < tensor.size(); ++i)
+    tensor.set_real(i, tensor.real_at(0));
   return tensor;
 }
 

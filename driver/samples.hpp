@@ -40,7 +40,8 @@ class Sampler {
 
   void note_uses(const Node& node);
   int64_t integer_in(Range range);
-  int64_t integer_for(const Use& use, DataType type, Spread spread);
+  static Range range_for(const Use& use, DataType type, Spread spread);
+  void fill_with_integers(Tensor& tensor, Range range, bool favours_ends);
   double real_for(const Use& use, Spread spread);
 
   const Graph& graph_;

@@ -1,7 +1,9 @@
 #include "oracle/dense_pass.hpp"
 
+#include <array>
 #include <map>
 
+#include "oracle/filters/strips.hpp"
 #include "oracle/parallel.hpp"
 #include "oracle/settler.hpp"
 
@@ -41,8 +43,8 @@ class DensePass {
       if (!schedule_[step].is_carried) multiply(step);
       if (schedule_[step].is_kept) keep(step);
     }
-    sweep(schedule_.output_step(), [&](Worker<Number>& worker, int64_t index, const Number& x) {
-      if (!destination.store(index, x)) worker.settler.store(index, destination, index);
+    share(schedule_.output_step(), [&](Worker<Number>& mine, int64_t begin, int64_t end) {
+      store_range(mine, begin, end, destination);
     });
     if constexpr (kCarries) carry();
   }
@@ -55,15 +57,41 @@ class DensePass {
     return *workers_[thread];
   }
 
-  template <class Take>
-  void sweep(int step, Take take) {
+  // Covers the step's elements with calls of task(worker, begin, end).
+  template <class Task>
+  void share(int step, Task task) {
     const int64_t count = element_count(schedule_.site(step).output().shape);
     if (is_worth_sharing(count, kElementsInATask)) workers_.resize(thread_count());
-    for_ranges(count, kElementsInATask, [&](int thread, int64_t begin, int64_t end) {
-      Worker<Number>& mine = worker(thread);
-      Source<Number>& formula = mine.values.formula(step);
-      for (int64_t index = begin; index < end; ++index) take(mine, index, formula.at(index));
-    });
+    for_ranges(count, kElementsInATask,
+               [&](int thread, int64_t begin, int64_t end) { task(worker(thread), begin, end); });
+  }
+
+  void store_element(Worker<Number>& mine, int64_t index, Destination& destination) {
+    if (!destination.store(index, mine.values.formula(schedule_.output_step()).at(index)))
+      mine.settler.store(index, destination, index);
+  }
+
+  void store_range(Worker<Number>& mine, int64_t begin, int64_t end, Destination& destination) {
+    if constexpr (!kCarries) {
+      if (StripEstimator::suits(schedule_)) return store_strips(mine, begin, end, destination);
+    }
+    for (int64_t index = begin; index < end; ++index) store_element(mine, index, destination);
+  }
+
+  void store_strips(Worker<Number>& mine, int64_t begin, int64_t end, Destination& destination) {
+    StripEstimator estimator(schedule_, sweeps_, mine.values);
+    std::array<double, StripEstimator::kLength> codes;
+    for (; begin < end; begin += StripEstimator::kLength) {
+      const int64_t count = std::min(StripEstimator::kLength, end - begin);
+      estimator.quantize(begin, std::span(codes).first(count));
+      for (int64_t k = 0; k < count; ++k) {
+        if (std::isnan(codes[k])) {
+          store_element(mine, begin + k, destination);
+        } else {
+          destination.store_code(begin + k, static_cast<int64_t>(codes[k]));
+        }
+      }
+    }
   }
 
   void multiply(int step) {
@@ -82,7 +110,10 @@ class DensePass {
       if (schedule_[step].is_carried) return carried_.extract(site.node.output).mapped();
     }
     std::shared_ptr<Number[]> elements(new Number[element_count(site.output().shape)]);
-    sweep(step, [&](Worker<Number>&, int64_t index, const Number& x) { elements[index] = x; });
+    share(step, [&](Worker<Number>& mine, int64_t begin, int64_t end) {
+      Source<Number>& formula = mine.values.formula(step);
+      for (int64_t index = begin; index < end; ++index) elements[index] = formula.at(index);
+    });
     return elements;
   }
 

@@ -23,6 +23,15 @@ class Destination {
     return true;
   }
 
+  // An integer that the type holds.
+  void store_code(int64_t position, int64_t code) {
+    if (mask_ <= UINT8_MAX) {
+      tensor_.elements<uint8_t>()[position] = static_cast<uint8_t>(code);
+    } else {
+      tensor_.set_integer(position, code);
+    }
+  }
+
   Tensor& tensor() { return tensor_; }
 
  private:
@@ -38,12 +47,7 @@ class Destination {
   void set_float(int64_t position, double value);
 
   void set_wrapped(int64_t position, uint64_t bits) {
-    const uint64_t wrapped = ((bits & mask_) ^ sign_bit_) - sign_bit_;
-    if (mask_ <= UINT8_MAX) {
-      tensor_.elements<uint8_t>()[position] = static_cast<uint8_t>(wrapped);
-    } else {
-      tensor_.set_integer(position, static_cast<int64_t>(wrapped));
-    }
+    store_code(position, static_cast<int64_t>(((bits & mask_) ^ sign_bit_) - sign_bit_));
   }
 
   Site site_;

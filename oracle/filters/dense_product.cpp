@@ -178,6 +178,26 @@ bool DenseProduct::sum_codes(const Site& site, const Contraction& terms) {
   return true;
 }
 
+// The product of two scales is exact.
+void DenseProduct::estimate_code_sums(int64_t begin, Estimates sums) const {
+  for (int64_t first = 0; first < sums.count;) {
+    const int64_t line = (begin + first) / columns_;
+    const int64_t column = (begin + first) % columns_;
+    const Estimates row = sums.part(first, std::min(sums.count - first, columns_ - column));
+    const int32_t* codes = &code_sums_[begin + first];
+    const double row_scale = row_scales_[line];
+    if (columns_differ_) {
+      const double* scales = &column_scales_[line / rows_ * columns_ + column];
+      for (int64_t k = 0; k < row.count; ++k)
+        row.set_rounded(k, codes[k] * (row_scale * scales[k]));
+    } else {
+      const double scale = row_scale * column_scales_[0];
+      for (int64_t k = 0; k < row.count; ++k) row.set_rounded(k, codes[k] * scale);
+    }
+    first += row.count;
+  }
+}
+
 // Take an element's lower end a as its value, with r the width of its interval. For n terms, let
 // u = (n + 8) * 2^-52 and give the element the magnitude A = |a| + r / u; likewise b, s and B.
 // (1) Rounding n products and adding them in any order errs by at most u * sum |a| |b|.

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "oracle/filters/estimates.hpp"
 #include "oracle/indexing/contraction.hpp"
 #include "oracle/numbers/interval.hpp"
 #include "oracle/source.hpp"
@@ -33,6 +34,9 @@ class DenseProduct {
     if (error == 0) return Number(0.0);
     return Number(outward::widened(estimates_[index] - error, estimates_[index] + error));
   }
+
+  bool has_code_sums() const { return code_sums_ != nullptr; }
+  void estimate_code_sums(int64_t begin, Estimates sums) const;
 
  private:
   bool sum_codes(const Site& site, const Contraction& terms);

@@ -143,6 +143,31 @@ TEST_F(Filters, OnProducts) {
   }
 }
 
+// Several strips long, with operands that broadcast along any axes.
+TEST_F(Filters, OnStrips) {
+  const Shape shape{3, 5, 23};
+  const auto other = [&] {
+    Shape part = shape;
+    for (int64_t& size : part) size = one_in(3) ? 1 : size;
+    return one_in(4) ? random_floats(part) : dequantized(part);
+  };
+  for (int trial = 0; trial < 150 && !HasFailure(); ++trial) {
+    SCOPED_TRACE(trial);
+    ValueId x = one_in(2) ? dequantized(shape)
+                          : real(op::MatMul{}, {operand({3, 5, 2}), operand({2, 23})}, shape);
+    for (int step = 0; step < 3; ++step) {
+      if (one_in(2)) {
+        x = real(Binary{one_of({Binary::Add, Binary::Sub, Binary::Mul})}, {x, other()}, shape);
+      } else if (one_in(3)) {
+        x = real(op::Clip{}, {x, scalar(one_of<double>({-INFINITY, -1, 0})), random_floats({})});
+      } else {
+        x = real(Unary{one_of({Unary::Relu, Unary::LeakyRelu}), one_of({0.25F, -3.0F})}, {x});
+      }
+    }
+    tensor(quantize(x, scale(), one_of({Int8, Int16}), 1));
+  }
+}
+
 // Each layer adds to a real stream and normalizes it, in one operator or written out.
 TEST_F(Filters, OnADeepStream) {
   const Shape shape{2, 12};

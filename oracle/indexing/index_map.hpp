@@ -43,6 +43,16 @@ class IndexMap {
     return result + index * outermost_.stride;
   }
 
+  // The indices from one on whose results are evenly spaced.
+  struct Run {
+    int64_t length;
+    int64_t stride;
+  };
+  Run run_from(int64_t index) const {
+    const Axis& innermost = inner_.empty() ? outermost_ : inner_.front();
+    return {innermost.size - index % innermost.size, innermost.stride};
+  }
+
  private:
   struct Axis {
     int64_t size = 1;

@@ -43,6 +43,9 @@ class Parameters {
     return latest_;
   }
 
+  // Where the run of the latest element asked for ends.
+  int64_t run_end() const { return run_end_; }
+
   // How many consecutive elements are sure to share a slot.
   int64_t run_length() const {
     if (count_ <= 1) return element_count(site_.shape(0));
