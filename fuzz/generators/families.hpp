@@ -28,6 +28,9 @@ Flow add_product(Draft& draft);
 Flow add_extreme(Draft& draft);
 Flow add_power(Draft& draft);
 
+// blocks.cpp; only for a draft that is still empty.
+Flow add_image_blocks(Draft& draft);
+
 // comparison.cpp
 Flow add_where(Draft& draft);
 std::string new_mask(Draft& draft, const Shape& shape);

@@ -99,7 +99,11 @@ Sample generate_one(Choices& choose, const Habits& habits, Family add) {
 
 Sample generate(Choices& choose) {
   constexpr size_t kEnoughNodes = 25;
-  Draft draft(choose, choose_habits(choose));
+  constexpr int64_t kGraphsForEachOfImageBlocks = 96;
+  const Habits habits = choose_habits(choose);
+  if (choose.one_in(kGraphsForEachOfImageBlocks))
+    return generate_one(choose, habits, add_image_blocks);
+  Draft draft(choose, habits);
   for (auto rest = choose.weighted<int>({{10, 1}, {10, 2}, {6, 3}, {3, 4}, {2, 6}, {1, 12}});
        rest > 0; --rest) {
     const Flow result = choose_family(draft)(draft);

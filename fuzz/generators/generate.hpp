@@ -4,7 +4,7 @@
 
 namespace exactq::fuzz {
 
-// A valid model of 1 to about 30 nodes, over every supported operator, with inputs.
+// A valid model of 1 to about 60 nodes, over every supported operator, with inputs.
 Sample generate(Choices& choose);
 
 // The three lowerings that compilers most often get wrong, each alone between DQs and a Q.
