@@ -185,7 +185,8 @@ TEST_F(Campaigns, ShrinkACaseToOneElementOfOneNode) {
   const Shrinking result = shrink_case(folder / "large", folder / "small", judge);
   ASSERT_TRUE(result.finding);
   EXPECT_EQ(result.finding->nodes, 1);
-  EXPECT_EQ(load_case(folder / "small").data_sets[0].outputs[0].size(), 1);
+  EXPECT_EQ(load_case(folder / "small").data_sets[0].outputs[0].size(), 1)
+      << testing::PrintToString(result.finding->listing);
   EXPECT_THROW(shrink_case(folder / "large", folder / "small", judge), BadInput);
   EXPECT_FALSE(
       shrink_case(folder / "large", folder / "none", judge_of(Impostor::AcceptsAnything)).finding);

@@ -97,6 +97,32 @@ bool crop_once(const Sample& start, const Attempt& attempt) {
   });
 }
 
+// Keeps the first of a convolution's groups, whose channels are counted on axes of several sizes.
+bool ungroup_once(const Sample& start, const Attempt& attempt) {
+  for (const ModelNode& node : start.model.nodes) {
+    const int64_t groups =
+        node.attributes.contains("group") ? std::get<int64_t>(node.attributes.at("group")) : 1;
+    if (groups <= 1) continue;
+    std::vector<Place> places;
+    for (const std::string& name : leaves_of(start)) {
+      const Shape shape = leaf(start, name).shape();
+      for (int axis = 0; axis < std::ssize(shape); ++axis) {
+        if (shape[axis] % groups == 0) places.push_back({name, axis});
+      }
+    }
+    for (const std::vector<Place>& subset : subsets_of(places)) {
+      Sample sample = start;
+      for (const auto& [name, axis] : subset) {
+        const Tensor tensor = leaf(sample, name);
+        set_leaf(sample, name, cropped(tensor, axis, {0, tensor.shape()[axis] / groups}));
+      }
+      restate(sample, groups, 1);
+      if (attempt(std::move(sample))) return true;
+    }
+  }
+  return false;
+}
+
 // Turns parameters for each channel into one for the tensor, and drops axes of size one.
 bool flatten_once(const Sample& start, const Attempt& attempt) {
   const auto try_first_elements = [&](std::span<const std::string> names) {
@@ -128,7 +154,8 @@ bool flatten_once(const Sample& start, const Attempt& attempt) {
 }  // namespace
 
 void reduce_shapes(const Sample& best, const Attempt& attempt) {
-  while (crop_once(Sample(best), attempt) || flatten_once(Sample(best), attempt)) {
+  while (crop_once(Sample(best), attempt) || ungroup_once(Sample(best), attempt) ||
+         flatten_once(Sample(best), attempt)) {
   }
 }
 
