@@ -67,10 +67,12 @@ void save_witness(const Model& model, const Graph& graph, const Cutter& cutter,
                   const std::filesystem::path& folder) {
   std::optional<Piece> cut = cutter.cut(region);
   if (!cut) return;
-  DataSet set{.outputs = {oracle::evaluate(graph, region, found.inputs)}};
+  Tensors tensors(region.inputs.back() + 1);
+  for (size_t i = 0; i < region.inputs.size(); ++i) tensors[region.inputs[i]] = found.inputs[i];
+  DataSet set{.outputs = {oracle::evaluate(graph, region, tensors)}};
   for (const ValueId id : cut->inputs) {
     if (std::ranges::count(region.inputs, id) == 0) return;
-    set.inputs.push_back(found.inputs[id]);
+    set.inputs.push_back(tensors[id]);
   }
   cut->model.doc_string = found.finding.problem + " " + found.finding.cost;
   if (!model.source.empty()) refuse_overwriting(model.source, folder / "model.onnx");

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "driver/describe.hpp"
+#include "prover/arithmetic/extract.hpp"
 #include "prover/audit/elementwise_bound.hpp"
 #include "prover/audit/product_witness.hpp"
 
@@ -26,6 +27,9 @@ void take_worse(BiasError& worst, const BiasError& other) {
 BiasError error_of(const ChannelBound& bound) {
   return {bound.shift, bound.bound_ulp.value_or(INT64_MAX)};
 }
+
+// Rounding any bias to the accumulator's grid may cost 1 ULP.
+int64_t bias_limit_of(const AuditOptions& options) { return std::max<int64_t>(options.max_ulp, 1); }
 
 std::string form_of(const prover::Bias& bias) {
   return fmt::format("{}{}", bias.is_quantized_float ? "float through Q/DQ to " : "",
@@ -52,7 +56,8 @@ class Verdicts {
         .channel = evidence->channel,
         .cost_ulp = evidence->ulp,
         .witness = {to_string(place), witness.expected, witness.actual, evidence->sum}};
-    layer_.found.push_back({std::move(finding), std::move(witness.inputs)});
+    AuditedLayer::Found& found = layer_.found.emplace_back(AuditedLayer::Found{std::move(finding)});
+    for (const ValueId id : site_.region.inputs) found.inputs.push_back(witness.inputs[id]);
     return true;
   }
 
@@ -115,8 +120,7 @@ class ProductAuditor {
   int64_t channel_count() const { return std::ssize(product_.channels); }
   bool is_passed_through() const { return product_.bias && product_.bias->type == DataType::Int32; }
 
-  // Rounding any bias to the accumulator's grid may cost 1 ULP.
-  int64_t bias_limit() const { return std::max<int64_t>(options_.max_ulp, 1); }
+  int64_t bias_limit() const { return bias_limit_of(options_); }
 
   std::optional<TargetProduct> named_target() {
     try {
@@ -265,16 +269,34 @@ void audit_without_product(const prover::Site& site, const AuditOptions& options
     verdicts.record(AuditFinding::Arithmetic, std::move(judgement.evidence));
 }
 
-}  // namespace
+// What the biases of several products shift adds up before the one Q.
+void join_bounds(std::vector<AuditedLayer>& layers, const AuditOptions& options) {
+  std::vector<AuditedLayer*> shifting;
+  double shift = 0;
+  for (AuditedLayer& layer : layers) {
+    const std::optional<ProductAudit>& product = layer.row.product;
+    if (!layer.row.region.lowered || !layer.found.empty() || !product->bias ||
+        product->ulp_is_accumulator_step)
+      continue;
+    const BiasAudit& bias = *product->bias;
+    shift += (bias.is_passed_through ? *bias.passed_through : bias.folded).shift;
+    shifting.push_back(&layer);
+  }
+  if (shifting.size() < 2 || shift == 0) return;
+  for (AuditedLayer* layer : shifting) {
+    std::optional<int64_t>& bound = layer->row.region.bound_ulp;
+    bound = std::max(bound, std::optional(prover::bound_for_error(shift + 0.5)));
+    layer->is_open |= bound > bias_limit_of(options);
+  }
+}
 
-std::vector<AuditedLayer> audit_region(const Model& model, const prover::Site& site,
+std::vector<AuditedLayer> audit_layers(const prover::Site& site, const RegionResult& described,
                                        const AuditOptions& options) {
   std::vector<NodeId> products = product_nodes(site);
-  if (products.empty() && options.arithmetic) products.push_back(kNone);
+  if (products.empty()) products.push_back(kNone);
   std::vector<AuditedLayer> layers;
   for (const NodeId product : products) {
-    AuditedLayer layer{.row = {describe_region(model, site.graph, site.region, {})},
-                       .product = product};
+    AuditedLayer& layer = layers.emplace_back(AuditedLayer{.row = {described}, .product = product});
     Verdicts verdicts(site, options, layer);
     try {
       if (product == kNone) {
@@ -285,8 +307,23 @@ std::vector<AuditedLayer> audit_region(const Model& model, const prover::Site& s
     } catch (const prover::NotKnown& gap) {
       layer.row.region.reason = gap.reason;
     }
-    verdicts.close();
-    layers.push_back(std::move(layer));
+  }
+  if (!options.arithmetic) join_bounds(layers, options);
+  for (AuditedLayer& layer : layers) Verdicts(site, options, layer).close();
+  return layers;
+}
+
+}  // namespace
+
+std::vector<AuditedLayer> audit_region(const Model& model, const prover::Site& site,
+                                       const AuditOptions& options) {
+  if (!options.arithmetic && product_nodes(site).empty()) return {};
+  const prover::Extract extract(site);
+  std::vector<AuditedLayer> layers =
+      audit_layers(extract.site(), describe_region(model, site.graph, site.region, {}), options);
+  for (AuditedLayer& layer : layers) {
+    if (layer.product != kNone) layer.product = extract.nodes[layer.product];
+    if (layer.bias != kNone) layer.bias = extract.values[layer.bias];
   }
   return layers;
 }

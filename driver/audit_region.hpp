@@ -19,7 +19,7 @@ struct AuditSubject {
 struct AuditedLayer {
   struct Found {
     AuditFinding finding;
-    Tensors inputs;  // Of its witness.
+    std::vector<Tensor> inputs;  // Of its witness, in the order of the region's.
   };
 
   LayerAudit row;

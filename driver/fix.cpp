@@ -48,10 +48,13 @@ class Fixer {
   Fixed run() && {
     const std::vector<Region> regions = regions_of(subject_.graph);
     for (const Region& region : regions) {
+      for (const NodeId node : region.nodes) users_[node].push_back(&region);
+    }
+    for (const Region& region : regions) {
       if (!is_quantized(subject_.graph, region)) continue;
       const prover::Site site{subject_.graph, region, subject_.tensors};
       for (const AuditedLayer& layer : audit_region(model_, site, options_)) {
-        if (!layer.found.empty()) fix_layer(site, layer, regions);
+        if (!layer.found.empty()) fix_layer(site, layer);
       }
     }
     Model fixed = edited();
@@ -60,16 +63,12 @@ class Fixer {
   }
 
  private:
-  void fix_layer(const prover::Site& site, const AuditedLayer& layer,
-                 const std::vector<Region>& regions) {
+  void fix_layer(const prover::Site& site, const AuditedLayer& layer) {
     if (!handled_.insert(layer.product).second) return;
     const std::string& node = layer.row.product->node;
     try {
       // Where several regions go on from the product, no one of their clamps may be relied on.
-      std::vector<const Region*> users;
-      for (const Region& region : regions) {
-        if (std::ranges::binary_search(region.nodes, layer.product)) users.push_back(&region);
-      }
+      const std::vector<const Region*>& users = users_[layer.product];
       prover::ProductSurvey survey(site, layer.product);
       if (users.size() > 1) survey.product.tail.reset();
       const prover::Refit refit =
@@ -220,6 +219,7 @@ class Fixer {
   const Model& model_;
   AuditOptions options_;
   const AuditSubject subject_;
+  std::map<NodeId, std::vector<const Region*>> users_;
   std::set<NodeId> handled_;
   std::map<Inlet, Dequantized> edits_;
   AuditFix report_;

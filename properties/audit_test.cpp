@@ -246,5 +246,23 @@ TEST(Fix, RemovesFindingsAndMovesNoOutputFartherThanItSays) {
   });
 }
 
+// A bias of 0.9 output steps is 0.45 of the accumulator's, and folds to 0. One such costs 1 ULP,
+// and two in one region cost 2: the exact code is 2 x + 2 x + 1.8, rounded.
+TEST(Audit, AddsUpTheBiasesOfOneRegion) {
+  const auto with_products = [](int count) {
+    return Layer{2, 0, 1, 0}.sample([&](ModelBuilder& builder, const std::string& x) {
+      const std::string one = builder.constant(Tensor::of_integers(DataType::Int8, {1, 1}, {1}));
+      ModelBuilder::Names sums;
+      while (std::ssize(sums) < count)
+        sums.push_back(builder.node(
+            "Gemm", {x, builder.dequantize(one, 1, DataType::Int8), builder.scalar(0.9F)}));
+      return builder.node("Sum", sums);
+    });
+  };
+  EXPECT_EQ(audit_of(with_products(1), {}).verdict, Verdict::Proved);
+  EXPECT_EQ(audit_of(with_products(2), {}).verdict, Verdict::Undecided);
+  EXPECT_EQ(audit_of(with_products(2), {.max_ulp = 2}).layers[0].region.bound_ulp, 2);
+}
+
 }  // namespace
 }  // namespace exactq::fuzz

@@ -79,12 +79,12 @@ CodeFunction mlas_binary(const Elementwise& layer, const Arithmetic& arithmetic)
 }
 
 bool only_moves(const Node& node) {
-  return is_one_of<op::Reshape, op::Move, op::Concat, op::Gather>(node);
+  return is_any_of<op::Reshape, op::Move, op::Concat, op::Gather>(node.op);
 }
 
 bool only_selects(const Node& node) {
-  return only_moves(node) || is_one_of<op::Clip>(node) || is_kind<op::Pool>(node, op::Pool::Max) ||
-         is_kind<op::Unary>(node, op::Unary::Relu);
+  return only_moves(node) || is_any_of<op::Clip>(node.op) ||
+         is_kind<op::Pool>(node, op::Pool::Max) || is_kind<op::Unary>(node, op::Unary::Relu);
 }
 
 }  // namespace
@@ -94,7 +94,7 @@ Elementwise elementwise_of(const Site& site) {
   known_if(tail && site.value(tail->start).real, kNoFormula);
   Elementwise layer{.tail = *tail};
   const Node& node = site.graph.producer(tail->start);
-  if (is_one_of<op::Dequantize>(node)) {
+  if (is_any_of<op::Dequantize>(node.op)) {
     layer.operands = {operand_of(site, node.output)};
     return layer;
   }
@@ -125,18 +125,18 @@ bool needs_no_rescaling(const Site& site) {
   const Node& last = site.last_node();
   const std::optional<Tail> tail = tail_of(site);
   const bool makes_float32 =
-      is_one_of<op::Round>(last) && site.value(last.output).type == DataType::Float32;
+      is_any_of<op::Round>(last.op) && site.value(last.output).type == DataType::Float32;
   if ((!tail && !makes_float32) || !site.value(last.inputs[0]).real) return false;
   const auto is_plain = [&](NodeId id) {
     const Node& node = site.graph.nodes[id];
-    if (!is_one_of<op::Dequantize>(node)) return &node == &last || only_selects(node);
+    if (!is_any_of<op::Dequantize>(node.op)) return &node == &last || only_selects(node);
     const std::optional<Factor> factor = factor_of(site, node.output);
     return factor && bit_width(factor->type) <= 16 &&
            (!tail || (factor->is_per_tensor() && factor->scales[0] == tail->scale));
   };
   const auto is_float_data = [&](NodeId id) {
     const Node& node = site.graph.nodes[id];
-    return is_one_of<op::Concat>(node) &&
+    return is_any_of<op::Concat>(node.op) &&
            std::ranges::any_of(node.inputs, [&](ValueId input) { return !site.value(input).real; });
   };
   return std::ranges::all_of(site.region.nodes, is_plain) &&

@@ -4,23 +4,12 @@
 
 namespace exactq::prover {
 
-Excerpt::Excerpt(const Site& site) {
-  for (const ValueId id : site.region.inputs) {
-    const Value& input = site.value(id);
-    ids_[id] =
-        graph_.add_value({.type = input.type, .shape = input.shape, .constant = site.tensor(id)});
-  }
-  for (const NodeId id : site.region.nodes) {
-    Node node = site.graph.nodes[id];
-    for (ValueId& input : node.inputs) input = ids_.at(input);
-    const ValueId output = node.output;
-    const Value& made = site.value(output);
-    ids_[output] = graph_.add_node(std::move(node), {"", made.type, made.shape, made.real});
-  }
+Excerpt::Excerpt(const Site& site) : copy_(site) {
+  for (const ValueId id : copy_.region.inputs) copy_.graph.values[id].constant = copy_.tensors[id];
 }
 
 void Excerpt::replace(ValueId real, Tensor integers, op::Affine affine) {
-  const ValueId input = graph_.add_value(
+  const ValueId input = copy_.graph.add_value(
       {.type = integers.type(), .shape = integers.shape(), .constant = std::move(integers)});
   Node& node = producer(real);
   node.op = std::move(affine);
@@ -34,23 +23,24 @@ void Excerpt::bypass(ValueId real) {
 }
 
 void Excerpt::shift_before_last_node(const Rational& amount) {
-  Node last = std::move(graph_.nodes.back());
-  graph_.nodes.pop_back();
-  const Value input = graph_.values[last.inputs[0]];
-  const ValueId shift =
-      graph_.add_node({op::Affine{{}, Array<Rational>(amount)}, {}}, {"", input.type, {}, true});
-  last.inputs[0] = graph_.add_node({op::Binary{op::Binary::Add}, {last.inputs[0], shift}}, input);
-  Value output = graph_.values[last.output];
-  graph_.add_node(std::move(last), std::move(output));
+  Node last = std::move(copy_.graph.nodes.back());
+  copy_.graph.nodes.pop_back();
+  const Value input = copy_.graph.values[last.inputs[0]];
+  const ValueId shift = copy_.graph.add_node({op::Affine{{}, Array<Rational>(amount)}, {}},
+                                             {"", input.type, {}, true});
+  last.inputs[0] =
+      copy_.graph.add_node({op::Binary{op::Binary::Add}, {last.inputs[0], shift}}, input);
+  Value output = copy_.graph.values[last.output];
+  copy_.graph.add_node(std::move(last), std::move(output));
 }
 
 Tensor Excerpt::evaluate() const {
-  return oracle::evaluate(graph_, region_of(graph_, graph_.nodes.back().output), {});
+  return oracle::evaluate(copy_.graph, region_of(copy_.graph, copy_.graph.nodes.back().output), {});
 }
 
 Tensor Excerpt::evaluate_element(int64_t index) const {
-  return oracle::evaluate_elements(graph_, region_of(graph_, graph_.nodes.back().output), {},
-                                   {&index, 1});
+  return oracle::evaluate_elements(
+      copy_.graph, region_of(copy_.graph, copy_.graph.nodes.back().output), {}, {&index, 1});
 }
 
 }  // namespace exactq::prover

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <map>
-
-#include "prover/arithmetic/site.hpp"
+#include "prover/arithmetic/extract.hpp"
 
 namespace exactq::prover {
 
@@ -24,11 +22,10 @@ class Excerpt {
 
  private:
   Node& producer(ValueId original) {
-    return graph_.nodes[graph_.values[ids_.at(original)].producer];
+    return copy_.graph.nodes[copy_.graph.values[copy_.own(original)].producer];
   }
 
-  Graph graph_;
-  std::map<ValueId, ValueId> ids_;
+  Extract copy_;
 };
 
 }  // namespace exactq::prover

@@ -63,7 +63,7 @@ std::optional<Factor> factor_of(const Site& site, ValueId value) {
     const Node& node = site.graph.producer(value);
     if (const auto* move = std::get_if<op::Move>(&node.op); move && fills_with_zero(site, node)) {
       factor.moves.push_back(move);
-    } else if (!is_one_of<op::Reshape>(node)) {
+    } else if (!is_any_of<op::Reshape>(node.op)) {
       return std::nullopt;
     }
     value = node.inputs[0];

@@ -70,7 +70,7 @@ Tensor without_activations(const Site& site) {
   bool is_spoiled = false;
   for (const NodeId id : site.region.nodes) {
     const Node& node = site.graph.nodes[id];
-    if (!is_one_of<op::Clip>(node) && !is_kind<op::Unary>(node, op::Unary::Relu)) continue;
+    if (!is_any_of<op::Clip>(node.op) && !is_kind<op::Unary>(node, op::Unary::Relu)) continue;
     excerpt.bypass(node.output);
     is_spoiled = true;
   }

@@ -86,7 +86,7 @@ const Node* only_consumer(const Site& site, ValueId value) {
 void read_added_bias(const Site& site, Product& product) {
   ValueId value = product.sum;
   const Node* add = only_consumer(site, value);
-  while (add != nullptr && is_one_of<op::Reshape>(*add))
+  while (add != nullptr && is_any_of<op::Reshape>(add->op))
     add = only_consumer(site, value = add->output);
   if (add == nullptr || !is_kind<op::Binary>(*add, op::Binary::Add)) return;
 
@@ -116,7 +116,7 @@ Rational Product::step(int64_t channel) const {
 std::vector<NodeId> product_nodes(const Site& site) {
   std::vector<NodeId> nodes;
   std::ranges::copy_if(site.region.nodes, std::back_inserter(nodes), [&](NodeId id) {
-    return is_one_of<op::Conv, op::MatMul, op::Gemm>(site.graph.nodes[id]);
+    return is_any_of<op::Conv, op::MatMul, op::Gemm>(site.graph.nodes[id].op);
   });
   return nodes;
 }
@@ -126,7 +126,7 @@ Product product_at(const Site& site, NodeId id) {
   Factor data = operand_of(site, node.inputs[0]);
   Factor weights = operand_of(site, node.inputs[1]);
   known_if(element_count(site.value(node.output).shape) > 0, "it is empty");
-  const bool weights_are_left = !is_one_of<op::Conv>(node) && weights.is_per_tensor() &&
+  const bool weights_are_left = !is_any_of<op::Conv>(node.op) && weights.is_per_tensor() &&
                                 !site.value(weights.codes).constant &&
                                 (site.value(data.codes).constant || !data.is_per_tensor());
   if (weights_are_left) std::swap(data, weights);

@@ -35,11 +35,6 @@ struct Site {
   }
 };
 
-template <class... Ops>
-bool is_one_of(const Node& node) {
-  return (std::holds_alternative<Ops>(node.op) || ...);
-}
-
 template <class Op>
 bool is_kind(const Node& node, typename Op::Kind kind) {
   const Op* op = std::get_if<Op>(&node.op);

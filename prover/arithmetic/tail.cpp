@@ -40,14 +40,15 @@ bool absorb(const Site& site, const Node& node, Tail& tail) {
     hold_between(0, INFINITY, tail);
     return true;
   }
-  if (is_one_of<op::Clip>(node)) {
+  if (is_any_of<op::Clip>(node.op)) {
     const std::optional<double> low = bound_of(site, node.inputs[1]);
     const std::optional<double> high = bound_of(site, node.inputs[2]);
     if (low && high) hold_between(*low, *high, tail);
     return low && high;
   }
-  if (is_one_of<op::Move>(node)) return node.inputs.size() == 1 || !site.value(node.inputs[1]).real;
-  return is_one_of<op::Reshape>(node) || is_kind<op::Pool>(node, op::Pool::Max);
+  if (is_any_of<op::Move>(node.op))
+    return node.inputs.size() == 1 || !site.value(node.inputs[1]).real;
+  return is_any_of<op::Reshape>(node.op) || is_kind<op::Pool>(node, op::Pool::Max);
 }
 
 }  // namespace
@@ -55,7 +56,7 @@ bool absorb(const Site& site, const Node& node, Tail& tail) {
 std::optional<Tail> tail_of(const Site& site) {
   const Node& last = site.last_node();
   const DataType type = site.value(last.output).type;
-  if (!is_one_of<op::Quantize>(last) || !is_integer(type)) return std::nullopt;
+  if (!is_any_of<op::Quantize>(last.op) || !is_integer(type)) return std::nullopt;
   const std::vector<double> scales = scales_of(site, last);
   if (scales.size() != 1) return std::nullopt;
 

@@ -44,7 +44,7 @@ Arithmetic as_applied(const Site& site, const Product& product, Arithmetic arith
   }
   // ConvInteger and MatMulInteger give the accumulator itself.
   const Node& last = site.last_node();
-  if (is_one_of<op::Round>(last) && is_integer(site.value(last.output).type))
+  if (is_any_of<op::Round>(last.op) && is_integer(site.value(last.output).type))
     arithmetic.ratio = Ratio::Exact;
   known_if(arithmetic.ratio == Ratio::Exact || product.tail,
            "no per-tensor Q follows its product, so the target's arithmetic is not known");

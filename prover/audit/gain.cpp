@@ -63,14 +63,14 @@ class Gains {
     if (is_kind<op::Binary>(node, op::Binary::Mul))
       return product_gain(node.inputs[0], node.inputs[1]);
     if (is_kind<op::Binary>(node, op::Binary::Add) || is_kind<op::Binary>(node, op::Binary::Sub) ||
-        is_one_of<op::Sum>(node))
+        is_any_of<op::Sum>(node.op))
       return total;
     const bool selects_or_averages =
-        is_one_of<op::Reshape, op::Move, op::Concat, op::Gather, op::Clip, op::Where, op::Pool>(
-            node) ||
+        is_any_of<op::Reshape, op::Move, op::Concat, op::Gather, op::Clip, op::Where, op::Pool>(
+            node.op) ||
         is_kind<op::Binary>(node, op::Binary::Min) || is_kind<op::Binary>(node, op::Binary::Max) ||
-        (is_one_of<op::Reduce>(node) && !is_kind<op::Reduce>(node, op::Reduce::Sum)) ||
-        (is_one_of<op::Resample>(node) && !std::get<op::Resample>(node.op).cubic);
+        (is_any_of<op::Reduce>(node.op) && !is_kind<op::Reduce>(node, op::Reduce::Sum)) ||
+        (is_any_of<op::Resample>(node.op) && !std::get<op::Resample>(node.op).cubic);
     return selects_or_averages ? most : kUnbounded;
   }
 
@@ -120,7 +120,7 @@ class Gains {
 
 std::optional<double> gain_from(const Site& site, ValueId real) {
   const Node& last = site.last_node();
-  if (!is_one_of<op::Quantize>(last) || !is_integer(site.value(last.output).type))
+  if (!is_any_of<op::Quantize>(last.op) || !is_integer(site.value(last.output).type))
     return std::nullopt;
   Gains gains(site, real);
   for (const NodeId id : site.region.nodes) gains.pass_through(site.graph.nodes[id]);
@@ -138,7 +138,7 @@ bool keeps_places(const Site& site, ValueId real) {
     if (std::ranges::none_of(node.inputs, [&](ValueId input) { return reached.contains(input); }))
       continue;
     const bool keeps =
-        is_elementwise(node.op) || is_one_of<op::Quantize, op::Round, op::Reshape>(node);
+        is_elementwise(node.op) || is_any_of<op::Quantize, op::Round, op::Reshape>(node.op);
     if (!keeps || element_count(site.value(node.output).shape) != size) return false;
     reached.insert(node.output);
   }

@@ -22,7 +22,7 @@ Tensors blank_inputs(const Site& site) {
   }
   for (const NodeId id : site.region.nodes) {
     const Node& node = site.graph.nodes[id];
-    if (!is_one_of<op::Dequantize>(node) || site.tensor(node.inputs[0])) continue;
+    if (!is_any_of<op::Dequantize>(node.op) || site.tensor(node.inputs[0])) continue;
     const Tensor& zero_point = tensors[node.inputs[2]];
     if (zero_point.size() > 0) fill(tensors[node.inputs[0]], zero_point.integer_at(0));
   }
