@@ -39,6 +39,14 @@ bool reads_each_element_once(const Site& site, int operand) {
          element_count(site.shape(operand)) == element_count(site.output().shape);
 }
 
+// As a bias is, which would else be dequantized again for each row.
+bool is_widely_broadcast(const Site& site, int operand) {
+  constexpr int64_t kManyReads = 16;
+  const int64_t count = element_count(site.shape(operand));
+  return works_in_place(site) && count > 1 &&
+         count * kManyReads <= element_count(site.output().shape);
+}
+
 }  // namespace
 
 Schedule::Schedule(Path path, const Graph& graph, const Region& region, const Tensors& tensors,
@@ -49,6 +57,7 @@ Schedule::Schedule(Path path, const Graph& graph, const Region& region, const Te
     is_elementwise_ &= works_in_place(site(step));
     for_each_real_input(step, [&](int operand, int input) {
       steps_[input].reads += reads_each_element_once(site(step), operand) ? 1 : 2;
+      steps_[input].is_kept |= is_widely_broadcast(site(step), operand);
     });
   }
   is_deep_ = path == Path::Wide || (path == Path::Filtered && is_irrational_ &&
@@ -84,7 +93,8 @@ int Schedule::normalizations_in_a_row() const {
 // What the output is rounded from is kept, since the next region is likely to go on from there.
 void Schedule::choose_what_to_carry(const Carried& carried) {
   for (int step = 0; step < output_step(); ++step) {
-    steps_[step].is_kept = steps_[step].is_carried = carried.contains(site(step).node.output);
+    steps_[step].is_carried = carried.contains(site(step).node.output);
+    steps_[step].is_kept |= steps_[step].is_carried;
   }
   for_each_real_input(output_step(), [&](int, int input) { steps_[input].is_kept = true; });
 }

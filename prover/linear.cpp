@@ -18,8 +18,19 @@ class Linearizer {
 
   // Returns the element's value, and records `factor` times its slopes.
   int64_t add(Slot slot, int64_t element, int64_t factor) {
-    const At at{plan_.steps[slot], element, factor};
-    return std::visit([&](const auto& action) { return follow(action, at); }, at.step.action);
+    if (!is_long_sum(slot)) return follow(slot, element, factor);
+    const Place place{slot, element};
+    if (factor != 0) waiting_[place] += factor;
+    if (!sums_.contains(place)) sums_.emplace(place, follow(slot, element, 0));
+    return sums_.at(place);
+  }
+
+  // Records the slopes of the long sums. Each is followed once, when its whole factor is known.
+  void finish() {
+    while (!waiting_.empty()) {
+      const auto last = waiting_.extract(std::prev(waiting_.end()));
+      follow(last.key().first, last.key().second, last.mapped());
+    }
   }
 
  private:
@@ -28,6 +39,19 @@ class Linearizer {
     int64_t element;
     int64_t factor;
   };
+
+  using Place = std::pair<Slot, int64_t>;
+
+  // Such as a mean, which many elements may share.
+  bool is_long_sum(Slot slot) const {
+    const auto* apply = std::get_if<plan::Apply>(&plan_.steps[slot].action);
+    return apply != nullptr && is_any_of<op::Reduce, op::Pool>(apply->op);
+  }
+
+  int64_t follow(Slot slot, int64_t element, int64_t factor) {
+    const At at{plan_.steps[slot], element, factor};
+    return std::visit([&](const auto& action) { return follow(action, at); }, at.step.action);
+  }
 
   const Shape& shape_of(const At& at, size_t operand) const {
     return plan_.steps[at.step.operands[operand]].shape;
@@ -170,6 +194,8 @@ class Linearizer {
   const Graph& graph_;
   const plan::Plan& plan_;
   const Tensors& tensors_;
+  std::map<Place, int64_t> sums_;
+  std::map<Place, int64_t> waiting_;
 };
 
 }  // namespace
@@ -206,6 +232,7 @@ std::optional<LinearElement> linearize(const Graph& graph, const plan::Plan& pla
   if (plan.steps[slot].domain != plan::Domain::Integer) return std::nullopt;
   Linearizer linearizer(graph, plan, tensors);
   linearizer.result.value = linearizer.add(slot, element, 1);
+  linearizer.finish();
   return linearizer.is_linear ? std::optional(std::move(linearizer.result)) : std::nullopt;
 }
 
