@@ -10,6 +10,7 @@
 #include "driver/describe.hpp"
 #include "driver/diagnosis.hpp"
 #include "driver/inputs.hpp"
+#include "driver/size_probes.hpp"
 #include "driver/threads.hpp"
 #include "graph/error.hpp"
 
@@ -81,7 +82,7 @@ class PairChecker {
 
   Check run() && {
     const pairing::Pairing pairs = pair_up();
-    run_sample();
+    run_sample(pairs);
     const pairing::Trials trials(pairs, {original_.graph(), original_.sample},
                                  {lowered_.graph(), lowered_.sample});
     for (size_t i = 0; i < pairs.pairs.size(); ++i) {
@@ -114,12 +115,19 @@ class PairChecker {
     return pairing::pair_up(first, second, options_.max_ulp);
   }
 
-  void run_sample() {
+  void run_sample(const pairing::Pairing& pairs) {
     options_.progress("running the oracle", 0, 1);
+    // A lowering may have many wide tensors inside each region, which are not worth their memory.
+    std::vector<ValueId> paired;
+    for (const Pair& pair : pairs.pairs) {
+      paired.push_back(pair.foreign.output);
+      for (const pairing::Link& link : pair.foreign.inputs) paired.push_back(link.value);
+    }
     with_valid_inputs(
         original_.graph(), given_, options_.inputs.seed, [&](const std::vector<Tensor>& inputs) {
           original_.sample = original_.program.run_oracle_keeping_all(inputs);
-          lowered_.sample = lowered_.program.run_oracle_keeping_all(picked(inputs, input_order_));
+          lowered_.sample =
+              lowered_.program.run_oracle_keeping(paired, picked(inputs, input_order_));
         });
   }
 
@@ -129,7 +137,7 @@ class PairChecker {
 
   // Whether the pair's codes, or those of its inputs, mean other numbers in the lowered model.
   bool note_parameters(const Pair& pair) {
-    if (const auto difference = compare_parameters(original_.graph(), lowered_.graph(), pair)) {
+    if (const auto difference = parameters_.compare(pair)) {
       result_.findings.push_back({Finding::Parameters, name_of_output(pair), difference->detail});
       if (difference->is_consistent) {
         requantized_.insert(pair.leaf);
@@ -172,8 +180,8 @@ class PairChecker {
 
   std::string cause_of(const Pair& pair, const pairing::Trial& trial) const {
     if (pair.original.regions.empty()) return "";
-    return name_cause(original_.graph(), pair.original.regions.back(), trial.original, trial.exact,
-                      trial.actual);
+    return name_cause(original_.graph(), pair.original.regions.back(),
+                      pairing::tensors_of(trial.original), trial.exact, trial.actual);
   }
 
   void refute(const Pair& pair, const pairing::Trial& sample, const pairing::Trial& witness,
@@ -251,6 +259,16 @@ class PairChecker {
     }
   }
 
+  void note_symbolic_sizes() {
+    for (size_t i = 0; i < given_.size(); ++i) {
+      const Port& port = original_.model.inputs[i];
+      if (!has_symbolic_size(port)) continue;
+      result_.notes.push_back(
+          fmt::format("Input {} was checked at the shape {} alone; --shape chooses another.",
+                      port.name, to_string(given_[i].shape)));
+    }
+  }
+
   void sum_up() {
     list_regions();
     const auto count = [&](Verdict verdict) {
@@ -264,9 +282,13 @@ class PairChecker {
     for (const CheckedRegion& region : result_.regions)
       widest = std::max(widest, region.bound_ulp.value_or(0));
     result_.notes.push_back(
-        fmt::format("Regions proved for all inputs: {} of {}{}.", count(Verdict::Proved),
-                    result_.regions.size(),
-                    count(Verdict::Proved) == 0 ? "" : fmt::format(", within {} ULP", widest)));
+        result_.regions.empty()
+            ? "There is no quantized region. The plain operators are proved equal for all inputs."
+            : fmt::format(
+                  "Regions proved for all inputs: {} of {}{}.", count(Verdict::Proved),
+                  result_.regions.size(),
+                  count(Verdict::Proved) == 0 ? "" : fmt::format(", within {} ULP", widest)));
+    note_symbolic_sizes();
     if (widest > 0)
       result_.notes.emplace_back(
           "Each bound is for one region on equal inputs. An error can grow in later regions.");
@@ -277,6 +299,7 @@ class PairChecker {
   const std::vector<size_t> input_order_;
   CheckedModel original_;
   CheckedModel lowered_;
+  const ParameterComparison parameters_{original_.graph(), lowered_.graph()};
   std::set<prover::Slot> requantized_;
   std::map<ValueId, CheckedRegion> judged_;
   std::map<std::string, PairWitness> witnesses_;  // By the region's output, as are the next.

@@ -39,15 +39,18 @@ std::optional<Parameters> written_with(const Graph& graph, ValueId codes) {
   return std::nullopt;
 }
 
-bool is_read_only_with(const Graph& graph, ValueId codes, const Parameters& parameters) {
+bool is_read_only_with(const Graph& graph, const std::multimap<ValueId, const Node*>& readers,
+                       ValueId codes, const Parameters& parameters) {
   std::set<ValueId> copies{codes};
   bool is_read = false;
-  for (const Node& node : graph.nodes) {
-    if (node.inputs.empty() || !copies.contains(node.inputs[0])) continue;
-    if (keeps_codes(node.op)) copies.insert(node.output);
-    if (!std::holds_alternative<op::Dequantize>(node.op)) continue;
-    if (parameters_of(graph, node) != parameters) return false;
-    is_read = true;
+  for (const ValueId copy : copies) {
+    for (auto [reader, end] = readers.equal_range(copy); reader != end; ++reader) {
+      const Node& node = *reader->second;
+      if (keeps_codes(node.op)) copies.insert(node.output);
+      if (!std::holds_alternative<op::Dequantize>(node.op)) continue;
+      if (parameters_of(graph, node) != parameters) return false;
+      is_read = true;
+    }
   }
   return is_read;
 }
@@ -68,12 +71,19 @@ void note_difference(std::string_view name, const Values& original, const Values
 
 }  // namespace
 
-std::optional<ParameterDifference> compare_parameters(const Graph& original, const Graph& foreign,
-                                                      const prover::pairing::Pair& pair) {
-  const std::optional<Parameters> own = written_with(original, pair.original.output);
-  const std::optional<Parameters> other = written_with(foreign, pair.foreign.output);
+ParameterComparison::ParameterComparison(const Graph& original, const Graph& foreign)
+    : original_(original), foreign_(foreign) {
+  for (const Node& node : foreign.nodes) {
+    if (!node.inputs.empty()) readers_.emplace(node.inputs[0], &node);
+  }
+}
+
+std::optional<ParameterDifference> ParameterComparison::compare(
+    const prover::pairing::Pair& pair) const {
+  const std::optional<Parameters> own = written_with(original_, pair.original.output);
+  const std::optional<Parameters> other = written_with(foreign_, pair.foreign.output);
   if (!own || !other || pair.distance.bound == 0) return std::nullopt;
-  const bool is_consistent = is_read_only_with(foreign, pair.foreign.output, *other);
+  const bool is_consistent = is_read_only_with(foreign_, readers_, pair.foreign.output, *other);
   // Only a ratio of scales matters to an integer operator, so a right one may state any.
   const bool is_proved = pair.distance.bound.has_value();
   if (is_proved && (!is_consistent || other->scale == Values{1})) return std::nullopt;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -14,8 +15,18 @@ struct ParameterDifference {
   bool is_consistent = false;
 };
 
-// How the Qs that make a pair's two tensors differ in scale or zero point, if they do.
-std::optional<ParameterDifference> compare_parameters(const Graph& original, const Graph& foreign,
-                                                      const prover::pairing::Pair& pair);
+class ParameterComparison {
+ public:
+  // Both must outlive it.
+  ParameterComparison(const Graph& original, const Graph& foreign);
+
+  // How the Qs that make a pair's two tensors differ in scale or zero point, if they do.
+  std::optional<ParameterDifference> compare(const prover::pairing::Pair& pair) const;
+
+ private:
+  const Graph& original_;
+  const Graph& foreign_;
+  std::multimap<ValueId, const Node*> readers_;  // The foreign nodes, by their first input.
+};
 
 }  // namespace exactq

@@ -1,8 +1,8 @@
 #include "driver/check_pair_witness.hpp"
 
+#include "driver/cutter.hpp"
 #include "driver/samples.hpp"
 #include "graph/error.hpp"
-#include "graph/submodel.hpp"
 #include "prover/movement.hpp"
 
 namespace exactq {
@@ -10,6 +10,7 @@ namespace {
 
 using prover::pairing::Link;
 using prover::pairing::Part;
+using prover::pairing::PartValues;
 
 // Floats that a Q of constant parameters takes to these codes.
 Tensor dequantized(const Graph& graph, const Node& quantize, const Tensor& codes) {
@@ -45,12 +46,12 @@ Tensor undone(const Graph& graph, const Node& node, const Tensor& before, const 
 
 // Model inputs that should give the part its inputs in `wanted`.
 std::optional<std::vector<Tensor>> solved_inputs(const CheckedModel& checked, const Part& part,
-                                                 const Tensors& wanted) {
+                                                 const PartValues& wanted) {
   const Graph& graph = checked.graph();
   Tensors tensors = checked.sample;
   for (const Link& link : part.inputs) {
     ValueId id = link.value;
-    Tensor value = wanted[id];
+    Tensor value = wanted.at(id);
     for (; value && graph.values[id].producer != kNone; id = graph.producer(id).inputs[0])
       value = undone(graph, graph.producer(id), tensors[graph.producer(id).inputs[0]], value);
     if (!value) return std::nullopt;
@@ -61,21 +62,13 @@ std::optional<std::vector<Tensor>> solved_inputs(const CheckedModel& checked, co
   return inputs;
 }
 
-Case case_of(Model model, const std::vector<ValueId>& inputs, const std::vector<ValueId>& outputs,
-             const Tensors& tensors) {
-  DataSet data;
-  for (const ValueId id : inputs) data.inputs.push_back(tensors[id]);
-  for (const ValueId id : outputs) data.outputs.push_back(tensors[id]);
-  return {std::move(model), {std::move(data)}};
-}
-
 bool is_output(const Graph& graph, ValueId id) {
   return std::ranges::count(graph.outputs, id) != 0;
 }
 
 // The whole model, with the part's output among its own. Nothing unless that is `expected`.
 std::optional<Case> whole_case(const CheckedModel& checked, const Part& part,
-                               const std::vector<Tensor>& inputs, const Tensors& expected) {
+                               const std::vector<Tensor>& inputs, const PartValues& expected) {
   const Graph& graph = checked.graph();
   Tensors tensors;
   try {
@@ -83,7 +76,7 @@ std::optional<Case> whole_case(const CheckedModel& checked, const Part& part,
   } catch (const NoMeaning&) {
     return std::nullopt;
   }
-  if (!checked.program.accepts(inputs) || tensors[part.output] != expected[part.output])
+  if (!checked.program.accepts(inputs) || tensors[part.output] != expected.at(part.output))
     return std::nullopt;
   Model model = checked.model;
   std::vector<ValueId> outputs = graph.outputs;
@@ -91,14 +84,32 @@ std::optional<Case> whole_case(const CheckedModel& checked, const Part& part,
     outputs.push_back(part.output);
     model.outputs.push_back(port_of(graph.values[part.output]));
   }
-  return case_of(std::move(model), graph.inputs, outputs, tensors);
+  DataSet data{inputs};
+  for (const ValueId id : outputs) data.outputs.push_back(tensors[id]);
+  return Case{std::move(model), {std::move(data)}};
 }
 
-Case part_case(const CheckedModel& checked, const Part& part, const Tensors& tensors) {
-  std::vector<ValueId> inputs;
-  for (const Link& link : part.inputs) inputs.push_back(link.value);
-  return case_of(submodel(checked.model, checked.graph(), inputs, {part.output}), inputs,
-                 {part.output}, tensors);
+Case part_case(const CheckedModel& checked, const Part& part, const PartValues& values) {
+  const Graph& graph = checked.graph();
+  const Value& output = graph.values[part.output];
+  if (part.regions.empty()) {
+    const Model bare{.opsets = checked.model.opsets,
+                     .outputs = {port_of(output)},
+                     .initializers = {{output.name, values.at(part.output)}}};
+    return {bare, {{{}, {values.at(part.output)}}}};
+  }
+  const auto is_input = [&](ValueId id) {
+    return std::ranges::count(part.inputs, id, &Link::value) != 0;
+  };
+  Piece piece = Cutter(checked.model, graph).cut(part.output, is_input);
+  DataSet data{.outputs = {values.at(part.output)}};
+  // A node may name a tensor for its type alone.
+  for (const ValueId id : piece.inputs) {
+    data.inputs.push_back(is_input(id)
+                              ? values.at(id)
+                              : Tensor::zeros(graph.values[id].type, graph.values[id].shape));
+  }
+  return {std::move(piece.model), {std::move(data)}};
 }
 
 }  // namespace

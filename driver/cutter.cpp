@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "graph/submodel.hpp"
-
 namespace exactq {
 namespace {
 
@@ -20,6 +18,10 @@ std::set<std::string> varying_names(const Model& model) {
 }
 
 }  // namespace
+
+Port port_of(const Value& value) {
+  return {value.name, value.type, std::vector<Dimension>(value.shape.begin(), value.shape.end())};
+}
 
 Cutter::Cutter(const Model& model, const Graph& graph)
     : model_(model), graph_(graph), names_(graph.values.size()) {

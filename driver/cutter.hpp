@@ -12,6 +12,9 @@
 
 namespace exactq {
 
+// With the value's name, type and static shape.
+Port port_of(const Value& value);
+
 // A part of a model as a model of its own. Its nodes are the original ones, with their constants,
 // so a runtime finds the same patterns to fuse.
 struct Piece {

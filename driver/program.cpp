@@ -96,9 +96,10 @@ std::unique_ptr<engine::Engine> Program::make_engine(Isa isa) {
   return std::make_unique<engine::Engine>(graph_, std::move(stages), *this, isa);
 }
 
-std::vector<Tensor> Program::run_oracle(const std::vector<Tensor>& inputs) const {
+Tensors Program::run_oracle_keeping(const std::vector<ValueId>& kept,
+                                    const std::vector<Tensor>& inputs) const {
   std::vector<int> uses(graph_.values.size());
-  for (const ValueId id : graph_.outputs) ++uses[id];
+  for (const ValueId id : kept) ++uses[id];
   for (const Region& region : regions_) {
     for (const ValueId id : region.inputs) ++uses[id];
   }
@@ -110,6 +111,11 @@ std::vector<Tensor> Program::run_oracle(const std::vector<Tensor>& inputs) const
       if (--uses[id] == 0) tensors[id] = {};
     }
   }
+  return tensors;
+}
+
+std::vector<Tensor> Program::run_oracle(const std::vector<Tensor>& inputs) const {
+  const Tensors tensors = run_oracle_keeping(graph_.outputs, inputs);
   std::vector<Tensor> outputs;
   for (const ValueId id : graph_.outputs) outputs.push_back(tensors[id]);
   return outputs;

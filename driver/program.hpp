@@ -59,6 +59,9 @@ class Program : public engine::Host {
   // The outputs; and every stored value, by ValueId.
   std::vector<Tensor> run_oracle(const std::vector<Tensor>& inputs) const;
   Tensors run_oracle_keeping_all(const std::vector<Tensor>& inputs) const;
+  // Lets go of the values that are not `kept`, as soon as it can.
+  Tensors run_oracle_keeping(const std::vector<ValueId>& kept,
+                             const std::vector<Tensor>& inputs) const;
 
   std::shared_ptr<const plan::Plan> plan_for(size_t stage, const Tensors& tensors) override;
   Tensor evaluate(size_t stage, const Tensors& tensors) override;

@@ -33,16 +33,16 @@ Graph resolved_at(const Model& model, Choice choice) {
   return resolve(model, inputs, oracle::evaluate).graph;
 }
 
-bool has_symbols(const Port& port) {
+}  // namespace
+
+bool has_symbolic_size(const Port& port) {
   return port.shape && std::ranges::any_of(*port.shape, [](const Dimension& size) {
            return std::holds_alternative<std::string>(size);
          });
 }
 
-}  // namespace
-
 SizeProbes probe_sizes(const Model& model) {
-  const bool is_fixed = std::ranges::none_of(model.inputs, has_symbols);
+  const bool is_fixed = std::ranges::none_of(model.inputs, has_symbolic_size);
   constexpr Choice kChoices[] = {{2, 1, 1}, {2, 0, 1}, {8, 2, 1}, {4, 1, 32}, {4, 0, 32}};
   SizeProbes probes;
   for (size_t i = 0; i < std::size(kChoices) && !is_fixed; ++i) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <string_view>
 
 #include "prover/pairing/exact_rounding.hpp"
 
@@ -48,6 +49,18 @@ void for_each_broadcast(const Exacts& values, const Shape& shape, auto visit) {
   for (int64_t i = 0; i < count; ++i) visit(i, whole[order[i]]);
 }
 
+size_t hash_of_root(const Atom& atom) {
+  if (const auto* leaf = atom.as<atom::Leaf>()) return leaf->number;
+  if (const auto* constant = atom.as<atom::Constant>()) {
+    const std::span<const std::byte> bytes = constant->value.bytes();
+    return std::hash<std::string_view>()(
+        {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  }
+  return atom.operands.empty()
+             ? 0
+             : std::hash<double>()(atom.operands[0].sum.constant.values[0].get_d());
+}
+
 }  // namespace
 
 Sum normalized(Sum sum) {
@@ -79,26 +92,51 @@ void include_channels(const Bounds& bounds, Shape& channels) {
   channels = broadcast(broadcast(channels, bounds.low.shape).value(), bounds.high.shape).value();
 }
 
+template <class Visit>
+void Algebra::for_each_list(const Atom& atom, Visit visit) {
+  std::set<Slot> read;
+  for (const Term& operand : atom.operands) {
+    for (const auto& term : operand.sum.terms) read.insert(term.first);
+  }
+  if (read.empty()) visit(roots_[hash_of_root(atom)]);
+  for (const Slot slot : read) visit(readers_[slot]);
+}
+
 Sum Algebra::add(Atom atom) {
   if (atom.as<atom::Leaf>() == nullptr && atom.bounds &&
       is_all(atom.bounds->high + atom.bounds->low * Exacts(-1), 0))
     return normalized(Sum::fixed(atom.bounds->low));
   for (Term& operand : atom.operands) operand.sum = normalized(std::move(operand.sum));
-  const auto found = std::ranges::find_if(atoms_, [&](const Atom& known) {
+  const std::vector<Slot>* fewest = nullptr;
+  for_each_list(atom, [&](const std::vector<Slot>& list) {
+    if (fewest == nullptr || list.size() < fewest->size()) fewest = &list;
+  });
+  const auto found = std::ranges::find_if(*fewest, [&](Slot slot) {
+    const Atom& known = atoms_[slot];
     return known.action.index() == atom.action.index() && known.shape == atom.shape &&
            std::ranges::equal(known.operands, atom.operands,
                               [](const Term& a, const Term& b) { return is_same(a, b); }) &&
            known.action == atom.action;
   });
-  if (found != atoms_.end()) return Sum::of(static_cast<Slot>(found - atoms_.begin()));
+  if (found != fewest->end()) return Sum::of(*found);
+  for_each_list(atom, [&](std::vector<Slot>& list) { list.push_back(size()); });
+  if (const auto* applied = atom.as<atom::Applied>(); applied && is_any_of<op::MatMul>(applied->op))
+    matmul_shapes_[atom.operands[1].shape].insert(atom.shape);
   atoms_.push_back(std::move(atom));
+  readers_.emplace_back();
   return Sum::of(size() - 1);
+}
+
+std::set<Shape> Algebra::matmul_shapes(const Shape& right) const {
+  return matmul_shapes_.contains(right) ? matmul_shapes_.at(right) : std::set<Shape>();
 }
 
 std::optional<Sum> Algebra::if_known(const std::function<Sum()>& attempt) {
   const Slot known = size();
   const Sum sum = normalized(attempt());
-  atoms_.erase(atoms_.begin() + known, atoms_.end());
+  for (; size() > known; atoms_.pop_back())
+    for_each_list(atoms_.back(), [](std::vector<Slot>& list) { list.pop_back(); });
+  readers_.resize(known);
   return sum.terms.empty() || sum.terms.back().first < known ? std::optional(sum) : std::nullopt;
 }
 

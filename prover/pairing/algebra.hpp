@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <optional>
+#include <set>
 #include <variant>
 
 #include "prover/pairing/order.hpp"
@@ -143,6 +145,11 @@ class Algebra {
   // The result of `attempt`, if it is made of atoms that were there before. It leaves no new ones.
   std::optional<Sum> if_known(const std::function<Sum()>& attempt);
 
+  // The atoms with this one in an operand, oldest first.
+  const std::vector<Slot>& readers(Slot slot) const { return readers_[slot]; }
+  // The shapes that products with a right operand of this shape have had.
+  std::set<Shape> matmul_shapes(const Shape& right) const;
+
   Term constant(const Tensor& value);
   bool is_constant(const Sum& sum) const;
   // With each finite constant atom written out.
@@ -159,8 +166,14 @@ class Algebra {
 
  private:
   std::optional<Bounds> termwise_bounds(const Sum& sum) const;
+  // Calls `visit` with each list that holds the atom, or would.
+  template <class Visit>
+  void for_each_list(const Atom& atom, Visit visit);
 
   std::deque<Atom> atoms_;
+  std::vector<std::vector<Slot>> readers_;
+  std::map<size_t, std::vector<Slot>> roots_;  // Those that read none, by a hash.
+  std::map<Shape, std::set<Shape>> matmul_shapes_;
 };
 
 }  // namespace exactq::prover::pairing

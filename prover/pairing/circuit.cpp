@@ -108,9 +108,12 @@ void Circuit::select(int64_t channel) {
       scale_up(gate.operands[0], gate.unit);
       gate.clamp = {BigInt(at(clamp->low) * gate.unit), BigInt(at(clamp->high) * gate.unit)};
     } else if (const auto* to_float = atom.as<atom::RoundedToFloat>()) {
-      // A value that is not zero is at least one over its denominator.
-      gate.unit = spacing_at(1 / Rational(gate.operands[0].denominator), format_of(to_float->type))
-                      .get_den();
+      // A value that is not zero is at least one over its denominator. Tables and staircases take
+      // a whole atom's integer for its value.
+      if (!atom.is_whole)
+        gate.unit =
+            spacing_at(1 / Rational(gate.operands[0].denominator), format_of(to_float->type))
+                .get_den();
     } else if (atom.as<atom::Multiplied>() != nullptr) {
       gate.unit = gate.operands[0].denominator * gate.operands[1].denominator;
     }

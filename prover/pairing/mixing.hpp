@@ -13,8 +13,4 @@ std::optional<Symbol> mixed(Algebra& algebra, const Operator& op, const std::vec
 // The last operand of a Gather is apart from this.
 bool is_selection(const Operator& op);
 
-// A wide product may be computed as a sum of products of its operands' digits. This puts those
-// together again, where the whole is a product that is already known.
-Sum with_products_joined(Algebra& algebra, const Sum& sum);
-
 }  // namespace exactq::prover::pairing

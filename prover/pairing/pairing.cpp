@@ -5,8 +5,6 @@
 namespace exactq::prover::pairing {
 namespace {
 
-bool is_code(DataType type) { return is_integer(type) && bit_width(type) <= 16; }
-
 // What a tensor of type `to` adds to the codes of type `from`; nothing if it cannot hold them.
 std::optional<int64_t> shift_between(DataType from, DataType to) {
   if (from == to) return 0;
@@ -101,13 +99,11 @@ class Matcher {
   }
 
   // The foreign tensors that could stand for one of the original's, the likeliest first.
-  std::vector<ValueId> candidates_for(ValueId tensor) const {
+  std::vector<ValueId> candidates_for(ValueId tensor) {
     const Value& value = original_value(tensor);
-    const Side::Place& place = original_.place(tensor);
-    std::vector<ValueId> candidates = foreign_.tensors();
+    std::vector<ValueId> candidates = foreign_.tensors_within(original_.place(tensor));
     std::erase_if(candidates, [&](ValueId id) {
-      return foreign_.place(id).leaves != place.leaves || foreign_.place(id).depth > place.depth ||
-             element_count(foreign_value(id).shape) != element_count(value.shape) ||
+      return element_count(foreign_value(id).shape) != element_count(value.shape) ||
              !shift_between(value.type, foreign_value(id).type);
     });
     std::ranges::sort(candidates, {}, [&](ValueId id) {
@@ -130,12 +126,14 @@ class Matcher {
   }
 
   bool is_proved_for_another(ValueId candidate, ValueId tensor) {
-    return std::ranges::any_of(original_.tensors(), [&](ValueId other) {
-      return other > tensor && original_.place(other) == original_.place(tensor) &&
-             std::ranges::count(candidates_for(other), candidate) != 0 &&
-             is_comparable(other, candidate) && original_.core(other) != original_.core(tensor) &&
-             compared(other, candidate, true).distance.bound;
-    });
+    return std::ranges::any_of(
+        original_.tensors_within(original_.place(tensor)), [&](ValueId other) {
+          return other > tensor && original_.place(other) == original_.place(tensor) &&
+                 std::ranges::count(candidates_for(other), candidate) != 0 &&
+                 is_comparable(other, candidate) &&
+                 original_.core(other) != original_.core(tensor) &&
+                 compared(other, candidate, true).distance.bound;
+        });
   }
 
   // How much two tensors have in common: atoms, then kinds of operator, then a name.
@@ -227,19 +225,22 @@ class Matcher {
     const Symbol own = foreign_.symbol(tensor);
     const Side::Place place = foreign_.place(tensor);
     std::vector<Link> links{{tensor, leaf, own.order, offset}};
-    for (const ValueId other : foreign_.tensors()) {
+    // What comes from a later tensor of other codes is not worth a look.
+    const auto link_if_equal = [&](ValueId other) {
       if (other == tensor || foreign_.is_linked(other) || foreign_.place(other) != place ||
-          !is_code(foreign_value(other).type) || !is_code(foreign_value(tensor).type) ||
+          !is_code(foreign_value(other).type) ||
           element_count(foreign_value(other).shape) != element_count(own.shape)) {
-        continue;
+        return true;
       }
       const Symbol& symbol = foreign_.symbol(other);
-      if (symbol.term.shape != own.term.shape) continue;
+      if (symbol.term.shape != own.term.shape) return true;
       const Sum excess = normalized(symbol.term.sum - own.term.sum);
-      if (excess.terms.empty() && excess.constant.is_scalar())
-        links.push_back(
-            {other, leaf, symbol.order, offset + excess.constant.values[0].get_num().get_si()});
-    }
+      if (!excess.terms.empty() || !excess.constant.is_scalar()) return other < tensor;
+      links.push_back(
+          {other, leaf, symbol.order, offset + excess.constant.values[0].get_num().get_si()});
+      return true;
+    };
+    if (is_code(foreign_value(tensor).type)) foreign_.tensors_within(place, link_if_equal);
     foreign_.link(links);
   }
 

@@ -1,5 +1,7 @@
 #include "prover/pairing/quotients.hpp"
 
+#include <ranges>
+
 #include "prover/formula.hpp"
 #include "prover/pairing/exact_rounding.hpp"
 
@@ -91,7 +93,9 @@ Sum with_roundings_recognized(const Algebra& algebra, const Sum& sum) {
       floors.push_back(slot);
   }
   if (floors.empty() || floors.size() > 2) return sum;
-  for (Slot known = algebra.size(); known-- > 0;) {
+  const Sum& dividend = algebra[floors[0]].operands[0].sum;
+  if (dividend.terms.empty()) return sum;
+  for (const Slot known : algebra.readers(dividend.terms.back().first) | std::views::reverse) {
     if (!is_rounded(algebra[known], atom::Rounded::TiesToEven)) continue;
     if (const auto base =
             Comparison(algebra, algebra[known].operands[0].sum, floors).difference()) {

@@ -1,9 +1,15 @@
 #include "prover/pairing/side.hpp"
 
+#include <algorithm>
+#include <ranges>
+
 #include "prover/pairing/execution.hpp"
 
 namespace exactq::prover::pairing {
 namespace {
+
+// No lowering takes as many roundings for one, and a limit keeps the work in line with the depth.
+constexpr int kMostCodesInARow = 48;
 
 bool mixes_elements(const Operator& op) {
   return is_any_of<op::Conv, op::MatMul, op::Gemm, op::Pool, op::Reduce, op::TopK, op::Softmax,
@@ -30,35 +36,71 @@ Side::Side(Algebra& algebra, const Graph& source, const Plans& plans)
       tensors_(source.inputs),
       links_(source.values.size()),
       symbols_(source.values.size()),
-      places_(source.values.size()) {
+      places_(source.values.size()),
+      consumers_(source.values.size()) {
+  for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
+    if (graph.values[id].constant) places_[id].emplace();
+  }
+  for (const Node& node : graph.nodes) {
+    if (places_[node.output]) continue;
+    if (std::ranges::all_of(node.inputs, [&](ValueId id) { return places_[id].has_value(); }))
+      places_[node.output] = place_after(node);
+    for (const ValueId input : node.inputs) {
+      if (!places_[input]) consumers_[input].push_back(node.output);
+    }
+  }
   for (const Region& region : regions_of(graph)) {
     if (!graph.values[region.output].name.empty()) tensors_.push_back(region.output);
   }
 }
 
 void Side::link(const std::vector<Link>& links) {
-  std::vector<bool> has_changed(graph.values.size());
   for (const Link& link : links) {
     links_[link.value] = link;
     symbols_[link.value] = {{Sum::of(link.leaf) + number(link.offset), algebra_[link.leaf].shape},
                             graph.values[link.value].shape,
                             link.order};
-    places_[link.value] = {{link.leaf}};
-    has_changed[link.value] = true;
+    places_[link.value] = Place{{link.leaf}};
+    linked_to_[link.leaf].push_back(link.value);
   }
-  for (const Node& node : graph.nodes) {
-    if (is_linked(node.output) ||
-        std::ranges::none_of(node.inputs, [&](ValueId id) -> bool { return has_changed[id]; }))
-      continue;
-    has_changed[node.output] = true;
-    symbols_[node.output].reset();
-    Place& place = places_[node.output] = {};
-    for (const ValueId input : node.inputs) {
-      place.leaves.insert(places_[input].leaves.begin(), places_[input].leaves.end());
-      place.depth = std::max(place.depth, places_[input].depth);
+  for (const Link& link : links) forget_below(link.value);
+}
+
+void Side::forget_below(ValueId value) {
+  for (std::vector<ValueId> open{value}; !open.empty();) {
+    const ValueId changed = open.back();
+    open.pop_back();
+    for (const ValueId consumer : consumers_[changed]) {
+      if (is_linked(consumer) || !places_[consumer]) continue;
+      places_[consumer].reset();
+      symbols_[consumer].reset();
+      open.push_back(consumer);
     }
-    place.depth += mixes_elements(node.op) ? 1 : 0;
   }
+}
+
+Side::Place Side::place_after(const Node& node) const {
+  Place place;
+  for (const ValueId input : node.inputs) {
+    place.leaves.insert(places_[input]->leaves.begin(), places_[input]->leaves.end());
+    place.depth = std::max(place.depth, places_[input]->depth);
+  }
+  place.depth += mixes_elements(node.op) && !place.leaves.empty() ? 1 : 0;
+  return place;
+}
+
+const Side::Place& Side::place(ValueId value) {
+  // A node's output is numbered after its inputs.
+  std::set<ValueId, std::greater<>> missing;
+  if (!places_[value]) missing.insert(value);
+  for (const ValueId id : missing) {
+    for (const ValueId input : graph.producer(id).inputs) {
+      if (!places_[input]) missing.insert(input);
+    }
+  }
+  for (const ValueId id : missing | std::views::reverse)
+    places_[id] = place_after(graph.producer(id));
+  return *places_[value];
 }
 
 Part Side::part_for(ValueId value) const {
@@ -80,15 +122,19 @@ Part Side::part_for(ValueId value) const {
 
 Symbol Side::execute(const Region& region, const std::map<ValueId, Symbol>& changed) {
   const auto plan = plans_.find(region.output);
-  return pairing::execute(
-      algebra_, graph, region, plan == plans_.end() ? nullptr : plan->second.get(),
-      [&](ValueId id) { return changed.contains(id) ? changed.at(id) : symbol(id); });
+  const auto input = [&](ValueId id) { return changed.contains(id) ? changed.at(id) : symbol(id); };
+  if (plan != plans_.end() && plan->second) {
+    if (std::optional<Symbol> result = execute_plan(algebra_, *plan->second, input))
+      return std::move(*result);
+  }
+  return execute_nodes(algebra_, graph, region, input);
 }
 
 const Symbol& Side::symbol(ValueId value) {
   if (symbols_[value]) return *symbols_[value];
   if (const Tensor& constant = graph.values[value].constant)
     return symbols_[value].emplace(Symbol::of(algebra_.constant(constant)));
+  place(value);
   for (const Region& region : part_for(value).regions) {
     if (!symbols_[region.output]) symbols_[region.output] = execute(region, {});
   }
@@ -111,16 +157,45 @@ std::set<Slot> Side::core(ValueId value) {
   return core;
 }
 
-std::vector<ValueId> Side::tensors_after(ValueId value) const {
-  std::set<ValueId> below{value};
-  for (const Node& node : graph.nodes) {
-    if (places_[node.output] == places_[value] && !is_linked(node.output) &&
-        std::ranges::any_of(node.inputs, [&](ValueId id) { return below.contains(id); })) {
-      below.insert(node.output);
+std::vector<ValueId> Side::tensors_within(const Place& place,
+                                          const std::function<bool(ValueId)>& goes_on) {
+  std::set<ValueId> open;
+  for (const Slot leaf : place.leaves)
+    open.insert(linked_to_[leaf].begin(), linked_to_[leaf].end());
+  std::map<ValueId, int> codes_above;  // Of the values that the search has gone past.
+  std::vector<ValueId> found;
+  for (const ValueId id : open) {
+    int codes = 0;
+    if (!is_linked(id)) {
+      const auto is_passed = [&](ValueId input) {
+        if (codes_above.contains(input)) codes = std::max(codes, codes_above[input]);
+        return codes_above.contains(input) || consumers_[input].empty();
+      };
+      if (!std::ranges::all_of(graph.producer(id).inputs, is_passed)) continue;
     }
+    const Place& here = this->place(id);
+    if (here.depth > place.depth || !std::ranges::includes(place.leaves, here.leaves)) continue;
+    if (here.leaves == place.leaves && std::ranges::binary_search(tensors_, id)) {
+      found.push_back(id);
+      if (goes_on && !goes_on(id)) continue;
+    }
+    codes += is_code(graph.values[id].type) ? 1 : 0;
+    if (codes > kMostCodesInARow) continue;
+    codes_above[id] = codes;
+    open.insert(consumers_[id].begin(), consumers_[id].end());
   }
-  std::vector<ValueId> after = tensors_;
-  std::erase_if(after, [&](ValueId id) { return id == value || !below.contains(id); });
+  return found;
+}
+
+std::vector<ValueId> Side::tensors_after(ValueId value) {
+  const Place start = place(value);
+  std::vector<ValueId> after = tensors_within(start);
+  std::erase_if(after, [&](ValueId id) {
+    const Part part = part_for(id);
+    return id == value || place(id) != start ||
+           (std::ranges::count(part.regions, value, &Region::output) == 0 &&
+            std::ranges::count(part.inputs, value, &Link::value) == 0);
+  });
   return after;
 }
 

@@ -25,6 +25,8 @@ struct Part {
 // Plans that execute() can take, by the output of their region.
 using Plans = std::map<ValueId, std::shared_ptr<const plan::Plan>>;
 
+inline bool is_code(DataType type) { return is_integer(type) && bit_width(type) <= 16; }
+
 // One of the two models, as terms in the leaves that its tensors are linked to so far.
 class Side {
  public:
@@ -42,7 +44,7 @@ class Side {
   void link(const std::vector<Link>& links);
   bool is_linked(ValueId value) const { return links_[value].has_value(); }
 
-  const Place& place(ValueId value) const { return places_[value]; }
+  const Place& place(ValueId value);
   Part part_for(ValueId value) const;
   const Symbol& symbol(ValueId value);
 
@@ -54,18 +56,29 @@ class Side {
 
   // The named stored values that the outputs need, in order.
   const std::vector<ValueId>& tensors() const { return tensors_; }
+  // Those of them, in order, that come from just these leaves and lie no deeper. The search goes
+  // past a tensor only if `goes_on` holds for it, and never far.
+  std::vector<ValueId> tensors_within(const Place& place,
+                                      const std::function<bool(ValueId)>& goes_on = {});
   // Those below `value` that lie where it does.
-  std::vector<ValueId> tensors_after(ValueId value) const;
+  std::vector<ValueId> tensors_after(ValueId value);
 
  private:
   Symbol execute(const Region& region, const std::map<ValueId, Symbol>& changed);
+
+  Place place_after(const Node& node) const;
+  void forget_below(ValueId value);
 
   Algebra& algebra_;
   const Plans& plans_;
   std::vector<ValueId> tensors_;
   std::vector<std::optional<Link>> links_;
   std::vector<std::optional<Symbol>> symbols_;
-  std::vector<Place> places_;
+  // Worked out when asked for, and forgotten when a value above is linked. A value with a symbol
+  // has a place, and so have all values between one with a place and the linked ones.
+  std::vector<std::optional<Place>> places_;
+  std::vector<std::vector<ValueId>> consumers_;  // Empty for a value that does not vary.
+  std::map<Slot, std::vector<ValueId>> linked_to_;
 };
 
 }  // namespace exactq::prover::pairing

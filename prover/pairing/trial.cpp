@@ -26,27 +26,6 @@ Tensor shifted(const Tensor& tensor, int64_t amount, DataType type) {
   return Tensor::of_integers(type, tensor.shape(), values);
 }
 
-Tensors run_part(const Run& run, const Part& part, const LeafValues& leaves,
-                 const std::map<ValueId, int64_t>& nudges = {}) {
-  const Graph& graph = run.graph;
-  Tensors tensors(graph.values.size());
-  tensors[part.output] = graph.values[part.output].constant;
-  bool is_known = nudges.empty();
-  for (const Link& link : part.inputs) {
-    const Value& value = graph.values[link.value];
-    tensors[link.value] =
-        shifted(gathered(leaves.at(link.leaf), link.order, value.shape), link.offset, value.type);
-    is_known = is_known && tensors[link.value] == run.tensors[link.value];
-  }
-  for (const Region& region : part.regions) {
-    Tensor& result = tensors[region.output];
-    result = is_known ? run.tensors[region.output] : oracle::evaluate(graph, region, tensors);
-    if (nudges.contains(region.output))
-      result = shifted(result, nudges.at(region.output), result.type());
-  }
-  return tensors;
-}
-
 // Cancellation can put a correct float evaluation many ULP off, but not this far.
 double float_allowance(const Tensor& exact) {
   double largest = 0;
@@ -103,8 +82,17 @@ Tensor random_codes(const Tensor& sample, Range range, int attempt, std::mt19937
 
 }  // namespace
 
+Tensors tensors_of(const PartValues& values) {
+  Tensors tensors(values.rbegin()->first + 1);
+  for (const auto& [id, tensor] : values) tensors[id] = tensor;
+  return tensors;
+}
+
 Trials::Trials(const Pairing& pairing, Run original, Run foreign)
-    : pairing_(pairing), original_(std::move(original)), foreign_(std::move(foreign)) {
+    : pairing_(pairing),
+      original_(std::move(original)),
+      foreign_(std::move(foreign)),
+      scratch_(std::max(original_.graph.values.size(), foreign_.graph.values.size())) {
   for (const auto& [leaf, link] : pairing.leaves)
     sample_[leaf] =
         gathered(original_.tensors[link.value], inverted(link.order), pairing.algebra[leaf].shape);
@@ -113,6 +101,30 @@ Trials::Trials(const Pairing& pairing, Run original, Run foreign)
 Tensor Trials::as_original(const Pair& pair, const Tensor& foreign) const {
   const Value& output = original_.graph.values[pair.original.output];
   return shifted(gathered(foreign, pair.order, output.shape), -pair.shift, output.type);
+}
+
+PartValues Trials::run_part(const Run& run, const Part& part, const LeafValues& leaves,
+                            const std::map<ValueId, int64_t>& nudges) const {
+  PartValues values{{part.output, run.graph.values[part.output].constant}};
+  bool is_known = nudges.empty();
+  for (const Link& link : part.inputs) {
+    const Value& value = run.graph.values[link.value];
+    values[link.value] =
+        shifted(gathered(leaves.at(link.leaf), link.order, value.shape), link.offset, value.type);
+    is_known = is_known && values[link.value] == run.tensors[link.value];
+  }
+  for (const Region& region : part.regions) {
+    if (is_known) {
+      values[region.output] = run.tensors[region.output];
+      continue;
+    }
+    for (const ValueId id : region.inputs) scratch_[id] = values[id];
+    Tensor& result = values[region.output] = oracle::evaluate(run.graph, region, scratch_);
+    for (const ValueId id : region.inputs) scratch_[id] = {};
+    if (nudges.contains(region.output))
+      result = shifted(result, nudges.at(region.output), result.type());
+  }
+  return values;
 }
 
 Trial Trials::run(const Pair& pair, const LeafValues& leaves) const {

@@ -8,15 +8,20 @@ namespace exactq::prover::pairing {
 // By leaf, each in the type of the original's tensor.
 using LeafValues = std::map<Slot, Tensor>;
 
-// A model and all of its stored values, for one input.
+// A model and its stored values for one input; of the foreign one, at least those of the pairs.
 struct Run {
   const Graph& graph;
   Tensors tensors;
 };
 
+// The inputs and the results of a part.
+using PartValues = std::map<ValueId, Tensor>;
+
+Tensors tensors_of(const PartValues& values);
+
 struct Trial {
-  Tensors original;  // The inputs and the results of its part.
-  Tensors foreign;
+  PartValues original;
+  PartValues foreign;
   Tensor exact;
   Tensor actual;  // The foreign result, in the layout and type of the exact one.
   // The element that is farthest from all that the original may give, and how far.
@@ -46,8 +51,12 @@ class Trials {
   Tensor as_original(const Pair& pair, const Tensor& foreign) const;
 
   const Pairing& pairing_;
+  PartValues run_part(const Run& run, const Part& part, const LeafValues& leaves,
+                      const std::map<ValueId, int64_t>& nudges = {}) const;
+
   Run original_;
   Run foreign_;
+  mutable Tensors scratch_;  // Holds a part's values while the oracle runs it.
   LeafValues sample_;
 };
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "prover/pairing/elementwise.hpp"
+#include "prover/pairing/executor.hpp"
 #include "prover/pairing/mixing.hpp"
 #include "prover/pairing/quotients.hpp"
 #include "prover/pairing/sliced_maximum.hpp"
@@ -11,170 +12,8 @@
 namespace exactq::prover::pairing {
 namespace {
 
-using MaybeSum = std::optional<Sum>;
-using MaybeSymbol = std::optional<Symbol>;
-using Symbols = std::vector<Symbol>;
-
 // A quotient beyond this saturates any code, whatever the zero point.
 constexpr int64_t kSaturatingQuotient = int64_t{1} << 33;
-
-template <class T>
-Symbol parameter(const Array<T>& array, auto value_of) {
-  return Symbol::of(map_arrays<Rational>(value_of, array));
-}
-
-// What plans and graphs have in common: operators with exact results.
-class Executor {
- public:
-  explicit Executor(Algebra& algebra) : algebra_(algebra) {}
-
- protected:
-  bool has_bounds(const Sum& sum) const {
-    return std::ranges::all_of(
-        sum.terms, [&](const auto& term) { return algebra_[term.first].bounds.has_value(); });
-  }
-
-  MaybeSymbol movement(const Operator& op, const Symbols& in, const Shape& shape) {
-    if (std::holds_alternative<op::Reshape>(op)) return moved(algebra_, in[0], {}, shape);
-    const auto* move = std::get_if<op::Move>(&op);
-    const Sum fill = in.size() > 1 ? in[1].term.sum : Sum();
-    if (move == nullptr || !fill.terms.empty() || element_count(in[0].shape) == 0 ||
-        (!is_all(fill.constant, 0) && !has_bounds(in[0].term.sum))) {
-      return std::nullopt;
-    }
-    return moved(algebra_, in[0], order_of(*move), shape, fill.constant.values[0]);
-  }
-
-  Symbol affine(const op::Affine& op, Symbols in, const Shape& shape) {
-    for (const Exacts& scale : op.scales) in.push_back(Symbol::of(scale));
-    in.push_back(Symbol::of(op.offset));
-    const auto [frame, sums] = aligned(algebra_, in, shape);
-    Sum total = sums.back();
-    for (size_t i = 0; i < op.scales.size(); ++i)
-      total = std::move(total) + sums[i] * sums[op.scales.size() + i].constant;
-    return frame.with(with_products_joined(algebra_, normalized(std::move(total))));
-  }
-
-  MaybeSymbol exact(const Operator& op, const Symbols& in, const Shape& shape) {
-    if (!std::ranges::all_of(in, [&](const Symbol& x) { return has_bounds(x.term.sum); }))
-      return std::nullopt;
-    if (const auto* sum = std::get_if<op::Affine>(&op)) return affine(*sum, in, shape);
-    if (!is_elementwise(op)) return mixed(algebra_, op, in, shape);
-    const auto [frame, sums] = aligned(algebra_, in, shape);
-    const MaybeSum result = Elementwise(algebra_, frame.term.shape).exact(op, sums);
-    return result ? MaybeSymbol(frame.with(with_products_joined(algebra_, *result))) : std::nullopt;
-  }
-
-  Algebra& algebra_;
-};
-
-// Throws Unproved at a step that it cannot express.
-class PlanExecutor : Executor {
- public:
-  PlanExecutor(Algebra& algebra, const plan::Plan& plan, const SymbolSource& input)
-      : Executor(algebra), plan_(plan), input_(input) {}
-
-  Symbol run() {
-    Symbols results;
-    for (const plan::Step& step : plan_.steps) {
-      require(element_count(step.shape) > 0, "a tensor is empty");
-      Symbols in;
-      for (const Slot operand : step.operands) in.push_back(results[operand]);
-      results.push_back(
-          std::visit([&](const auto& action) { return take(action, in, step); }, step.action));
-      require(has_bounds(results.back().term.sum), "an integer has no bounds");
-    }
-    return results.back();
-  }
-
- private:
-  Symbol take(const plan::Read& read, const Symbols&, const plan::Step&) {
-    return input_(read.value);
-  }
-
-  Symbol take(const plan::Constant& constant, const Symbols&, const plan::Step&) {
-    return Symbol::of(algebra_.constant(constant.value));
-  }
-
-  Symbol take(const plan::Shift& shift, const Symbols& in, const plan::Step& step) {
-    return affine({{Exacts(1)}, map_arrays<Rational>(std::identity(), shift.amount)}, in,
-                  step.shape);
-  }
-
-  Symbol take(const plan::Apply& apply, const Symbols& in, const plan::Step& step) {
-    MaybeSymbol result = movement(apply.op, in, step.shape);
-    if (!result) result = exact(apply.op, in, step.shape);
-    require(result.has_value(), "a step has no term");
-    return *result;
-  }
-
-  Symbol take(const plan::Requantize& requantize, const Symbols& in, const plan::Step& step) {
-    using Channel = plan::Requantize::Channel;
-    const Array<Channel>& channels = requantize.channels;
-    op::Affine sum{{},
-                   map_arrays<Rational>([](const Channel& each) { return each.offset; }, channels)};
-    for (size_t i = 0; i < in.size(); ++i)
-      sum.scales.push_back(
-          map_arrays<Rational>([&](const Channel& each) { return each.scales[i]; }, channels));
-    const auto [frame, sums] =
-        aligned(algebra_,
-                {affine(sum, in, step.shape),
-                 parameter(channels, [](const Channel& each) { return each.zero_point; }),
-                 parameter(channels, [](const Channel& each) { return each.clamp.low; }),
-                 parameter(channels, [](const Channel& each) { return each.clamp.high; })},
-                step.shape);
-    Elementwise each(algebra_, frame.term.shape);
-    return frame.with(each.clamped(each.rounded(sums[0], atom::Rounded::TiesToEven) + sums[1],
-                                   sums[2].constant, sums[3].constant));
-  }
-
-  Symbol take(const plan::Table& table, const Symbols& in, const plan::Step& step) {
-    const Shape& shape = table.entries.shape();
-    const Shape strides = row_major_strides(shape);
-    op::Affine index;
-    index.offset.shape = Shape(shape.begin() + std::ssize(in), shape.end());
-    index.offset.values.resize(element_count(index.offset.shape));
-    int64_t first = 0;
-    for (size_t i = 0; i < in.size(); ++i) {
-      index.scales.emplace_back(strides[i]);
-      first -= strides[i] * plan_.steps[step.operands[i]].range.low;
-    }
-    for (Rational& channel : index.offset.values) channel = first++;
-    const Symbol place = affine(index, in, step.shape);
-    const MaybeSum found =
-        Elementwise(algebra_, place.term.shape).looked_up(table.entries, place.term.sum);
-    require(found.has_value(), "an index has no bounds");
-    return place.with(*found);
-  }
-
-  Symbol take(const plan::Staircase& staircase, const Symbols& in, const plan::Step& step) {
-    atom::Stepped stepped;
-    Exacts numbers(staircase.channels.shape, {});
-    for (const auto& stairs : staircase.channels.values) {
-      numbers.values.emplace_back(stepped.rows.size());
-      atom::Stepped::Row& row = stepped.rows.emplace_back();
-      for (const auto& stair : stairs) {
-        row.starts.push_back(stair.start);
-        row.levels.push_back(stair.value);
-      }
-    }
-    const auto [frame, sums] = aligned(algebra_, {in[0], Symbol::of(numbers)}, step.shape);
-    require(algebra_.is_whole(sums[0]), "a staircase is not on integers");
-    const Shape& shape = frame.term.shape;
-    return frame.with(algebra_.add({std::move(stepped),
-                                    {{sums[0], shape}, {sums[1], shape}},
-                                    shape,
-                                    Bounds::of(step.range),
-                                    true}));
-  }
-
-  Symbol take(const auto&, const Symbols&, const plan::Step&) {
-    throw Unproved{"a step is not on integers"};
-  }
-
-  const plan::Plan& plan_;
-  const SymbolSource& input_;
-};
 
 class NodeExecutor : Executor {
  public:
@@ -313,14 +152,8 @@ class NodeExecutor : Executor {
 
 }  // namespace
 
-Symbol execute(Algebra& algebra, const Graph& graph, const Region& region, const plan::Plan* plan,
-               const SymbolSource& input) {
-  try {
-    if (plan != nullptr) return PlanExecutor(algebra, *plan, input).run();
-  } catch (const Unproved&) {
-    // The nodes themselves always have terms, if only opaque ones.
-    return execute(algebra, graph, region, nullptr, input);
-  }
+Symbol execute_nodes(Algebra& algebra, const Graph& graph, const Region& region,
+                     const SymbolSource& input) {
   std::map<ValueId, Symbol> values;
   for (const NodeId id : region.nodes) {
     const Node& node = graph.nodes[id];

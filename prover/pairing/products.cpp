@@ -1,0 +1,234 @@
+#include "prover/pairing/products.hpp"
+
+#include <algorithm>
+
+#include "prover/pairing/application.hpp"
+
+namespace exactq::prover::pairing {
+namespace {
+
+using MaybeSymbol = std::optional<Symbol>;
+
+constexpr int64_t kLargestWeightSum = int64_t{1} << 62;
+
+bool meets_padding(const Operator& op, const Shape& input, const Shape& output) {
+  const auto* conv = std::get_if<op::Conv>(&op);
+  if (conv == nullptr) return false;
+  return !ends_inside(conv->window, input, output, false) ||
+         std::ranges::any_of(conv->window,
+                             [](const op::WindowAxis& axis) { return axis.pad_begin != 0; });
+}
+
+// The sums of the positive weights, and of the negative ones, that meet in an output element.
+struct WeightSums {
+  Exacts positive;
+  Exacts negative;
+};
+
+WeightSums weight_sums(const Operator& op, const Tensor& weights) {
+  const Shape& shape = weights.shape();
+  const int rank = static_cast<int>(shape.size());
+  const auto* conv = std::get_if<op::Conv>(&op);
+  const AxisSplit split = conv != nullptr ? split_at(shape, 1, rank) : split_at(shape, rank - 2);
+  Shape kept = shape;
+  if (conv == nullptr) {
+    kept[rank - 2] = 1;
+  } else {
+    kept = Shape(rank - 1, 1);
+    kept[0] = shape[0];
+  }
+  std::vector<int64_t> positive(element_count(kept));
+  std::vector<int64_t> negative(positive.size());
+  const std::vector<int64_t> values = weights.integers();
+  const int64_t* next = values.data();
+  for (int64_t row = 0; row < split.outer * split.length; ++row) {
+    const int64_t first = row / split.length * split.inner;
+    for (int64_t channel = first; channel < first + split.inner; ++channel, ++next) {
+      positive[channel] += std::max<int64_t>(*next, 0);
+      negative[channel] += std::min<int64_t>(*next, 0);
+    }
+  }
+  const auto exact = [&](const std::vector<int64_t>& sums) {
+    return compacted({kept, {sums.begin(), sums.end()}});
+  };
+  return {exact(positive), exact(negative)};
+}
+
+// A Conv or a MatMul of whole numbers. Bounds are taken before movement, which loosens them.
+Sum product(Algebra& algebra, const Operator& op, const Symbol& data, const Symbol& factors,
+            const Shape& shape) {
+  const Bounds of_data = algebra.bounds(data.term.sum)->overall();
+  const Rational largest_weight = algebra.bounds(factors.term.sum)->magnitude();
+  Term x = materialized(algebra, data);
+  Term weights = materialized(algebra, factors);
+  const std::optional<Tensor> known = with_values_centered(algebra, weights);
+  with_values_centered(algebra, x);
+  if (!known || largest_weight * element_count(weights.shape) > kLargestWeightSum) {
+    const int64_t depth = std::holds_alternative<op::MatMul>(op)
+                              ? x.shape.back()
+                              : element_count(weights.shape) / weights.shape[0];
+    const Rational most = of_data.magnitude() * largest_weight * depth;
+    return applied(algebra, op, {x, weights}, shape, {Exacts(-most), Exacts(most)});
+  }
+  const auto [positive, negative] = weight_sums(op, *known);
+  const bool is_padded = meets_padding(op, x.shape, shape);
+  const Rational offset = is_padded ? Rational(0) : take_offset(x.sum);
+  const auto [low, high] =
+      is_padded ? hull(of_data, {})
+                : Bounds{of_data.low + Exacts(-offset), of_data.high + Exacts(-offset)};
+  return applied(algebra, op, {x, weights}, shape,
+                 {positive * low + negative * high, positive * high + negative * low}) +
+         Sum::fixed((positive + negative) * Exacts(offset));
+}
+
+bool are_factors(const Algebra& algebra, const std::vector<Symbol>& in) {
+  return in.size() == 2 && algebra.is_whole(in[0].term.sum) && algebra.is_whole(in[1].term.sum);
+}
+
+// From [inputs, outputs / groups, window...] to [outputs, inputs / groups, mirrored window...].
+Symbol mirrored(Algebra& algebra, const Symbol& weights, int64_t groups) {
+  const auto [inputs, outputs, taps] = split_at(weights.shape, 1);
+  const Symbol grouped = moved(algebra, weights, {}, {groups, inputs / groups, outputs, taps});
+  const Symbol turned = selected(algebra, transposed(algebra, grouped, {0, 2, 1, 3}), 3, taps,
+                                 [last = taps - 1](int64_t tap) { return last - tap; });
+  Shape shape = weights.shape;
+  shape[0] = groups * outputs;
+  shape[1] = inputs / groups;
+  return moved(algebra, turned, {}, shape);
+}
+
+// The plain convolution, by mirrored weights, of the input with zeros between its elements.
+MaybeSymbol transposed_convolution(Algebra& algebra, op::Conv conv, const std::vector<Symbol>& in,
+                                   const Shape& shape) {
+  Symbol x = in[0];
+  Shape uncropped = shape;
+  Shape starts(shape.size());
+  for (int axis = 2; axis < std::ssize(shape); ++axis) {
+    op::WindowAxis& along = conv.window[axis - 2];
+    const int64_t reach = (along.size - 1) * along.dilation;
+    const int64_t length = x.shape[axis] * along.stride;
+    x = selected(algebra, x, axis, length, [&](int64_t i) {
+      return i % along.stride == 0 ? i / along.stride : op::Move::kFill;
+    });
+    starts[axis] = std::max<int64_t>(along.pad_begin - reach, 0);
+    along = {along.size, 1, along.dilation, std::max<int64_t>(reach - along.pad_begin, 0)};
+    uncropped[axis] = std::max(starts[axis] + shape[axis], length + along.pad_begin - reach);
+  }
+  conv.transposed = false;
+  MaybeSymbol sums =
+      convolution(algebra, conv, {x, mirrored(algebra, in[1], conv.groups)}, uncropped);
+  for (int axis = 2; sums && axis < std::ssize(shape); ++axis)
+    sums = selected(algebra, *sums, axis, shape[axis], [&](int64_t i) { return starts[axis] + i; });
+  return sums;
+}
+
+// Having no matrix product with a bias, ONNX has lowerings write one as a convolution.
+MaybeSymbol as_known_matmul(Algebra& algebra, const op::Conv& conv, const std::vector<Symbol>& in,
+                            const Shape& shape) {
+  if (conv.groups != 1 || conv.window != op::Window(conv.window.size()) ||
+      meets_padding(conv, in[0].shape, shape))
+    return std::nullopt;
+  std::vector<int> to_last = axis_range(0, shape.size());
+  std::vector<int> to_first = to_last;
+  std::rotate(to_last.begin() + 1, to_last.begin() + 2, to_last.end());
+  std::rotate(to_first.begin() + 1, to_first.end() - 1, to_first.end());
+  Shape channels_last = shape;
+  std::rotate(channels_last.begin() + 1, channels_last.begin() + 2, channels_last.end());
+
+  const Shape matrix{in[1].shape[1], in[1].shape[0]};
+  for (const Shape& result : algebra.matmul_shapes(matrix)) {
+    if (element_count(result) != element_count(shape)) continue;
+    Shape left = result;
+    left.back() = matrix[0];
+    const Symbol rows = moved(algebra, transposed(algebra, in[0], to_last), {}, left);
+    const Symbol columns =
+        transposed(algebra, moved(algebra, in[1], {}, {matrix[1], matrix[0]}), {1, 0});
+    const std::optional<Sum> sum =
+        algebra.if_known([&] { return product(algebra, op::MatMul{}, rows, columns, result); });
+    if (sum) return transposed(algebra, {{*sum, result}, channels_last}, to_first);
+  }
+  return std::nullopt;
+}
+
+const Operator* product_operator(const Atom& atom) {
+  const auto* applied = atom.as<atom::Applied>();
+  const bool is_product = applied != nullptr && (std::holds_alternative<op::Conv>(applied->op) ||
+                                                 std::holds_alternative<op::MatMul>(applied->op));
+  return is_product ? &applied->op : nullptr;
+}
+
+// The factors of a product, of which one may be a sum of several.
+struct Factors {
+  Term x;
+  Term weights;
+};
+
+// Adds a product to one that has the same data, or else lists it.
+void join(std::vector<Factors>& products, const Factors& added) {
+  for (Factors& known : products) {
+    if (is_same(known.x, added.x) && known.weights.shape == added.weights.shape) {
+      known.weights.sum = normalized(known.weights.sum + added.weights.sum);
+      return;
+    }
+  }
+  products.push_back(added);
+}
+
+}  // namespace
+
+MaybeSymbol convolution(Algebra& algebra, const op::Conv& conv, const std::vector<Symbol>& in,
+                        const Shape& shape) {
+  if (!are_factors(algebra, in)) return std::nullopt;
+  if (conv.transposed) return transposed_convolution(algebra, conv, in, shape);
+  const op::Conv plain{without_idle_fields(conv.window), conv.groups};
+  if (const MaybeSymbol sums = as_known_matmul(algebra, plain, in, shape)) return sums;
+  return contraction(algebra, plain, in, shape);
+}
+
+MaybeSymbol contraction(Algebra& algebra, const Operator& op, const std::vector<Symbol>& in,
+                        const Shape& shape) {
+  if (!are_factors(algebra, in)) return std::nullopt;
+  return Symbol::of({normalized(product(algebra, op, in[0], in[1], shape)), shape});
+}
+
+Sum with_products_joined(Algebra& algebra, const Sum& sum) {
+  const Atom* first = nullptr;
+  Sum rest = Sum::fixed(sum.constant);
+  std::vector<Factors> by_data;
+  for (const auto& [slot, coefficient] : sum.terms) {
+    const Atom& atom = algebra[slot];
+    if (first == nullptr && product_operator(atom) != nullptr) first = &atom;
+    if (first == nullptr || atom.action != first->action || !coefficient.is_scalar() ||
+        !is_whole(coefficient)) {
+      rest.add(slot, coefficient);
+      continue;
+    }
+    const Term& weights = atom.operands[1];
+    join(by_data, {atom.operands[0], {weights.sum * coefficient, weights.shape}});
+  }
+  if (sum.terms.size() - rest.terms.size() < 2) return sum;
+
+  // The digits of the data meet multiples of the same weights, and the lowest meets the weights.
+  const auto size_of = [&](const Factors& each) {
+    return algebra.bounds(each.weights.sum)->magnitude();
+  };
+  for (Factors& each : by_data) each.weights.sum = algebra.expanded(each.weights.sum);
+  Factors whole = *std::ranges::min_element(by_data, {}, size_of);
+  const Rational unit = size_of(whole);
+  if (unit == 0) return sum;
+  whole.x.sum = {};
+  for (const Factors& each : by_data) {
+    const Exacts place(size_of(each) / unit);
+    if (each.x.shape != whole.x.shape ||
+        !is_same(each.weights, {normalized(whole.weights.sum * place), whole.weights.shape}))
+      return sum;
+    whole.x.sum = normalized(whole.x.sum + each.x.sum * place);
+  }
+  const std::optional<Sum> joined = algebra.if_known([&] {
+    return product(algebra, *product_operator(*first), Symbol::of(whole.x),
+                   Symbol::of(whole.weights), first->shape);
+  });
+  return joined ? normalized(rest + *joined) : sum;
+}
+
+}  // namespace exactq::prover::pairing
