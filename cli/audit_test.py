@@ -95,7 +95,8 @@ HAZARDS = {
 
 @pytest.mark.parametrize("name", HAZARDS)
 def test_a_hazard_is_found_and_fixed(exactq, audit, tmp_path, name):
-    report = audit(corpus_model(name), "--fix", "fixed.onnx", "--witness", "seen", code=1)
+    report = audit(corpus_model(name), "--fix", "fixed.onnx", "--witness", "seen")
+    audit(corpus_model(name), code=1)
     assert [finding["kind"] for finding in report["findings"]] == [HAZARDS[name]]
     assert report["verdict"] == "refuted" and report["fix"]["not_fixed"] == []
     exactq("replay", "seen")
@@ -162,7 +163,7 @@ def test_a_shared_bias_is_split(audit, tmp_path):
     outputs = [
         model.q(convolution(model, scale, bias), 0.2, np.uint8(128)) for scale in (0.05, 0.08)
     ]
-    report = audit(model.save(tmp_path / "shared.onnx", *outputs), "--fix", "fixed.onnx", code=1)
+    report = audit(model.save(tmp_path / "shared.onnx", *outputs), "--fix", "fixed.onnx")
     (finding,) = report["findings"]
     assert finding["region"] == 1 and "shared" in finding["problem"]
     # The largest bias is off by 9000 * 0.03 * 0.01 / 0.2 = 13.5 steps.
@@ -188,7 +189,8 @@ def test_a_bias_is_judged_behind_other_operators(audit, tmp_path, tail):
         else:
             scale = 1 / 256 if tail == "softmax" else 0.2
             path = model.save(tmp_path / "model.onnx", model.q(y, scale, np.uint8(9)))
-        audit(path, "--fix", "fixed.onnx", code=code)
+        audit(path, code=code)
+        audit(path, "--fix", "fixed.onnx")
         assert audit("fixed.onnx")["verdict"] == "proved"
 
 

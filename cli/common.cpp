@@ -1,33 +1,28 @@
 #include "cli/common.hpp"
 
-#include <fmt/core.h>
-#include <unistd.h>
+#include <set>
 
-#include <chrono>
-#include <mutex>
+#include "graph/error.hpp"
 
 namespace exactq::cli {
-namespace {
 
-using Clock = std::chrono::steady_clock;
-
-struct ProgressLine {
-  std::mutex mutex;
-  Clock::time_point next = Clock::now() + std::chrono::milliseconds(300);
-  bool is_shown = false;
-};
-ProgressLine progress_line;
-
-}  // namespace
-
-void ModelArguments::declare(Options& options) {
+void ModelArguments::declare_given(Options& options) {
   options.text("MODEL", path, "", "An ONNX model");
-  options.list("--input", files, "NAME=FILE",
-               "An input, as .npy or .pb; those not given are seeded and random");
+  options.list("--input", files, "NAME=FILE", "An input, as .npy or .pb; or several, as one .npz");
   options.text("--input-dir", directory, "DIR", "A folder that holds input_N.pb");
   options.list("--shape", shapes, "NAME=1,3,224,224",
-               "An input's shape; symbolic sizes are otherwise 1");
-  options.number("--seed", seed, "The seed of the random inputs");
+               "An input's shape, if its sizes are symbolic");
+}
+
+void ModelArguments::declare(Options& options) {
+  declare_given(options);
+  options.number("--seed", seed, "The seed of the random inputs that stand in for those not given");
+}
+
+ModelArguments::Loaded ModelArguments::load() const {
+  Loaded loaded{load_model(path), inputs()};
+  feed_initializers(loaded.model, loaded.inputs);
+  return loaded;
 }
 
 void EngineArguments::declare_isa(Options& options, bool allows_all) {
@@ -51,22 +46,6 @@ std::vector<SessionOptions> EngineArguments::sessions() const {
   return all;
 }
 
-void show_progress(std::string_view activity, size_t done, size_t total) {
-  show_status(fmt::format("{}: {} of {}", activity, done, total));
-}
-
-void show_status(std::string_view status) {
-  const std::lock_guard lock(progress_line.mutex);
-  if (Clock::now() < progress_line.next || isatty(STDERR_FILENO) == 0) return;
-  progress_line.next = Clock::now() + std::chrono::milliseconds(100);
-  progress_line.is_shown = true;
-  fmt::print(stderr, "\r\x1b[K{}", status);
-}
-
-void clear_progress() {
-  if (std::exchange(progress_line.is_shown, false)) fmt::print(stderr, "\r\x1b[K");
-}
-
 void ReportArguments::declare(Options& options) {
   options.number("--threads", threads, "The most threads to use; by default one for each core");
   declare_files(options);
@@ -82,14 +61,27 @@ void ReportArguments::declare_pages(Options& options) {
   options.text("--junit", junit, "FILE", "Write the result as JUnit XML");
 }
 
+void ReportArguments::check_files(const std::vector<std::string>& models,
+                                  const std::string& output) const {
+  std::set<std::filesystem::path> taken;
+  for (const std::string& file : {output, json == "-" ? "" : json, html, junit}) {
+    std::error_code ignored;
+    if (file.empty() || std::filesystem::is_other(file, ignored)) continue;
+    if (!taken.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(file))).second)
+      throw BadInput("{}: is named for two outputs, which need a file each", file);
+    for (const std::string& model : models) {
+      if (!model.empty()) refuse_overwriting(model, file);
+    }
+  }
+}
+
 void ReportArguments::write_pages(const reports::Page& page) const {
   if (!html.empty()) write_file(html, reports::to_html(page));
   if (!junit.empty()) write_file(junit, reports::to_junit(page));
 }
 
 void ReportArguments::show(const std::string& text, const std::string& json_text) const {
-  clear_progress();
-  fmt::print("{}", json == "-" ? json_text : text);
+  print(json == "-" ? json_text : text);
   if (!json.empty() && json != "-") write_file(json, json_text);
 }
 

@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "cli/options.hpp"
+#include "cli/process.hpp"
+#include "cli/progress.hpp"
 #include "driver/inputs.hpp"
 #include "driver/session.hpp"
 #include "driver/threads.hpp"
@@ -22,8 +24,15 @@ struct ModelArguments {
   std::vector<std::string> shapes;
   int64_t seed = 0;
 
+  void declare_given(Options& options);  // Without --seed.
   void declare(Options& options);
   InputOptions inputs() const { return {files, directory, shapes, static_cast<uint64_t>(seed)}; }
+
+  struct Loaded {
+    Model model;  // With the values that are given for its initializers.
+    InputOptions inputs;
+  };
+  Loaded load() const;
 };
 
 struct EngineArguments {
@@ -36,11 +45,6 @@ struct EngineArguments {
   std::vector<SessionOptions> sessions() const;
 };
 
-// Shows progress on a terminal, once the work has taken a while.
-void show_progress(std::string_view activity, size_t done, size_t total);
-void show_status(std::string_view status);
-void clear_progress();
-
 // How a command's work is run, and its result shown.
 struct ReportArguments {
   int64_t threads = 0;
@@ -51,6 +55,9 @@ struct ReportArguments {
   void declare(Options& options);
   void declare_files(Options& options);  // Without --threads.
   void declare_pages(Options& options);  // With --html and --junit.
+
+  // Throws BadInput if a report or the command's `output` would replace another, or a model.
+  void check_files(const std::vector<std::string>& models, const std::string& output = "") const;
 
   template <class Work>
   auto run(Work work) const {

@@ -1,6 +1,9 @@
 #include "cli/options.hpp"
 
 #include <CLI/CLI.hpp>
+#include <sstream>
+
+#include "cli/process.hpp"
 
 namespace exactq::cli {
 namespace {
@@ -66,7 +69,10 @@ ExitCode dispatch(const std::vector<Command>& commands, int count, const char* c
   try {
     app.parse(count, arguments);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? kHolds : kBadInput;
+    std::ostringstream help;
+    const int status = app.exit(error, help);
+    print(help.str());
+    return status == 0 ? kHolds : kBadInput;
   }
   for (const auto& [subcommand, action] : actions) {
     if (subcommand->parsed()) return action();

@@ -8,11 +8,11 @@
 #include "driver/audit_region.hpp"
 #include "driver/cases.hpp"
 #include "driver/cutter.hpp"
+#include "driver/file_names.hpp"
 #include "driver/inputs.hpp"
 #include "driver/program.hpp"
-#include "driver/rewrite.hpp"
-#include "driver/run.hpp"
 #include "driver/threads.hpp"
+#include "graph/files.hpp"
 #include "oracle/oracle.hpp"
 
 namespace exactq {
@@ -152,6 +152,7 @@ Audit audit(const Model& model, const AuditOptions& options) {
 AuditSubject::AuditSubject(const Model& model, const InputOptions& inputs) {
   const std::vector<InputFacts> given = read_inputs(model, inputs);
   graph = resolve(model, given, oracle::evaluate).graph;
+  check_given_scales(graph, given);
   tensors.resize(graph.inputs.size());
   for (size_t i = 0; i < given.size(); ++i) tensors[graph.inputs[i]] = given[i].value;
 }

@@ -81,6 +81,7 @@ struct AuditFix {
   std::string path;
   std::vector<Change> changes;
   std::vector<Refusal> not_fixed;
+  Verdict verdict = Verdict::Undecided;  // Of the same audit of the new model.
 };
 
 struct Audit {

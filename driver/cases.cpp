@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "driver/given_inputs.hpp"
 #include "graph/error.hpp"
 #include "graph/files.hpp"
 
@@ -25,10 +26,6 @@ std::optional<fs::path> model_file(const fs::path& folder) {
   return existing_file(folder / "model", {".onnx", ".textproto"});
 }
 
-std::optional<fs::path> tensor_file(const fs::path& folder, std::string_view stem, size_t number) {
-  return existing_file(folder / fmt::format("{}_{}", stem, number), {".pb", ".npy", ".textproto"});
-}
-
 std::vector<fs::path> data_set_folders(const fs::path& folder) {
   std::vector<fs::path> folders;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
@@ -44,13 +41,35 @@ bool is_case(const fs::path& folder) {
   return model_file(folder) && !data_set_folders(folder).empty();
 }
 
-std::vector<Tensor> load_numbered(const fs::path& folder, std::string_view stem, size_t count) {
-  if (const auto extra = tensor_file(folder, stem, count)) {
-    throw BadInput("{}: the model has only {} {}s", extra->string(), count, stem);
-  }
+std::vector<Tensor> load_outputs(const fs::path& folder, size_t count) {
+  if (const auto extra = find_numbered_file(folder, "output", count))
+    throw BadInput("{}: the model has only {} outputs", extra->string(), count);
   std::vector<Tensor> tensors;
-  for (size_t i = 0; i < count; ++i) tensors.push_back(load_tensor(numbered_file(folder, stem, i)));
+  for (size_t i = 0; i < count; ++i)
+    tensors.push_back(load_tensor(numbered_file(folder, "output", i)));
   return tensors;
+}
+
+// The first data set may give initializers their values, since a case has one model.
+std::vector<Tensor> load_inputs(const fs::path& folder, Model& model, bool is_first) {
+  GivenValues given = load_input_folder(model, folder);
+  require_all_inputs(model, given, folder);
+  for (const auto& [name, value] : given) {
+    const auto initializer = model.initializers.find(name);
+    if (initializer == model.initializers.end()) continue;
+    if (!is_first && initializer->second != value)
+      throw Unsupported("{}: the data sets give {} different values", folder.string(), name);
+    initializer->second = value;
+  }
+  std::vector<Tensor> inputs;
+  for (const Port& port : model.inputs) inputs.push_back(given[port.name]);
+  return inputs;
+}
+
+void save_numbered(const fs::path& folder, std::string_view stem, std::string_view extension,
+                   const std::vector<Tensor>& tensors, const std::vector<Port>& ports) {
+  for (size_t i = 0; i < tensors.size(); ++i)
+    save_tensor(tensors[i], ports[i].name, folder / fmt::format("{}_{}{}", stem, i, extension));
 }
 
 }  // namespace
@@ -59,8 +78,13 @@ fs::path data_set_folder(const fs::path& folder, size_t number) {
   return folder / fmt::format("{}{}", kDataSetPrefix, number);
 }
 
+std::optional<fs::path> find_numbered_file(const fs::path& folder, std::string_view stem,
+                                           size_t number) {
+  return existing_file(folder / fmt::format("{}_{}", stem, number), {".pb", ".npy", ".textproto"});
+}
+
 fs::path numbered_file(const fs::path& folder, std::string_view stem, size_t number) {
-  if (auto path = tensor_file(folder, stem, number)) return *path;
+  if (auto path = find_numbered_file(folder, stem, number)) return *path;
   throw BadInput("{} has no {}_{}.pb", folder.string(), stem, number);
 }
 
@@ -81,30 +105,25 @@ Case load_case(const fs::path& folder, Outputs outputs) {
   }
   Case loaded{load_model(*model_file(folder))};
   for (const fs::path& set : data_set_folders(folder)) {
-    loaded.data_sets.push_back({load_numbered(set, "input", loaded.model.inputs.size())});
+    loaded.data_sets.push_back({load_inputs(set, loaded.model, loaded.data_sets.empty())});
     if (outputs == Outputs::Required)
-      loaded.data_sets.back().outputs = load_numbered(set, "output", loaded.model.outputs.size());
+      loaded.data_sets.back().outputs = load_outputs(set, loaded.model.outputs.size());
   }
   return loaded;
 }
 
 void save_case(const Case& saved, const fs::path& folder, CaseFormat format) {
   const bool as_text = format == CaseFormat::Text;
-  for (size_t n = 0; n < saved.data_sets.size(); ++n) {
-    const fs::path set = data_set_folder(folder, n);
-    fs::create_directories(set);
-    const auto save = [&](std::string_view stem, const std::vector<Tensor>& tensors,
-                          const std::vector<Port>& ports) {
-      for (size_t i = 0; i < tensors.size(); ++i) {
-        save_tensor(tensors[i], ports[i].name,
-                    set / fmt::format("{}_{}.{}", stem, i, as_text ? "textproto" : "pb"));
-      }
-    };
-    save("input", saved.data_sets[n].inputs, saved.model.inputs);
-    save("output", saved.data_sets[n].outputs, saved.model.outputs);
-  }
-  // Last, so that a folder that was cut short is no case.
-  save_model(saved.model, folder / (as_text ? "model.textproto" : "model.onnx"));
+  const std::string_view extension = as_text ? ".textproto" : ".pb";
+  write_folder(folder, [&](const fs::path& draft) {
+    for (size_t n = 0; n < saved.data_sets.size(); ++n) {
+      write_folder(data_set_folder(draft, n), [&](const fs::path& set) {
+        save_numbered(set, "input", extension, saved.data_sets[n].inputs, saved.model.inputs);
+        save_numbered(set, "output", extension, saved.data_sets[n].outputs, saved.model.outputs);
+      });
+    }
+    save_model(saved.model, draft / (as_text ? "model.textproto" : "model.onnx"));
+  });
 }
 
 }  // namespace exactq

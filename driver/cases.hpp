@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -27,12 +28,16 @@ enum class Outputs : uint8_t { Required, Ignored };
 Case load_case(const std::filesystem::path& folder, Outputs outputs = Outputs::Required);
 
 enum class CaseFormat : uint8_t { Binary, Text };
+// Whole or not at all.
 void save_case(const Case& saved, const std::filesystem::path& folder,
                CaseFormat format = CaseFormat::Binary);
 
 std::filesystem::path data_set_folder(const std::filesystem::path& folder, size_t number);
 
-// The file such as input_0.pb, in whichever format it exists. Throws BadInput if it does not.
+// The file such as input_0.pb, in whichever format it exists.
+std::optional<std::filesystem::path> find_numbered_file(const std::filesystem::path& folder,
+                                                        std::string_view stem, size_t number);
+// Throws BadInput if there is none.
 std::filesystem::path numbered_file(const std::filesystem::path& folder, std::string_view stem,
                                     size_t number);
 

@@ -10,7 +10,7 @@
 #include "driver/judging/verdicts.hpp"
 #include "driver/judging/witnesses.hpp"
 #include "graph/error.hpp"
-#include "graph/files.hpp"
+#include "graph/ports.hpp"
 #include "graph/ulp.hpp"
 
 namespace exactq {
@@ -24,12 +24,9 @@ constexpr int kMostMissingInARow = 1;
 
 // The sizes that a dumped input gives to a port's symbolic ones; nothing if it does not fit.
 std::optional<Shape> shape_for(const Port& port, Shape dumped) {
-  const auto matches = [](const Dimension& declared, int64_t size) {
-    return !std::holds_alternative<int64_t>(declared) || std::get<int64_t>(declared) == size;
-  };
-  if (!port.shape || std::ranges::equal(*port.shape, dumped, matches)) return dumped;
+  if (takes_shape(port, dumped)) return dumped;
   if (dumped.size() > 2) std::rotate(dumped.begin() + 1, dumped.end() - 1, dumped.end());
-  return std::ranges::equal(*port.shape, dumped, matches) ? std::optional(dumped) : std::nullopt;
+  return takes_shape(port, dumped) ? std::optional(dumped) : std::nullopt;
 }
 
 // The dump gives the shapes that the user does not, and any values that shapes depend on.
@@ -39,7 +36,7 @@ std::vector<InputFacts> facts_for(const Model& model, const dump::Folder& folder
   for (size_t i = 0; i < dumped.size(); ++i) {
     const Port& port = model.inputs[i];
     if (!folder.matches.contains(port.name)) continue;
-    dumped[i] = load_tensor(folder.matches.at(port.name).files[0]);
+    dumped[i] = folder.matches.at(port.name).files[0].load();
     if (const std::optional<Shape> shape = shape_for(port, dumped[i].shape()))
       options.shapes.push_back(fmt::format("{}={}", port.name, fmt::join(*shape, ",")));
   }
@@ -88,6 +85,7 @@ class DumpChecker {
   const Graph& graph() const { return program_.graph(); }
 
   void read_inputs() {
+    check_given_scales(graph(), given_);
     for (size_t i = 0; i < given_.size(); ++i) {
       const ValueId id = graph().inputs[i];
       dumped_[id] = given_[i].value;

@@ -7,8 +7,8 @@
 
 #include "driver/audit_region.hpp"
 #include "driver/describe.hpp"
+#include "driver/given_inputs.hpp"
 #include "driver/program.hpp"
-#include "driver/rewrite.hpp"
 #include "graph/builder.hpp"
 #include "graph/files.hpp"
 #include "graph/prune.hpp"
@@ -236,13 +236,16 @@ Audit audit_and_fix(const std::filesystem::path& input, const std::filesystem::p
   return audit_and_fix(load_model(input), output, options);
 }
 
-Audit audit_and_fix(const Model& model, const std::filesystem::path& output,
-                    const AuditOptions& options) {
-  Audit result = audit(model, options);
-  Fixed fixed = fix(model, options);
+Audit audit_and_fix(Model model, const std::filesystem::path& output, const AuditOptions& options) {
+  AuditOptions fed = options;
+  feed_initializers(model, fed.inputs);
+  Audit result = audit(model, fed);
+  Fixed fixed = fix(model, fed);
   save_model(fixed.model, output);
   result.fix = std::move(fixed.report);
   result.fix->path = output.string();
+  fed.witness_directory.clear();
+  result.fix->verdict = audit(fixed.model, fed).verdict;
   for (const AuditFinding& finding : result.findings) {
     if (finding.kind == AuditFinding::Arithmetic || finding.kind == AuditFinding::PairSaturation)
       result.fix->not_fixed.push_back(

@@ -17,7 +17,7 @@ struct Fixed {
 Fixed fix(const Model& model, const AuditOptions& options = {});
 
 // Audits a model and writes the fixed one, whole or not at all.
-Audit audit_and_fix(const Model& model, const std::filesystem::path& output,
+Audit audit_and_fix(Model model, const std::filesystem::path& output,
                     const AuditOptions& options = {});
 Audit audit_and_fix(const std::filesystem::path& input, const std::filesystem::path& output,
                     const AuditOptions& options = {});

@@ -12,7 +12,7 @@ namespace exactq {
 
 // Where a model's inputs come from.
 struct InputOptions {
-  std::vector<std::string> files;        // NAME=FILE; or FILE, for a model with one input.
+  std::vector<std::string> files;        // NAME=FILE; or FILE, for a .npz or the only input.
   std::filesystem::path directory;       // Holds input_N.pb or input_N.npy.
   std::vector<std::string> shapes;       // NAME=1,3,224,224
   uint64_t seed = 0;                     // For the inputs that are not given.

@@ -2,40 +2,17 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <map>
 
-#include "driver/cases.hpp"
 #include "driver/samples.hpp"
 #include "graph/error.hpp"
-#include "graph/files.hpp"
+#include "oracle/oracle.hpp"
 
 namespace exactq {
 namespace {
 
 using Symbols = std::map<std::string, int64_t>;
-
-std::string input_names(const Model& model) {
-  std::string names;
-  for (const Port& port : model.inputs) names += (names.empty() ? "" : ", ") + port.name;
-  return names.empty() ? "none" : names;
-}
-
-// Splits NAME=VALUE at the longest name of an input, since either side may hold an "=".
-std::pair<size_t, std::string> split_assignment(const Model& model, const std::string& text) {
-  std::optional<size_t> found;
-  for (size_t i = 0; i < model.inputs.size(); ++i) {
-    const std::string& name = model.inputs[i].name;
-    if (text.starts_with(name + "=") && (!found || name.size() > model.inputs[*found].name.size()))
-      found = i;
-  }
-  if (found) return {*found, text.substr(model.inputs[*found].name.size() + 1)};
-  if (model.inputs.size() == 1 &&
-      (text.find('=') == std::string::npos || std::filesystem::exists(text)))
-    return {0, text};
-  throw BadInput(
-      "\"{}\" does not start with the name of an input and \"=\"; the inputs of {} are: {}", text,
-      model.source, input_names(model));
-}
 
 Shape parse_shape(const std::string& text) {
   Shape shape;
@@ -51,53 +28,13 @@ Shape parse_shape(const std::string& text) {
   return shape;
 }
 
-std::string declared_shape(const Port& port) {
-  std::string text;
-  for (const Dimension& size : *port.shape) {
-    const auto* symbol = std::get_if<std::string>(&size);
-    text += text.empty() ? "" : ", ";
-    text += symbol == nullptr ? std::to_string(std::get<int64_t>(size))
-            : symbol->empty() ? "?"
-                              : *symbol;
-  }
-  return "[" + text + "]";
-}
-
-void check_shape(const Port& port, const Shape& shape) {
-  const auto matches = [](const Dimension& declared, int64_t size) {
-    return !std::holds_alternative<int64_t>(declared) || std::get<int64_t>(declared) == size;
-  };
-  if (port.shape && !std::ranges::equal(*port.shape, shape, matches)) {
-    throw BadInput("input {} has shape {}, but the model takes {}", port.name, to_string(shape),
-                   declared_shape(port));
-  }
-}
-
-void check_input(const Port& port, const Tensor& tensor) {
-  if (tensor.type() != port.type) {
-    throw BadInput("input {} has type {}, but the model takes {}", port.name,
-                   name_of(tensor.type()), name_of(port.type));
-  }
-  check_shape(port, tensor.shape());
-}
-
-// NumPy has no 2-bit or 4-bit integers, so those come as bytes.
-Tensor load_input(const Port& port, const std::filesystem::path& path) {
-  Tensor tensor = load_tensor(path);
-  if (is_integer(port.type) && port.type != DataType::Bool && bit_width(port.type) < 8 &&
-      is_integer(tensor.type()) && bit_width(tensor.type()) == 8) {
-    const std::vector<int64_t> values = tensor.integers();
-    if (std::ranges::all_of(values,
-                            [&](int64_t x) { return range_of(port.type).contains({x, x}); })) {
-      tensor = Tensor::of_integers(port.type, tensor.shape(), values);
-    }
-  }
-  try {
-    check_input(port, tensor);
-  } catch (const BadInput& error) {
-    throw BadInput("{}: {}", path.string(), error.what());
-  }
-  return tensor;
+// The index of an input, and its shape, from NAME=1,3,224,224.
+std::pair<size_t, Shape> assigned_shape(const Model& model, const std::string& text) {
+  const auto [name, sizes] = split_assignment(model, text);
+  const size_t input = input_named(model, name);
+  Shape shape = parse_shape(sizes);
+  check_input_shape(model.inputs[input], shape);
+  return {input, std::move(shape)};
 }
 
 void learn_symbols(const Port& port, const Shape& shape, Symbols& symbols) {
@@ -121,55 +58,24 @@ Shape default_shape(const Port& port, const Symbols& symbols) {
   return shape;
 }
 
-std::vector<Tensor> load_given(const Model& model, const InputOptions& options) {
+// In the order of the model's inputs; one that is not given is empty.
+std::vector<Tensor> given_in_order(const Model& model, const InputOptions& options) {
   std::vector<Tensor> given(model.inputs.size());
-  for (const auto& [name, value] : options.values) {
-    const auto port = std::ranges::find(model.inputs, name, &Port::name);
-    if (port == model.inputs.end())
-      throw BadInput("the model has no input {}; its inputs are: {}", name, input_names(model));
-    check_input(*port, value);
-    given[port - model.inputs.begin()] = value;
-  }
-  for (const std::string& assignment : options.files) {
-    const auto [input, file] = split_assignment(model, assignment);
-    if (given[input]) throw BadInput("input {} is given twice", model.inputs[input].name);
-    given[input] = load_input(model.inputs[input], file);
-  }
-  for (size_t i = 0; i < given.size() && !options.directory.empty(); ++i) {
-    if (!given[i])
-      given[i] = load_input(model.inputs[i], numbered_file(options.directory, "input", i));
+  for (const auto& [name, value] : load_given(model, options)) {
+    const auto initializer = model.initializers.find(name);
+    if (initializer == model.initializers.end()) {
+      given[input_named(model, name)] = value;
+    } else if (initializer->second != value) {
+      throw BadInput("{} is an initializer, and cannot be given another value here", name);
+    }
   }
   return given;
 }
 
-}  // namespace
-
-std::vector<InputFacts> read_inputs(const Model& model, const InputOptions& options) {
-  const std::vector<Tensor> given = load_given(model, options);
-  std::vector<std::optional<Shape>> shapes(given.size());
+// The symbolic sizes that these shapes settle are settled in the other inputs too.
+void declare_shapes(Model& model, const std::map<size_t, Shape>& shapes) {
   Symbols symbols;
-  for (size_t i = 0; i < given.size(); ++i) {
-    if (given[i]) learn_symbols(model.inputs[i], shapes[i].emplace(given[i].shape()), symbols);
-  }
-  for (const std::string& assignment : options.shapes) {
-    const auto [input, text] = split_assignment(model, assignment);
-    const Shape shape = parse_shape(text);
-    check_shape(model.inputs[input], shape);
-    if (!shapes[input]) learn_symbols(model.inputs[input], shapes[input].emplace(shape), symbols);
-  }
-  std::vector<InputFacts> facts;
-  for (size_t i = 0; i < given.size(); ++i) {
-    facts.push_back({shapes[i] ? *shapes[i] : default_shape(model.inputs[i], symbols), given[i]});
-  }
-  return facts;
-}
-
-Model with_shapes(Model model, const std::vector<std::string>& shapes) {
-  Symbols symbols;
-  for (const std::string& assignment : shapes) {
-    const auto [input, text] = split_assignment(model, assignment);
-    const Shape shape = parse_shape(text);
-    check_shape(model.inputs[input], shape);
+  for (const auto& [input, shape] : shapes) {
     learn_symbols(model.inputs[input], shape, symbols);
     model.inputs[input].shape.emplace(shape.begin(), shape.end());
   }
@@ -180,15 +86,65 @@ Model with_shapes(Model model, const std::vector<std::string>& shapes) {
       if (symbol != nullptr && symbols.contains(*symbol)) size = symbols.at(*symbol);
     }
   }
-  return model;
 }
 
-void check_inputs(const Model& model, const std::vector<Tensor>& inputs) {
-  if (inputs.size() != model.inputs.size()) {
-    throw BadInput("{} inputs were given, but the model takes {}: {}", inputs.size(),
-                   model.inputs.size(), input_names(model));
+}  // namespace
+
+void check_given_scales(const Graph& graph, const std::vector<InputFacts>& given) {
+  for (const Node& node : graph.nodes) {
+    if (!std::holds_alternative<op::Quantize>(node.op) &&
+        !std::holds_alternative<op::Dequantize>(node.op)) {
+      continue;
+    }
+    ValueId scale = node.inputs[1];
+    while (graph.values[scale].producer != kNone &&
+           std::holds_alternative<op::Reshape>(graph.producer(scale).op)) {
+      scale = graph.producer(scale).inputs[0];
+    }
+    const auto input = std::ranges::find(graph.inputs, scale);
+    if (input == graph.inputs.end()) continue;
+    for (const double value : given[input - graph.inputs.begin()].value.reals()) {
+      if (value != 0 && std::isfinite(value)) continue;
+      throw NoMeaning("{}: a scale is {}, in input {}", node.label, value,
+                      graph.values[scale].name);
+    }
   }
-  for (size_t i = 0; i < inputs.size(); ++i) check_input(model.inputs[i], inputs[i]);
+}
+
+std::vector<InputFacts> read_inputs(const Model& model, const InputOptions& options) {
+  const std::vector<Tensor> given = given_in_order(model, options);
+  std::vector<std::optional<Shape>> shapes(given.size());
+  Symbols symbols;
+  for (size_t i = 0; i < given.size(); ++i) {
+    if (given[i]) learn_symbols(model.inputs[i], shapes[i].emplace(given[i].shape()), symbols);
+  }
+  for (const std::string& assignment : options.shapes) {
+    const auto [input, shape] = assigned_shape(model, assignment);
+    if (!shapes[input]) learn_symbols(model.inputs[input], shapes[input].emplace(shape), symbols);
+  }
+  std::vector<InputFacts> facts;
+  for (size_t i = 0; i < given.size(); ++i) {
+    facts.push_back({shapes[i] ? *shapes[i] : default_shape(model.inputs[i], symbols), given[i]});
+  }
+  return facts;
+}
+
+Model specialized(Model model, InputOptions options) {
+  feed_initializers(model, options);
+  std::map<size_t, Shape> shapes;
+  for (const auto& [name, value] : options.values) shapes[input_named(model, name)] = value.shape();
+  for (const std::string& text : options.shapes) shapes.insert(assigned_shape(model, text));
+  declare_shapes(model, shapes);
+  if (options.values.empty()) return model;
+
+  const std::vector<InputFacts> facts = read_inputs(model, options);
+  const Resolved resolved = resolve(model, facts, oracle::evaluate);
+  check_given_scales(resolved.graph, facts);
+  for (const int input : resolved.pinned_inputs)
+    model.initializers[model.inputs[input].name] = facts[input].value;
+  std::erase_if(model.inputs,
+                [&](const Port& port) { return model.initializers.contains(port.name); });
+  return model;
 }
 
 void with_valid_inputs(const Graph& graph, const std::vector<InputFacts>& given, uint64_t seed,
@@ -196,6 +152,7 @@ void with_valid_inputs(const Graph& graph, const std::vector<InputFacts>& given,
   constexpr int kAttempts = 40;
   const bool all_given =
       std::ranges::all_of(given, [](const InputFacts& input) { return bool{input.value}; });
+  check_given_scales(graph, given);
   Sampler sampler(graph, seed);
   for (int attempt = 0;; ++attempt) {
     const Spread spread = attempt == 0   ? Spread::Typical

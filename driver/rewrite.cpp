@@ -36,7 +36,7 @@ class ModelExport {
   ModelExport(const Model& model, const RewriteOptions& options)
       : options_(options),
         rules_(options.only, options.skip),
-        original_(with_shapes(model, options.shapes)),
+        original_(specialized(model, options.inputs)),
         probes_(probe_sizes(original_)) {
     if (!exporter::needs_later_opset(source())) return;
     try {
@@ -122,18 +122,12 @@ class ModelExport {
 }  // namespace
 
 Rewritten rewrite(const Model& model, const RewriteOptions& options) {
-  return ModelExport(model, options).run();
-}
-
-void refuse_overwriting(const fs::path& input, const fs::path& path) {
-  std::error_code absent;
-  if (!fs::is_regular_file(path, absent)) return;
-  for (const fs::path& file : files_of_model(input)) {
-    if (fs::equivalent(file, path, absent)) {
-      throw BadInput("{}: holds {} of the model, which is never overwritten", path.string(),
-                     file == input ? "the graph" : "external data");
-    }
+  Rewritten result = ModelExport(model, options).run();
+  for (const Port& port : model.inputs) {
+    if (std::ranges::count(result.model.inputs, port.name, &Port::name) == 0)
+      result.report.fixed_inputs.push_back(port.name);
   }
+  return result;
 }
 
 Rewriting rewrite_file(const fs::path& input, const fs::path& output,

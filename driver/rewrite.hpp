@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "driver/input_options.hpp"
 #include "driver/progress.hpp"
 #include "driver/rewrite_results.hpp"
 #include "graph/model.hpp"
@@ -16,8 +17,10 @@ struct RewriteOptions {
   // Rules, by ONNX operator type in any case. A region needs the rule of each of its operators.
   std::vector<std::string> only;
   std::vector<std::string> skip;
-  std::vector<std::string> shapes;  // NAME=1,3,224,224; the export's input is declared so.
-  bool strict = false;              // A region that is refused makes the verdict undecided.
+  // The export's inputs are declared at these shapes. One whose value decides a shape is made
+  // constant.
+  InputOptions inputs;
+  bool strict = false;  // A region that is refused makes the verdict undecided.
   Progress progress = no_progress;
 };
 
@@ -35,8 +38,5 @@ Rewriting rewrite_to_file(const Model& model, const std::filesystem::path& outpu
                           const RewriteOptions& options);
 Rewriting rewrite_file(const std::filesystem::path& input, const std::filesystem::path& output,
                        const RewriteOptions& options);
-
-// Throws BadInput if writing `path` would replace the model at `input` or its external data.
-void refuse_overwriting(const std::filesystem::path& input, const std::filesystem::path& path);
 
 }  // namespace exactq

@@ -20,6 +20,7 @@ struct Rewriting {
   std::string target;
   Verdict verdict = Verdict::Undecided;  // Of the regions that were lowered.
   std::vector<ExportedRegion> regions;
+  std::vector<std::string> fixed_inputs;  // Those that decide a shape, and are now constants.
 
   struct Counts {
     int64_t exact = 0;

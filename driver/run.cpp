@@ -4,10 +4,9 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
-#include <cctype>
 #include <chrono>
-#include <set>
 
+#include "driver/file_names.hpp"
 #include "driver/program.hpp"
 #include "graph/files.hpp"
 
@@ -31,49 +30,8 @@ void with_inputs(const Model& model, const InputOptions& options,
                     use);
 }
 
-// Hands out file names that differ even where case does not count.
-class TensorFolder {
- public:
-  explicit TensorFolder(const RunOptions& options) : options_(options) {
-    std::filesystem::create_directories(options.output_directory);
-  }
-
-  void save(const std::string& stem, const std::string& name, const Tensor& tensor) {
-    std::string unique = stem;
-    for (int repeat = 2; !taken_.insert(lowercase(unique)).second; ++repeat)
-      unique = fmt::format("{}~{}", stem, repeat);
-    save_tensor(tensor, name, options_.output_directory / (unique + "." + options_.format));
-  }
-
- private:
-  static std::string lowercase(std::string text) {
-    for (char& letter : text)
-      letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    return text;
-  }
-
-  const RunOptions& options_;
-  std::set<std::string> taken_;
-};
-
-}  // namespace
-
-std::string file_stem_for(const std::string& name) {
-  constexpr size_t kLongestStem = 200;
-  size_t start = name.size() - std::min(name.size(), kLongestStem);
-  while (start > 0 && start < name.size() && (name[start] & 0xC0) == 0x80)
-    ++start;  // Inside a UTF-8 character.
-  std::string stem = name.substr(start);
-  for (char& letter : stem) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (byte < 0x80 && std::isalnum(byte) == 0 && letter != '.' && letter != '-') letter = '_';
-  }
-  if (stem.empty() || stem[0] == '.' || stem[0] == '-') stem.insert(0, "_");
-  return stem;
-}
-
-Execution run_to_files(Model model, const RunOptions& options) {
-  Session session(std::move(model), options.session);
+Execution run_into(const std::filesystem::path& folder, Session& session,
+                   const RunOptions& options) {
   std::vector<Tensor> inputs;
   std::vector<Tensor> outputs;
   with_inputs(session.model(), options.inputs, [&](const std::vector<Tensor>& tried) {
@@ -82,14 +40,26 @@ Execution run_to_files(Model model, const RunOptions& options) {
   });
   Execution execution = session.execution();
 
-  TensorFolder folder(options);
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    folder.save(fmt::format("output_{}", i), session.model().outputs[i].name, outputs[i]);
-  }
-  if (options.all_tensors) {
-    for (const auto& [name, tensor] : session.run_keeping_all(inputs))
-      folder.save(file_stem_for(name), name, tensor);
-  }
+  UniqueStems stems;
+  const auto save = [&](const std::string& stem, const std::string& name, const Tensor& tensor) {
+    save_tensor(tensor, name, folder / (stems.take(stem) + "." + options.format));
+  };
+  for (size_t i = 0; i < outputs.size(); ++i)
+    save(fmt::format("output_{}", i), session.model().outputs[i].name, outputs[i]);
+  if (!options.all_tensors) return execution;
+  for (const auto& [name, tensor] : session.run_keeping_all(inputs))
+    save(file_stem_for(name), name, tensor);
+  return execution;
+}
+
+}  // namespace
+
+Execution run_to_files(Model model, const RunOptions& options) {
+  Session session(std::move(model), options.session);
+  Execution execution;
+  write_folder(options.output_directory, [&](const std::filesystem::path& draft) {
+    execution = run_into(draft, session, options);
+  });
   return execution;
 }
 

@@ -17,6 +17,7 @@ struct RunOptions {
 };
 
 // Writes output_N to the folder and, with `all_tensors`, every stored tensor under its own name.
+// It writes all of them or none.
 Execution run_to_files(Model model, const RunOptions& options);
 
 struct BenchOptions {
@@ -27,8 +28,5 @@ struct BenchOptions {
 
 // Times whole runs, from input tensors to output tensors.
 Timing bench(Model model, const BenchOptions& options = {});
-
-// A tensor's name as the stem of a file that stays inside its folder on any system.
-std::string file_stem_for(const std::string& name);
 
 }  // namespace exactq

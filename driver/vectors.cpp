@@ -1,16 +1,15 @@
 #include "driver/vectors.hpp"
 
-#include <unistd.h>
-
 #include <atomic>
 
 #include "driver/cutter.hpp"
 #include "driver/describe.hpp"
-#include "driver/run.hpp"
+#include "driver/file_names.hpp"
 #include "driver/samples.hpp"
 #include "driver/threads.hpp"
 #include "driver/vectors_inputs.hpp"
 #include "graph/error.hpp"
+#include "graph/files.hpp"
 #include "graph/ulp.hpp"
 #include "oracle/oracle.hpp"
 #include "prover/arithmetic/compute.hpp"
@@ -20,33 +19,6 @@ namespace exactq {
 namespace {
 
 namespace fs = std::filesystem;
-
-// A folder beside the destination, which takes its place only when all is written.
-class StagingFolder {
- public:
-  explicit StagingFolder(const fs::path& destination)
-      : destination_(fs::weakly_canonical(fs::absolute(destination))) {
-    if (!destination_.has_filename()) destination_ = destination_.parent_path();
-    if (fs::exists(destination_) && !(fs::is_directory(destination_) && fs::is_empty(destination_)))
-      throw BadInput("{}: exists already; name a new or empty folder", destination.string());
-    path_ = destination_.parent_path() /
-            fmt::format(".exactq-{}-{}", getpid(), destination_.filename().string());
-    fs::create_directories(path_);
-  }
-  StagingFolder(const StagingFolder&) = delete;
-  StagingFolder& operator=(const StagingFolder&) = delete;
-  ~StagingFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-
-  const fs::path& path() const { return path_; }
-  void commit() const { fs::rename(path_, destination_); }
-
- private:
-  fs::path destination_;
-  fs::path path_;
-};
 
 struct Run {
   Tensors tensors;
@@ -84,11 +56,12 @@ int64_t saturated_codes(const Tensor& output) {
 
 class Writer {
  public:
-  Writer(const Model& model, const fs::path& folder, const VectorsOptions& options)
+  Writer(const Model& model, const fs::path& folder, const fs::path& draft,
+         const VectorsOptions& options)
       : model_(model),
         options_(options),
         folder_(folder),
-        staging_(folder),
+        draft_(draft),
         given_(read_inputs(model, options.inputs)),
         program_(model, given_) {}
 
@@ -107,7 +80,6 @@ class Writer {
       options_.progress("writing layers", ++done, layers_.size());
     });
     result.data_sets = write_model();
-    staging_.commit();
     return result;
   }
 
@@ -175,8 +147,7 @@ class Writer {
     const fs::path place =
         fs::path("layers") / fmt::format("{:03}-{}", index, file_stem_for(result.region.output));
     result.path = (folder_ / place).string();
-    save_vectors(golden, staging_.path() / place, options_.formats,
-                 fmt::format("layer{:03}", index));
+    save_vectors(golden, draft_ / place, options_.formats, fmt::format("layer{:03}", index));
     if (index == first_layer_) first_sets_.assign(sets.begin() + 1, sets.end());
     return result;
   }
@@ -219,14 +190,14 @@ class Writer {
       if (const std::optional<Run> run = try_run(program_, inputs))
         golden.data_sets.push_back({inputs, pick(run->tensors, graph().outputs)});
     }
-    save_vectors(golden, staging_.path(), options_.formats, "model");
+    save_vectors(golden, draft_, options_.formats, "model");
     return std::ssize(golden.data_sets);
   }
 
   const Model& model_;
   const VectorsOptions& options_;
   const fs::path& folder_;
-  StagingFolder staging_;
+  const fs::path& draft_;  // Where the files are, until all are written.
   const std::vector<InputFacts> given_;
   const Program program_;
   Tensors tensors_;  // From the first data set.
@@ -239,7 +210,12 @@ class Writer {
 }  // namespace
 
 Vectors write_vectors(const Model& model, const fs::path& folder, const VectorsOptions& options) {
-  return Writer(model, folder, options).run();
+  if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder)))
+    throw BadInput("{}: exists already; name a new or empty folder", folder.string());
+  Vectors result;
+  write_folder(
+      folder, [&](const fs::path& draft) { result = Writer(model, folder, draft, options).run(); });
+  return result;
 }
 
 }  // namespace exactq

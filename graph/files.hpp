@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,24 +10,39 @@
 #include "graph/model.hpp"
 
 // Model and tensor files. Readers throw BadInput or Unsupported, naming the file and the cause.
-// Writers write a file whole or not at all.
+// Writers write whole or not at all, and one that fails leaves what was there before.
 namespace exactq {
 
 // ONNX's binary format, or protobuf's text format if the name ends in .textproto. Loads external
 // data, sorts the nodes, and checks all that does not depend on operators or shapes.
 Model load_model(const std::filesystem::path& path);
 Model parse_model(std::string_view bytes);
+// The weights of a model near or past 2 GiB go beside it, to its name with ".data" added.
 void save_model(const Model& model, const std::filesystem::path& path);
 std::string serialize_model(const Model& model);
 
-// The model's own file, and then those of its external data.
-std::vector<std::filesystem::path> files_of_model(const std::filesystem::path& path);
+// Throws BadInput if writing `path` would replace the model at `input` or its external data.
+void refuse_overwriting(const std::filesystem::path& input, const std::filesystem::path& path);
 
-// .npy, .pb or .textproto, by the file's name.
+// By name: the arrays of a .npz file, or the one tensor of a .pb, .textproto or .npy file. That of
+// a .npy file has the name "".
+std::map<std::string, Tensor> load_tensors(const std::filesystem::path& path);
+// From a file that holds just one.
 Tensor load_tensor(const std::filesystem::path& path);
+// .npy, .pb or .textproto, by the file's name.
 void save_tensor(const Tensor& tensor, const std::string& name, const std::filesystem::path& path);
 
+// A text file that a user wrote.
 std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view contents);
+
+// Has `fill` write into a hidden folder, whose entries then replace those of the same names in
+// `folder`. That and its parents are made if need be.
+void write_folder(const std::filesystem::path& folder,
+                  const std::function<void(const std::filesystem::path& draft)>& fill);
+
+// For a process that is about to end early: removes all that the writers have begun, and blocks
+// them for good. It takes a lock, so it is not for a signal handler.
+void abandon_writing();
 
 }  // namespace exactq

@@ -3,6 +3,8 @@
 #include <cassert>
 #include <cstring>
 
+#include "graph/memory.hpp"
+
 namespace exactq {
 namespace {
 
@@ -33,7 +35,7 @@ Tensor::Tensor(DataType type, Shape shape)
     : type_(type),
       shape_(std::move(shape)),
       size_(element_count(shape_)),
-      storage_(new std::byte[byte_count()]) {}
+      storage_(allocate_bytes(byte_count())) {}
 
 Tensor::Tensor(DataType type, Shape shape, std::shared_ptr<std::byte[]> storage)
     : type_(type),

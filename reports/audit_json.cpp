@@ -85,7 +85,10 @@ Json json_of(const LayerAudit& layer) {
 }
 
 Json json_of(const AuditFix& fix) {
-  Json json{{"path", fix.path}, {"changes", Json::array()}, {"not_fixed", Json::array()}};
+  Json json{{"path", fix.path},
+            {"verdict", name_of(fix.verdict)},
+            {"changes", Json::array()},
+            {"not_fixed", Json::array()}};
   for (const AuditFix::Change& change : fix.changes) {
     json["changes"].push_back({{"node", change.node},
                                {"output", change.output},

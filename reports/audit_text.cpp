@@ -82,6 +82,10 @@ std::string layer_lines(const Audit& audit) {
   return text + undecided.lines("undecided") + not_known.lines("not known");
 }
 
+std::string_view state_of(Verdict verdict) {
+  return verdict == Verdict::Tested ? "no findings" : name_of(verdict);
+}
+
 std::string fix_lines(const AuditFix& fix) {
   std::string text = line("wrote {}{}", fix.path, fix.changes.empty() ? ", with no change" : "");
   for (const AuditFix::Change& change : fix.changes) {
@@ -93,7 +97,7 @@ std::string fix_lines(const AuditFix& fix) {
   }
   for (const auto& [node, reason] : fix.not_fixed)
     text += line("  not fixed: {}: {}", node, reason);
-  return text;
+  return text + line("  The same audit of the new model: {}.", state_of(fix.verdict));
 }
 
 }  // namespace
@@ -113,10 +117,8 @@ std::string finding_lines(const std::vector<AuditFinding>& findings) {
 }
 
 std::string to_text(const Audit& audit) {
-  const std::string state = !audit.findings.empty() ? counted(std::ssize(audit.findings), "finding")
-                            : audit.verdict == Verdict::Tested
-                                ? "no findings"
-                                : std::string(name_of(audit.verdict));
+  const std::string state = audit.findings.empty() ? std::string(state_of(audit.verdict))
+                                                   : counted(std::ssize(audit.findings), "finding");
   return line("{}: {}", state, audit.model) + finding_lines(audit.findings) + summary_lines(audit) +
          layer_lines(audit) + (audit.fix ? fix_lines(*audit.fix) : "");
 }

@@ -110,6 +110,7 @@ std::string to_json(const Rewriting& rewriting) {
   json["model"] = rewriting.model;
   json["output"] = rewriting.output.empty() ? Json() : Json(rewriting.output);
   json["target"] = rewriting.target;
+  json["fixed_inputs"] = rewriting.fixed_inputs;
   json["bound_scope"] = "per region, never end to end";
   json["regions"] = Json::array();
   for (const ExportedRegion& region : rewriting.regions) {

@@ -36,6 +36,8 @@ std::string to_text(const Rewriting& rewriting) {
     text += line("  Where floats enter or leave, Q and DQ stay as they are: {} more.",
                  counts.boundaries);
   }
+  for (const std::string& name : rewriting.fixed_inputs)
+    text += line("  The input {} decides a shape, so its given value is now a constant.", name);
   for (const ExportedRegion& region : rewriting.regions) {
     if (region.lowered || region.is_boundary) continue;
     text += line("  not lowered: {} ({}): {}", region.output, fmt::join(region.operators, ", "),

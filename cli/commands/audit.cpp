@@ -20,20 +20,26 @@ struct AuditArguments {
                  "Bound each region's error on a target: " + prover::arithmetic_names() +
                      ", or a TOML file");
     options.number("--max-ulp", max_ulp, "The error that a region may have; by default 1");
-    options.text("--fix", fixed, "OUT", "Write the model with its bias hazards removed");
+    options.text("--fix", fixed, "OUT",
+                 "Write the model without its bias hazards; the exit code is then the new model's");
     options.text("--witness", witnesses, "DIR", "Write each finding's input as a case");
     options.flag("--strict", strict, "Exit with 3 if a layer's arithmetic is not known");
     report.declare_pages(options);
   }
 
-  ExitCode run() const {
+  Audit work() const {
     AuditOptions options{model.inputs(), std::nullopt, max_ulp, strict, witnesses, show_progress};
     if (!arithmetic.empty()) options.arithmetic = prover::load_arithmetic(arithmetic);
-    const Audit result = report.run([&] {
-      return fixed.empty() ? audit(load_model(model.path), options)
-                           : audit_and_fix(model.path, fixed, options);
-    });
-    return exit_code_of(result.verdict);
+    if (!fixed.empty()) return audit_and_fix(model.path, fixed, options);
+    const ModelArguments::Loaded loaded = model.load();
+    options.inputs = loaded.inputs;
+    return audit(loaded.model, options);
+  }
+
+  ExitCode run() const {
+    report.check_files({model.path}, fixed);
+    const Audit result = report.run([&] { return work(); });
+    return exit_code_of(result.fix ? result.fix->verdict : result.verdict);
   }
 };
 

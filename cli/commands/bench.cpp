@@ -20,8 +20,10 @@ struct BenchArguments {
   }
 
   ExitCode run() const {
-    const BenchOptions options{model.inputs(), engine.sessions().front(), seconds};
-    report.run([&] { return bench(load_model(model.path), options); });
+    report.check_files({model.path});
+    ModelArguments::Loaded loaded = model.load();
+    const BenchOptions options{loaded.inputs, engine.sessions().front(), seconds};
+    report.run([&] { return bench(std::move(loaded.model), options); });
     return kHolds;
   }
 };

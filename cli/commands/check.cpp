@@ -22,25 +22,33 @@ struct CheckArguments {
     options.optional_text("LOWERED", lowered, "Another's integer form of the model");
     other.declare(options);
     options.text("--dump", dump, "DIR",
-                 "Judge tensors dumped from a device, as NAME.npy or NAME.pb");
+                 "Judge tensors dumped from a device, as NAME.npy or NAME.pb, or in one .npz");
     options.text("--witness", witness, "DIR", "Write a case for each wrong region");
     report.declare_pages(options);
   }
 
   Check judge() const {
-    const Model original = load_model(model.path);
-    if (other.is_given())
-      return check_runtime(original,
-                           {other.runtime, model.inputs(), other.max_ulp, witness, show_progress});
+    if (!lowered.empty()) {
+      const Model original = load_model(model.path);
+      return check_pair(original, load_model(lowered),
+                        {model.inputs(), other.max_ulp, witness, show_progress});
+    }
+    const auto [original, inputs] = model.load();
     if (!dump.empty())
-      return check_dump(original, {dump, model.inputs(), other.max_ulp, witness, show_progress});
-    return check_pair(original, load_model(lowered),
-                      {model.inputs(), other.max_ulp, witness, show_progress});
+      return check_dump(original, {dump, inputs, other.max_ulp, witness, show_progress});
+    return check_runtime(original, {other.runtime, inputs, other.max_ulp, witness, show_progress});
   }
 
   ExitCode run() const {
     if (int{!lowered.empty()} + int{other.is_given()} + int{!dump.empty()} != 1)
       throw BadInput("check judges one of: a lowered model, --runtime NAME, --dump DIR");
+    report.check_files({model.path, lowered});
+    if (!witness.empty() && !lowered.empty()) {
+      for (const char* file : {"/model.onnx", "/lowered/model.onnx"}) {
+        refuse_overwriting(model.path, witness + file);
+        refuse_overwriting(lowered, witness + file);
+      }
+    }
     return exit_code_of(report.run([&] { return judge(); }).verdict);
   }
 };
@@ -49,7 +57,7 @@ struct CheckArguments {
 
 Command check_command() {
   return {"check", "Judge another's lowering, runtime or dump of a model, region by region",
-          "exactq check model.onnx optimized.onnx --witness found", declare<CheckArguments>};
+          "exactq check model.onnx integer.onnx --witness found", declare<CheckArguments>};
 }
 
 }  // namespace exactq::cli

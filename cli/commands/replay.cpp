@@ -1,9 +1,6 @@
-#include <fmt/core.h>
-
+#include "driver/replay.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/common.hpp"
-#include "driver/replay.hpp"
-#include "reports/words.hpp"
 
 namespace exactq::cli {
 namespace {
@@ -33,7 +30,7 @@ struct ReplayArguments {
         report.run([&] { return replay({folders.begin(), folders.end()}, options); });
     for (const CaseResult& each : result.cases) {
       if (each.outcome == CaseResult::Invalid || each.outcome == CaseResult::Undecided) {
-        fmt::print(stderr, "exactq: {}\n", reports::printable(each.path + ": " + each.detail));
+        print_error(each.path + ": " + each.detail);
       }
     }
     return result.worst == CaseResult::Invalid ? kBadInput : exit_code_of(result.verdict);

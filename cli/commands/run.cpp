@@ -25,9 +25,11 @@ struct RunArguments {
   }
 
   ExitCode run() const {
-    const RunOptions options{model.inputs(), engine.sessions().front(), directory, format,
+    report.check_files({model.path});
+    ModelArguments::Loaded loaded = model.load();
+    const RunOptions options{loaded.inputs, engine.sessions().front(), directory, format,
                              all_tensors};
-    report.run([&] { return run_to_files(load_model(model.path), options); });
+    report.run([&] { return run_to_files(std::move(loaded.model), options); });
     return kHolds;
   }
 };
@@ -36,7 +38,7 @@ struct RunArguments {
 
 Command run_command() {
   return {"run", "Compute a model's exact outputs",
-          "exactq run model.onnx --input image=cat.npy --output-dir out", declare<RunArguments>};
+          "exactq run model.onnx --input image=input.npy --output-dir out", declare<RunArguments>};
 }
 
 }  // namespace exactq::cli

@@ -24,9 +24,11 @@ struct VectorsArguments {
   }
 
   ExitCode run() const {
-    const VectorsOptions options{model.inputs(), prover::load_arithmetic(arithmetic),
+    report.check_files({model.path});
+    const ModelArguments::Loaded loaded = model.load();
+    const VectorsOptions options{loaded.inputs, prover::load_arithmetic(arithmetic),
                                  parse_formats(formats), show_progress};
-    report.run([&] { return write_vectors(load_model(model.path), folder, options); });
+    report.run([&] { return write_vectors(loaded.model, folder, options); });
     return kHolds;
   }
 };

@@ -19,9 +19,10 @@ struct VerifyArguments {
   }
 
   ExitCode run() const {
-    const VerifyOptions options{model.inputs(), engine.isas(), strict, show_progress};
-    return exit_code_of(
-        report.run([&] { return verify(load_model(model.path), options); }).verdict);
+    report.check_files({model.path});
+    const ModelArguments::Loaded loaded = model.load();
+    const VerifyOptions options{loaded.inputs, engine.isas(), strict, show_progress};
+    return exit_code_of(report.run([&] { return verify(loaded.model, options); }).verdict);
   }
 };
 

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "graph/files.hpp"
-
 namespace exactq::dump {
 namespace {
 
@@ -39,18 +37,18 @@ Dump::Found Dump::find(ValueId value) const {
   for (auto alias = first; alias != end && found.candidates.empty(); ++alias) {
     const auto match = folder_.matches.find(alias->second.name);
     if (match == folder_.matches.end()) continue;
-    for (const std::filesystem::path& file : match->second.files) {
-      const Tensor dumped = load_tensor(file);
+    for (const File& file : match->second.files) {
+      const Tensor dumped = file.load();
       const std::vector<Reading> readings = readings_of(dumped, graph_, value, alias->second.grid);
       for (const Reading& reading : readings) {
         if (std::ranges::count(found.candidates, reading.tensor, &Reading::tensor) == 0)
-          found.candidates.push_back({reading, file.filename(), match->second.is_shared});
+          found.candidates.push_back({reading, file.path.filename(), match->second.is_shared});
       }
       if (!readings.empty()) continue;
       const Value& facts = graph_.values[value];
       found.misfit = fmt::format(
           "{} holds {}{}, which is not {}{} in any known layout, nor on the grid of its codes",
-          file.filename().string(), name_of(dumped.type()), to_string(dumped.shape()),
+          file.path.filename().string(), name_of(dumped.type()), to_string(dumped.shape()),
           name_of(facts.type), to_string(facts.shape));
     }
   }

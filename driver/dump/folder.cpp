@@ -4,8 +4,9 @@
 #include <cctype>
 #include <set>
 
-#include "driver/run.hpp"
+#include "driver/file_names.hpp"
 #include "graph/error.hpp"
+#include "graph/files.hpp"
 
 namespace exactq::dump {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Files by their path below the folder, without the extension.
-using Files = std::multimap<std::string, fs::path>;
+using Files = std::multimap<std::string, File>;
 using Spelling = std::string (*)(const std::string&);
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
@@ -49,14 +50,19 @@ std::string letters_of(const std::string& name) {
 std::string safe_stem(const std::string& name) { return file_stem_for(without_repeat(name)); }
 
 Files tensor_files(const fs::path& folder) {
-  if (!fs::is_directory(folder)) throw BadInput("{} is not a folder", folder.string());
   Files files;
+  if (folder.extension() == ".npz" && !fs::is_directory(folder)) {
+    for (const auto& [name, array] : load_tensors(folder))
+      files.emplace(name, File{folder / name, array});
+    return files;
+  }
+  if (!fs::is_directory(folder)) throw BadInput("{} is not a folder", folder.string());
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
     fs::path relative = entry.path().lexically_relative(folder);
     const bool is_tensor = relative.extension() == ".npy" || relative.extension() == ".pb";
     // macOS writes ._NAME beside each file on a foreign disk.
     if (is_tensor && entry.is_regular_file() && !relative.filename().string().starts_with("._"))
-      files.emplace(relative.replace_extension().generic_string(), entry.path());
+      files.emplace(relative.replace_extension().generic_string(), File{entry.path()});
   }
   return files;
 }
@@ -98,6 +104,8 @@ void match_numbered(std::string_view stem, const std::vector<Port>& ports, Files
 
 }  // namespace
 
+Tensor File::load() const { return array ? array : load_tensor(path); }
+
 Folder scan_folder(const fs::path& path, const Model& model) {
   Files files = tensor_files(path);
   if (files.empty()) throw BadInput("{} holds no .npy or .pb file", path.string());
@@ -109,10 +117,12 @@ Folder scan_folder(const fs::path& path, const Model& model) {
   match_numbered("output", model.outputs, files, folder);
   if (folder.matches.empty()) {
     throw BadInput("no file in {}, such as {}, is named after a tensor of {}, such as {}",
-                   path.string(), files.empty() ? "" : files.begin()->second.filename().string(),
+                   path.string(),
+                   files.empty() ? "" : files.begin()->second.path.filename().string(),
                    model.source, model.outputs.empty() ? "" : model.outputs[0].name);
   }
-  for (const auto& [stem, file] : files) folder.unknown.push_back(file.lexically_relative(path));
+  for (const auto& [stem, file] : files)
+    folder.unknown.push_back(file.path.lexically_relative(path));
   return folder;
 }
 

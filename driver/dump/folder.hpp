@@ -9,9 +9,17 @@
 
 namespace exactq::dump {
 
+// A file of a folder, or an array of a .npz file.
+struct File {
+  std::filesystem::path path;
+  Tensor array;
+
+  Tensor load() const;
+};
+
 // The files that may hold one tensor.
 struct Match {
-  std::vector<std::filesystem::path> files;
+  std::vector<File> files;
   bool is_shared = false;  // Another tensor of the model would have a file of the same name.
 };
 
@@ -20,8 +28,8 @@ struct Folder {
   std::vector<std::string> unknown;      // The files that fit no tensor.
 };
 
-// Finds the files of a model's tensors, whatever was done to make their names safe. Throws BadInput
-// if there are none.
+// Finds a model's tensors in a folder or a .npz file, whatever was done to make their names safe.
+// Throws BadInput if there are none.
 Folder scan_folder(const std::filesystem::path& path, const Model& model);
 
 }  // namespace exactq::dump

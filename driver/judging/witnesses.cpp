@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "driver/run.hpp"
+#include "driver/file_names.hpp"
 
 namespace exactq::judging {
 

@@ -20,11 +20,11 @@ struct ScratchFolder {
   ~ScratchFolder() { fs::remove_all(path); }
 };
 
-std::optional<Tensor> load_if_valid(const fs::path& file) {
+std::map<std::string, Tensor> load_if_valid(const fs::path& file) {
   try {
-    return load_tensor(file);
+    return load_tensors(file);
   } catch (const Error&) {
-    return std::nullopt;
+    return {};
   }
 }
 
@@ -32,16 +32,17 @@ std::optional<Tensor> load_if_valid(const fs::path& file) {
 
 void test_one_input(std::span<const uint8_t> bytes) {
   static const ScratchFolder folder;
-  for (const char* name : {"tensor.npy", "tensor.pb", "tensor.textproto"}) {
+  // NumPy's two formats are known by their contents, under any name.
+  for (const char* name : {"tensor.pb", "tensor.textproto"}) {
     const fs::path file = folder.path / name;
     fs::remove(file);
     std::ofstream(file, std::ios::binary)
         .write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
-    const std::optional<Tensor> tensor = load_if_valid(file);
-    if (!tensor) continue;
-    save_tensor(*tensor, "copy", folder.path / "copy.pb");
-    if (load_tensor(folder.path / "copy.pb") != *tensor)
-      fail("the tensor changes when it is written and read");
+    for (const auto& [key, tensor] : load_if_valid(file)) {
+      save_tensor(tensor, "copy", folder.path / "copy.pb");
+      if (load_tensor(folder.path / "copy.pb") != tensor)
+        fail("the tensor changes when it is written and read");
+    }
   }
 }
 

@@ -1,9 +1,13 @@
+#include "graph/io/external_data.hpp"
+
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "graph/context.hpp"
-#include "graph/io/file_system.hpp"
-#include "graph/io/proto.hpp"
+#include "graph/io/formats.hpp"
+#include "graph/io/output_file.hpp"
+#include "graph/packing.hpp"
 
 namespace exactq::io {
 namespace {
@@ -48,7 +52,7 @@ fs::path locate_external_file(const fs::path& location, const fs::path& model) {
   if (model.empty()) throw BadInput("cannot be found, since the model is not in a file");
   if (location.has_root_path() ||
       std::find(location.begin(), location.end(), "..") != location.end()) {
-    throw BadInput("must be a relative path without '..'");
+    throw BadInput("is outside the model's folder; it must be a relative path without '..'");
   }
   const std::array folders{fs::canonical(fs::absolute(model).parent_path()),
                            fs::canonical(model).parent_path()};
@@ -57,7 +61,7 @@ fs::path locate_external_file(const fs::path& location, const fs::path& model) {
     fs::path path = fs::canonical(folder / location, absent);
     if (absent) continue;
     if (lies_in(path, folders[0]) || lies_in(path, folders[1])) return path;
-    throw BadInput("is a link that leads out of the model's folder");
+    throw BadInput("is a link that leads outside the model's folder");
   }
   throw BadInput("is missing; it belongs beside the model");
 }
@@ -68,46 +72,58 @@ void add_entry(onnx::TensorProto& proto, const char* key, const std::string& val
   entry.set_value(value);
 }
 
+std::string place_named(const std::string& location) {
+  return fmt::format("external data '{}'", location);
+}
+
 }  // namespace
 
-std::string read_external_data(const onnx::TensorProto& proto, int64_t length,
-                               const fs::path& file) {
+fs::path ExternalReader::file_of(const onnx::TensorProto& proto) const {
+  const std::string location = external_place(proto).location;
+  return with_context(place_named(location),
+                      [&] { return locate_external_file(location, model_); });
+}
+
+void ExternalReader::seek(const onnx::TensorProto& proto, int64_t length) {
   const ExternalPlace place = external_place(proto);
-  return with_context(fmt::format("external data '{}'", place.location), [&] {
+  with_context(place_named(place.location), [&] {
     if (place.length.value_or(length) != length) {
       throw BadInput("has length {}, but the tensor needs {} bytes", *place.length, length);
     }
-    const fs::path path = locate_external_file(place.location, file);
-    if (const int64_t size = size_of_file(path); length > size - place.offset) {
-      throw BadInput("is truncated: it has {} bytes, and the tensor needs {} from offset {}", size,
-                     length, place.offset);
+    if (!file_ || location_ != place.location) {
+      file_.emplace(locate_external_file(place.location, model_));
+      location_ = place.location;
+      refuse_lfs_pointer(file_->first_bytes(kTellingBytes));
     }
-    return read_bytes(path, place.offset, length);
+    if (length > file_->size() - place.offset) {
+      throw BadInput("is truncated: it has {} bytes, and the tensor needs {} from offset {}",
+                     file_->size(), length, place.offset);
+    }
   });
+  offset_ = place.offset;
 }
 
-fs::path external_file_of(const onnx::TensorProto& proto, const fs::path& file) {
-  const std::string location = external_place(proto).location;
-  return with_context(fmt::format("external data '{}'", location),
-                      [&] { return locate_external_file(location, file); });
+void ExternalReader::read(std::span<std::byte> bytes) const {
+  with_context(place_named(location_), [&] { file_.value().read(offset_, bytes); });
 }
 
-std::string move_to_external_data(onnx::GraphProto& graph, const std::string& location) {
-  // Whole pages let a runtime map the file. Smaller tensors stay, as shape inference needs them.
-  constexpr size_t kPage = 4096;
-  std::string contents;
-  contents.reserve(graph.ByteSizeLong() + kPage * graph.initializer_size());
-  for (onnx::TensorProto& tensor : *graph.mutable_initializer()) {
-    if (tensor.raw_data().size() < kPage) continue;
-    const std::unique_ptr<std::string> bytes(tensor.release_raw_data());
-    contents.resize((contents.size() + kPage - 1) / kPage * kPage);
-    tensor.set_data_location(onnx::TensorProto::EXTERNAL);
-    add_entry(tensor, "location", location);
-    add_entry(tensor, "offset", std::to_string(contents.size()));
-    add_entry(tensor, "length", std::to_string(bytes->size()));
-    contents += *bytes;
-  }
-  return contents;
+bool ExternalWriter::add(const Tensor& tensor, onnx::TensorProto& proto) {
+  // Whole pages let a runtime map the file.
+  static constexpr std::array<char, 4096> kPage{};
+  if (tensor.bytes().size() < kPage.size()) return false;
+  const std::string_view bytes =
+      is_packed(tensor.type()) ? packed_.emplace_back(to_raw(tensor)) : characters_of(tensor);
+  size_ += pieces_.emplace_back(kPage.data(), -size_ % kPage.size()).size();
+  proto.set_data_location(onnx::TensorProto::EXTERNAL);
+  add_entry(proto, "location", location_);
+  add_entry(proto, "offset", std::to_string(size_));
+  add_entry(proto, "length", std::to_string(bytes.size()));
+  size_ += pieces_.emplace_back(bytes).size();
+  return true;
+}
+
+void ExternalWriter::write(const fs::path& folder) const {
+  write_pieces(folder / location_, pieces_);
 }
 
 }  // namespace exactq::io

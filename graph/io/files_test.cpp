@@ -135,7 +135,7 @@ TEST_F(Files, RefusesBadTensors) {
   };
   for (const auto& bad : cases)
     EXPECT_TRUE(refuses([&] { tensor(bad.first); }, {"t.textproto: ", bad.second}));
-  EXPECT_TRUE(refuses<Unsupported>([&] { tensor("data_type: 8 string_data: 'a'"); }, {"STRING"}));
+  EXPECT_TRUE(refuses([&] { tensor("data_type: 8 string_data: 'a'"); }, {"STRING"}));
 }
 
 TEST_F(Files, ReadsNumpyLayouts) {
@@ -164,7 +164,7 @@ TEST_F(Files, RefusesBadNumpyFiles) {
   EXPECT_TRUE(
       refuses([&] { load_tensor(file("t.npy", "\x93NUMPY\1\0\x70\0{'descr"s)); }, {"truncated"}));
   EXPECT_TRUE(refuses([&] { load_tensor(file("t.npy", "1,2,3")); }, {"not a .npy"}));
-  EXPECT_TRUE(refuses<Unsupported>([&] { npy("{'descr': '|O', 'shape': ()}", ""); }, {"'|O'"}));
+  EXPECT_TRUE(refuses([&] { npy("{'descr': '|O', 'shape': ()}", ""); }, {"'|O'"}));
 }
 
 TEST_F(Files, SaysWhatAFileIsInstead) {
@@ -174,7 +174,7 @@ TEST_F(Files, SaysWhatAFileIsInstead) {
       {"\x1c\0\0\0TFL3"s, "TFLite"},
       {"PK\3\4", "PyTorch"},
       {"\x80\x02\x8a\x0a", "PyTorch"},
-      {"<html>", "not an ONNX"},
+      {"<html>", "HTML"},
   };
   for (const auto& bad : cases) {
     EXPECT_TRUE(refuses([&] { load_model(file("m.onnx", bad.first)); }, {"m.onnx: ", bad.second}));
@@ -209,7 +209,7 @@ TEST_F(Files, RefusesBadGraphs) {
       {node("Abs", "z", "y", "name: 'first'"), "first (Abs): input 'z' is not defined"},
       {node("Abs", "x", "y") + node("Neg", "x", "y"), "y (Neg): 'y' is defined twice"},
       {node("Abs", "x", "t"), "output 'y' is not defined"},
-      {"initializer { name: 'y' data_type: 1 dims: 2 }", "initializer 'y': has 0 bytes"},
+      {"initializer { name: 'y' data_type: 1 dims: 2 }", "initializer 'y': is shorter"},
       {node("Abs", "x", "y", "attribute { name: 'a' type: INT } attribute { name: 'a' type: INT }"),
        "given twice"},
   };

@@ -1,8 +1,8 @@
-#include <google/protobuf/unknown_field_set.h>
-
+#include <algorithm>
 #include <map>
 
 #include "graph/error.hpp"
+#include "graph/io/messages.hpp"
 #include "graph/io/proto.hpp"
 #include "graph/limits.hpp"
 
@@ -18,16 +18,9 @@ constexpr int kFunctionDefaultsField = 11;
 constexpr int kFunctionOverloadField = 13;
 
 std::vector<std::string> field_by_number(const google::protobuf::Message& message, int number) {
-  google::protobuf::UnknownFieldSet fields;
-  fields.ParseFromString(message.SerializeAsString());
-  std::vector<std::string> values;
-  for (int i = 0; i < fields.field_count(); ++i) {
-    const google::protobuf::UnknownField& field = fields.field(i);
-    if (field.number() == number && field.type() == field.TYPE_LENGTH_DELIMITED) {
-      values.emplace_back(field.length_delimited());
-    }
-  }
-  return values;
+  const std::string bytes = message.SerializeAsString();
+  const std::vector<std::string_view> values = values_of_field(number, bytes);
+  return {values.begin(), values.end()};
 }
 
 std::string function_key(const std::string& domain, const std::string& name,
@@ -36,9 +29,24 @@ std::string function_key(const std::string& domain, const std::string& name,
                      overload.empty() ? "" : overload[0]);
 }
 
+// What inlining makes of a node, the calls on the way included.
+struct Growth {
+  int64_t nodes = 0;
+  int64_t bytes = 0;
+
+  void add(Growth more) {
+    nodes += more.nodes;
+    bytes += more.bytes;
+    if (nodes <= limits::kNodes && bytes <= limits::kInlinedBytes) return;
+    throw BadInput("its functions expand past the limit of {} nodes or {} bytes", limits::kNodes,
+                   limits::kInlinedBytes);
+  }
+};
+
 struct LocalFunction {
   const onnx::FunctionProto* proto;
   AttributesByName defaults;
+  std::optional<Growth> growth;  // Of one call, once it is known.
 };
 
 // What the names in a function's body mean for one call.
@@ -123,31 +131,47 @@ class Inliner {
     }
   }
 
+  // Refuses calls without end, and too many, before any is inlined.
+  Growth foresee(const NodeProtos& nodes, int depth) {
+    Growth total;
+    for (const onnx::NodeProto& node : nodes) {
+      total.add({1, depth == 0 ? 0 : static_cast<int64_t>(node.ByteSizeLong())});
+      LocalFunction* const function = called_by(node, depth);
+      if (function == nullptr) continue;
+      if (!function->growth) function->growth = foresee(function->proto->node(), depth + 1);
+      total.add(*function->growth);
+    }
+    return total;
+  }
+
   // Appends the node to the graph, or what it calls.
   void expand(onnx::NodeProto node, int depth) {
-    bytes_ += static_cast<int64_t>(node.ByteSizeLong());
-    if (++nodes_ > limits::kNodes || bytes_ > limits::kComputedBytes) {
-      throw BadInput("its functions expand past the limit of {} nodes or {} bytes", limits::kNodes,
-                     limits::kComputedBytes);
-    }
-    const auto found = functions_.find(
-        function_key(node.domain(), node.op_type(), field_by_number(node, kNodeOverloadField)));
-    if (found == functions_.end()) {
+    // Names and attributes that a call passes down can make a node larger than was foreseen.
+    grown_.add({1, depth == 0 ? 0 : static_cast<int64_t>(node.ByteSizeLong())});
+    const LocalFunction* const function = called_by(node, depth);
+    if (function == nullptr) {
       *model_.mutable_graph()->add_node() = std::move(node);
       return;
     }
-    if (depth == limits::kFunctionNesting) {
-      throw BadInput("function {} calls itself, or is nested past the limit of {}", node.op_type(),
-                     limits::kFunctionNesting);
-    }
-    const onnx::FunctionProto& body = *found->second.proto;
-    import_opsets(body);
-    const CallScope scope(node, found->second, fmt::format("{}#{}/", node.op_type(), nodes_));
-    for (const onnx::NodeProto& inner : body.node()) expand(scope.bind(inner), depth + 1);
+    import_opsets(*function->proto);
+    const CallScope scope(node, *function, fmt::format("{}#{}/", node.op_type(), grown_.nodes));
+    for (const onnx::NodeProto& inner : function->proto->node())
+      expand(scope.bind(inner), depth + 1);
     for (const onnx::NodeProto& copy : scope.copies()) expand(copy, depth + 1);
   }
 
  private:
+  LocalFunction* called_by(const onnx::NodeProto& node, int depth) {
+    const auto found = functions_.find(
+        function_key(node.domain(), node.op_type(), field_by_number(node, kNodeOverloadField)));
+    if (found == functions_.end()) return nullptr;
+    if (depth == limits::kFunctionNesting) {
+      throw BadInput("function {} calls itself, or is nested past the limit of {}", node.op_type(),
+                     limits::kFunctionNesting);
+    }
+    return &found->second;
+  }
+
   void import_opsets(const onnx::FunctionProto& function) {
     for (const onnx::OperatorSetIdProto& wanted : function.opset_import()) {
       const auto present = std::ranges::find(
@@ -164,8 +188,7 @@ class Inliner {
 
   onnx::ModelProto& model_;
   std::map<std::string, LocalFunction> functions_;
-  int64_t nodes_ = 0;
-  int64_t bytes_ = 0;
+  Growth grown_;
 };
 
 }  // namespace
@@ -175,6 +198,7 @@ void inline_functions(onnx::ModelProto& proto) {
   NodeProtos nodes;
   nodes.Swap(proto.mutable_graph()->mutable_node());
   Inliner inliner(proto);
+  inliner.foresee(nodes, 0);
   for (onnx::NodeProto& node : nodes) inliner.expand(std::move(node), 0);
 }
 

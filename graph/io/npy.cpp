@@ -6,15 +6,18 @@
 #include <cstring>
 
 #include "graph/error.hpp"
+#include "graph/io/formats.hpp"
+#include "graph/io/output_file.hpp"
 #include "graph/limits.hpp"
+#include "graph/memory.hpp"
 #include "graph/packing.hpp"
 
 namespace exactq::io {
 namespace {
 
-constexpr std::string_view kNpyMagic = "\x93NUMPY";
 constexpr size_t kNpyHeaderLengthAt = 8;
 constexpr size_t kNpyAlignment = 64;
+constexpr uint32_t kLongestNpyHeader = 1 << 16;
 
 struct NumpyType {
   std::string_view code;
@@ -39,20 +42,24 @@ std::string_view without_leading(std::string_view text, std::string_view charact
   return text.substr(std::min(text.size(), text.find_first_not_of(characters)));
 }
 
-// Removes the preamble and the header from `bytes`, and returns the header, a Python dictionary.
-std::string_view take_header(std::string_view& bytes) {
-  if (!bytes.starts_with(kNpyMagic)) throw BadInput("is not a .npy file");
-  if (bytes.size() < kNpyHeaderLengthAt + sizeof(uint32_t)) throw BadInput("is truncated");
-  const int version = static_cast<uint8_t>(bytes[kNpyMagic.size()]);
-  if (version < 1 || version > 3) throw Unsupported(".npy version {} is not supported", version);
-  const size_t width = version == 1 ? sizeof(uint16_t) : sizeof(uint32_t);
+// Reads up to the data, takes that much from `size`, and returns the header, a Python dictionary.
+std::string read_header(int64_t& size, const ReadNext& read) {
+  const auto take = [&](size_t count) {
+    if (std::cmp_less(size, count)) throw BadInput("is truncated");
+    std::string bytes(count, '\0');
+    read(std::as_writable_bytes(std::span(bytes)));
+    size -= std::ssize(bytes);
+    return bytes;
+  };
+  if (take(kNpyMagic.size()) != kNpyMagic) throw BadInput("is not a .npy file");
+  const int version = static_cast<uint8_t>(take(2)[0]);
+  if (version < 1 || version > 3) throw BadInput("has the unknown .npy version {}", version);
+  const std::string field = take(version == 1 ? sizeof(uint16_t) : sizeof(uint32_t));
   uint32_t length = 0;
-  std::memcpy(&length, bytes.data() + kNpyHeaderLengthAt, width);
-  bytes.remove_prefix(kNpyHeaderLengthAt + width);
-  if (bytes.size() < length) throw BadInput("is truncated");
-  const std::string_view header = bytes.substr(0, length);
-  bytes.remove_prefix(length);
-  return header;
+  std::memcpy(&length, field.data(), field.size());
+  if (length > kLongestNpyHeader)
+    throw BadInput("its header is past the limit of {} bytes", kLongestNpyHeader);
+  return take(length);
 }
 
 // The header from the value of `key` on.
@@ -67,7 +74,8 @@ DataType parse_numpy_type(std::string_view entry) {
   const auto found =
       std::ranges::find(kNumpyTypes, without_leading(description, "<>|="), &NumpyType::code);
   if (found == kNumpyTypes.end())
-    throw Unsupported("NumPy type '{}' is not supported", description);
+    throw BadInput("has the NumPy type '{}', which is no plain integer, float or bool",
+                   description);
   return found->type;
 }
 
@@ -84,23 +92,29 @@ Shape parse_numpy_shape(std::string_view entry) {
   return shape;
 }
 
-void swap_byte_order(std::string& data, int width) {
-  for (auto element = data.begin(); element != data.end(); element += width) {
+void swap_byte_order(Tensor& tensor) {
+  const int width = element_size(tensor.type());
+  for (auto element = tensor.bytes().begin(); element != tensor.bytes().end(); element += width)
     std::reverse(element, element + width);
-  }
 }
 
-std::string from_column_major(const std::string& data, const Shape& shape, int width) {
+// `source` has the shape of the result, but its elements are in column-major order.
+Tensor from_column_major(const Tensor& source) {
+  const Shape& shape = source.shape();
   const Shape strides = row_major_strides(shape);
-  std::string result(data.size(), '\0');
-  for (int64_t source = 0; source * width < std::ssize(data); ++source) {
+  Tensor result(source.type(), shape);
+  with_storage_type(source.type(), [&]<class T>(T) {
+    Shape position(shape.size());
     int64_t target = 0;
-    int64_t rest = source;
-    for (size_t axis = 0; axis < shape.size(); rest /= shape[axis++]) {
-      target += rest % shape[axis] * strides[axis];
+    for (const T& element : source.elements<T>()) {
+      std::memcpy(&result.elements<T>()[target], &element, sizeof(T));
+      for (size_t axis = 0; axis < shape.size(); ++axis) {
+        target += strides[axis];
+        if (++position[axis] < shape[axis]) break;
+        target -= std::exchange(position[axis], 0) * strides[axis];
+      }
     }
-    std::memcpy(&result[target * width], &data[source * width], width);
-  }
+  });
   return result;
 }
 
@@ -114,27 +128,24 @@ Tensor widened_for_numpy(const Tensor& tensor) {
 
 }  // namespace
 
-Tensor parse_npy(std::string_view bytes) {
-  const std::string_view header = take_header(bytes);
+Tensor read_npy(int64_t size, const ReadNext& read) {
+  const std::string header = read_header(size, read);
   const std::string_view description = header_entry(header, "descr");
   const DataType type = parse_numpy_type(description);
   Shape shape = parse_numpy_shape(header_entry(header, "shape"));
-  const int64_t needed = raw_size(type, element_count(shape));
-  if (std::ssize(bytes) != needed) {
-    throw BadInput("has {} bytes of data, but {} {} needs {}", bytes.size(), name_of(type),
-                   to_string(shape), needed);
-  }
-  std::string data(bytes);
-  if (description.starts_with('>')) swap_byte_order(data, element_size(type));
-  if (header_entry(header, "fortran_order").starts_with("True")) {
-    data = from_column_major(data, shape, element_size(type));
-  }
-  return from_raw(type, std::move(shape), std::move(data));
+  check_raw_size(type, shape, size);
+  const bool is_column_major = header_entry(header, "fortran_order").starts_with("True");
+  check_memory_for(size);
+  std::shared_ptr<std::byte[]> bytes = allocate_bytes(size);
+  read({bytes.get(), static_cast<size_t>(size)});
+  Tensor tensor = from_raw(type, std::move(shape), std::move(bytes));
+  if (description.starts_with('>')) swap_byte_order(tensor);
+  return is_column_major ? from_column_major(tensor) : tensor;
 }
 
-std::string serialize_npy(const Tensor& tensor) {
+void write_npy(const Tensor& tensor, const std::filesystem::path& path) {
   const auto type = std::ranges::find(kNumpyTypes, tensor.type(), &NumpyType::type);
-  if (type == kNumpyTypes.end()) return serialize_npy(widened_for_numpy(tensor));
+  if (type == kNumpyTypes.end()) return write_npy(widened_for_numpy(tensor), path);
 
   std::string sizes;
   for (const int64_t size : tensor.shape()) sizes += fmt::format("{},", size);
@@ -144,7 +155,8 @@ std::string serialize_npy(const Tensor& tensor) {
   header.append(kNpyAlignment - 1 - used % kNpyAlignment, ' ').push_back('\n');
   const std::string version_and_length{1, 0, static_cast<char>(header.size()),
                                        static_cast<char>(header.size() >> 8)};
-  return std::string(kNpyMagic) + version_and_length + header + to_raw(tensor);
+  const std::string preamble = std::string(kNpyMagic) + version_and_length + header;
+  write_pieces(path, std::array<std::string_view, 2>{preamble, characters_of(tensor)});
 }
 
 }  // namespace exactq::io

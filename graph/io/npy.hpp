@@ -1,16 +1,21 @@
 #pragma once
 
-#include <string>
-#include <string_view>
+#include <filesystem>
+#include <functional>
+#include <span>
 
 #include "graph/tensor.hpp"
 
 // NumPy's .npy format, versions 1 to 3.
 namespace exactq::io {
 
-Tensor parse_npy(std::string_view bytes);
+// Fills a buffer with the next bytes of a file, or throws.
+using ReadNext = std::function<void(std::span<std::byte>)>;
+
+// From a file of `size` bytes.
+Tensor read_npy(int64_t size, const ReadNext& read);
 
 // A type that NumPy lacks is widened: 4- and 2-bit integers to 8 bits, floats to float32.
-std::string serialize_npy(const Tensor& tensor);
+void write_npy(const Tensor& tensor, const std::filesystem::path& path);
 
 }  // namespace exactq::io

@@ -3,29 +3,46 @@
 #include <onnx/onnx_pb.h>
 
 #include <filesystem>
+#include <memory>
 #include <string>
+#include <string_view>
+#include <vector>
 
+#include "graph/io/external_data.hpp"
 #include "graph/model.hpp"
 
-// Between ONNX's protobuf classes and plain data. Readers take the bytes out of their message.
-// `file` is where the message came from, or empty; external data is found through it.
+// Between ONNX's protobuf classes and plain data.
 namespace exactq::io {
 
-enum class Storage : uint8_t {
-  Raw,
-  Readable,  // In the typed fields, for the text format.
+DataType read_data_type(int64_t number);
+
+// Parses a TensorProto but for its raw_data, which it returns as it lies in `bytes`.
+std::string_view parse_tensor(std::string_view bytes, onnx::TensorProto& proto);
+
+// Reads the tensors of one file.
+class TensorReader {
+ public:
+  // `file` may be empty. External data is found through it.
+  explicit TensorReader(const std::filesystem::path& file) : external_(file) {}
+
+  // `raw_data` stands for the message's own, unless it is empty.
+  Tensor read(const onnx::TensorProto& proto, std::string_view raw_data = {});
+
+ private:
+  std::shared_ptr<std::byte[]> allocate(int64_t size);
+
+  ExternalReader external_;
+  int64_t allocated_ = 0;
+  std::shared_ptr<std::byte[]> block_;
+  int64_t used_of_block_ = 0;
 };
 
-DataType read_data_type(int64_t number);
-Tensor read_tensor(onnx::TensorProto& proto, const std::filesystem::path& file);
-void write_tensor(const Tensor& tensor, Storage storage, onnx::TensorProto& proto);
+struct TensorWriter {
+  bool is_readable = false;  // In the typed fields, for the text format.
+  ExternalWriter* external = nullptr;
 
-std::string read_external_data(const onnx::TensorProto& proto, int64_t length,
-                               const std::filesystem::path& file);
-std::filesystem::path external_file_of(const onnx::TensorProto& proto,
-                                       const std::filesystem::path& file);
-// Makes the large initializers refer to the file `location`, and returns that file's contents.
-std::string move_to_external_data(onnx::GraphProto& graph, const std::string& location);
+  void write(const Tensor& tensor, onnx::TensorProto& proto) const;
+};
 
 // "ai.onnx" is another name for "".
 inline std::string canonical_domain(const std::string& domain) {
@@ -35,7 +52,15 @@ inline std::string canonical_domain(const std::string& domain) {
 // Replaces each call of a local function by its body, and adds the opsets that the bodies import.
 void inline_functions(onnx::ModelProto& proto);
 
-Model read_model(onnx::ModelProto& proto, const std::filesystem::path& file);
-onnx::ModelProto write_model(const Model& model, Storage storage);
+struct ParsedModel {
+  onnx::ModelProto proto;
+  // For each initializer, as parse_tensor() returns it. None, if the message has its own.
+  std::vector<std::string_view> raw_data;
+};
+
+// The result refers to `bytes`.
+ParsedModel parse_binary_model(std::string_view bytes);
+Model read_model(ParsedModel parsed, const std::filesystem::path& file);
+onnx::ModelProto write_model(const Model& model, const TensorWriter& tensors);
 
 }  // namespace exactq::io

@@ -1,4 +1,5 @@
 #include "graph/context.hpp"
+#include "graph/io/messages.hpp"
 #include "graph/io/proto.hpp"
 #include "graph/io/sort_nodes.hpp"
 #include "graph/limits.hpp"
@@ -6,7 +7,7 @@
 namespace exactq::io {
 namespace {
 
-Attribute read_attribute(onnx::AttributeProto& proto, const std::filesystem::path& file) {
+Attribute read_attribute(const onnx::AttributeProto& proto, TensorReader& tensors) {
   using Kind = onnx::AttributeProto;
   if (!proto.ref_attr_name().empty()) throw BadInput("is a reference outside a function");
   switch (proto.type()) {
@@ -17,7 +18,7 @@ Attribute read_attribute(onnx::AttributeProto& proto, const std::filesystem::pat
     case Kind::STRING:
       return proto.s();
     case Kind::TENSOR:
-      return read_tensor(*proto.mutable_t(), file);
+      return tensors.read(proto.t());
     case Kind::INTS:
       return std::vector<int64_t>(proto.ints().begin(), proto.ints().end());
     case Kind::FLOATS:
@@ -37,7 +38,7 @@ Attribute read_attribute(onnx::AttributeProto& proto, const std::filesystem::pat
   }
 }
 
-ModelNode read_node(onnx::NodeProto& proto, const std::filesystem::path& file) {
+ModelNode read_node(const onnx::NodeProto& proto, TensorReader& tensors) {
   ModelNode node{proto.op_type(),
                  {proto.input().begin(), proto.input().end()},
                  {proto.output().begin(), proto.output().end()},
@@ -45,9 +46,9 @@ ModelNode read_node(onnx::NodeProto& proto, const std::filesystem::path& file) {
                  proto.name(),
                  canonical_domain(proto.domain())};
   if (node.op_type.empty()) throw BadInput("{}: has no operator", label_of(node));
-  for (onnx::AttributeProto& attribute : *proto.mutable_attribute()) {
+  for (const onnx::AttributeProto& attribute : proto.attribute()) {
     try {
-      if (!node.attributes.emplace(attribute.name(), read_attribute(attribute, file)).second) {
+      if (!node.attributes.emplace(attribute.name(), read_attribute(attribute, tensors)).second) {
         throw BadInput("is given twice");
       }
     } catch (const Error&) {
@@ -87,16 +88,18 @@ Port read_port(const onnx::ValueInfoProto& proto, std::string_view role) {
   }
 }
 
-std::map<std::string, Tensor> read_initializers(onnx::GraphProto& graph,
-                                                const std::filesystem::path& file) {
+std::map<std::string, Tensor> read_initializers(const ParsedModel& parsed, TensorReader& tensors) {
+  const onnx::GraphProto& graph = parsed.proto.graph();
   if (!graph.sparse_initializer().empty()) {
     throw Unsupported("initializer '{}': sparse tensors are not supported",
                       graph.sparse_initializer(0).values().name());
   }
   std::map<std::string, Tensor> initializers;
-  for (onnx::TensorProto& tensor : *graph.mutable_initializer()) {
+  for (int i = 0; i < graph.initializer_size(); ++i) {
+    const onnx::TensorProto& tensor = graph.initializer(i);
+    const std::string_view raw_data = parsed.raw_data.empty() ? "" : parsed.raw_data[i];
     try {
-      if (!initializers.emplace(tensor.name(), read_tensor(tensor, file)).second) {
+      if (!initializers.emplace(tensor.name(), tensors.read(tensor, raw_data)).second) {
         throw BadInput("is defined twice");
       }
     } catch (const Error&) {
@@ -117,23 +120,47 @@ std::map<std::string, int64_t> read_opsets(const onnx::ModelProto& proto) {
   return opsets;
 }
 
+void check_count(int64_t count, std::string_view what) {
+  if (count > limits::kNodes)
+    throw BadInput("has {} {}, past the limit of {}", count, what, limits::kNodes);
+}
+
 }  // namespace
 
-Model read_model(onnx::ModelProto& proto, const std::filesystem::path& file) {
+ParsedModel parse_binary_model(std::string_view bytes) {
+  using onnx::GraphProto;
+  ParsedModel parsed;
+  for (const std::string_view part :
+       merge_except(onnx::ModelProto::kGraphFieldNumber, bytes, parsed.proto)) {
+    GraphProto& graph = *parsed.proto.mutable_graph();
+    // A node of two bytes takes a hundred times that once it is parsed.
+    check_count(graph.node_size() + count_of_field(GraphProto::kNodeFieldNumber, part), "nodes");
+    check_count(
+        graph.initializer_size() + count_of_field(GraphProto::kInitializerFieldNumber, part),
+        "initializers");
+    for (const std::string_view tensor :
+         merge_except(GraphProto::kInitializerFieldNumber, part, graph)) {
+      parsed.raw_data.push_back(parse_tensor(tensor, *graph.add_initializer()));
+    }
+  }
+  return parsed;
+}
+
+Model read_model(ParsedModel parsed, const std::filesystem::path& file) {
+  onnx::ModelProto& proto = parsed.proto;
   if (!proto.has_graph()) throw BadInput("has no graph: it is truncated, or not an ONNX model");
   inline_functions(proto);
-  onnx::GraphProto& graph = *proto.mutable_graph();
-  if (graph.node_size() > limits::kNodes) {
-    throw BadInput("has {} nodes, past the limit of {}", graph.node_size(), limits::kNodes);
-  }
+  const onnx::GraphProto& graph = proto.graph();
+  check_count(graph.node_size(), "nodes");
+  TensorReader tensors(file);
   Model model{.opsets = read_opsets(proto),
-              .initializers = read_initializers(graph, file),
+              .initializers = read_initializers(parsed, tensors),
               .name = graph.name(),
               .doc_string = proto.doc_string(),
               .source = file.string()};
   for (const auto& entry : proto.metadata_props()) model.metadata[entry.key()] = entry.value();
   model.nodes.reserve(graph.node_size());
-  for (onnx::NodeProto& node : *graph.mutable_node()) model.nodes.push_back(read_node(node, file));
+  for (const onnx::NodeProto& node : graph.node()) model.nodes.push_back(read_node(node, tensors));
   for (const onnx::ValueInfoProto& input : graph.input()) {
     if (!model.initializers.contains(input.name()))
       model.inputs.push_back(read_port(input, "input"));

@@ -1,28 +1,36 @@
 #include <cstring>
 
 #include "graph/error.hpp"
+#include "graph/io/messages.hpp"
 #include "graph/io/proto.hpp"
 #include "graph/limits.hpp"
+#include "graph/memory.hpp"
 #include "graph/packing.hpp"
 
 namespace exactq::io {
 namespace {
 
-// Calls `function` with the typed field that holds `type`.
+using TensorProto = onnx::TensorProto;
+
+// Calls `function` with the two accessors of the typed field that holds `type`.
 template <class Function>
-decltype(auto) with_typed_field(onnx::TensorProto& proto, DataType type, Function function) {
+decltype(auto) with_typed_field(DataType type, Function function) {
+  const auto call = [&]<class Field>(const Field& (TensorProto::*get)() const,
+                                     Field* (TensorProto::*change)()) {
+    return function(get, change);
+  };
   switch (type) {
     case DataType::Float32:
-      return function(*proto.mutable_float_data());
+      return call(&TensorProto::float_data, &TensorProto::mutable_float_data);
     case DataType::Float64:
-      return function(*proto.mutable_double_data());
+      return call(&TensorProto::double_data, &TensorProto::mutable_double_data);
     case DataType::Int64:
-      return function(*proto.mutable_int64_data());
+      return call(&TensorProto::int64_data, &TensorProto::mutable_int64_data);
     case DataType::UInt32:
     case DataType::UInt64:
-      return function(*proto.mutable_uint64_data());
+      return call(&TensorProto::uint64_data, &TensorProto::mutable_uint64_data);
     default:
-      return function(*proto.mutable_int32_data());
+      return call(&TensorProto::int32_data, &TensorProto::mutable_int32_data);
   }
 }
 
@@ -60,11 +68,6 @@ void entries_from_raw(const std::string& bytes, DataType type,
   }
 }
 
-std::string take_inline_data(onnx::TensorProto& proto, DataType type) {
-  if (!proto.raw_data().empty()) return std::move(*proto.mutable_raw_data());
-  return with_typed_field(proto, type, [&](auto& field) { return raw_from_entries(field, type); });
-}
-
 }  // namespace
 
 DataType read_data_type(int64_t number) {
@@ -74,32 +77,61 @@ DataType read_data_type(int64_t number) {
   throw Unsupported("data type {} is not supported", name.empty() ? std::to_string(number) : name);
 }
 
-Tensor read_tensor(onnx::TensorProto& proto, const std::filesystem::path& file) {
+std::string_view parse_tensor(std::string_view bytes, TensorProto& proto) {
+  const std::vector<std::string_view> values =
+      merge_except(TensorProto::kRawDataFieldNumber, bytes, proto);
+  return values.empty() ? std::string_view() : values.back();
+}
+
+Tensor TensorReader::read(const TensorProto& proto, std::string_view raw_data) {
   if (proto.has_segment()) throw Unsupported("tensors in segments are not supported");
   const DataType type = read_data_type(proto.data_type());
   Shape shape(proto.dims().begin(), proto.dims().end());
   limits::check_shape(shape);
-  const int64_t needed = raw_size(type, element_count(shape));
-  std::string bytes = proto.data_location() == onnx::TensorProto::EXTERNAL
-                          ? read_external_data(proto, needed, file)
-                          : take_inline_data(proto, type);
-  if (std::ssize(bytes) != needed) {
-    throw BadInput("has {} bytes of data, but {} {} needs {}", bytes.size(), name_of(type),
-                   to_string(shape), needed);
+  const int64_t size = raw_size(type, element_count(shape));
+  if (proto.data_location() == TensorProto::EXTERNAL) {
+    external_.seek(proto, size);
+    std::shared_ptr<std::byte[]> bytes = allocate(size);
+    external_.read({bytes.get(), static_cast<size_t>(size)});
+    return from_raw(type, std::move(shape), std::move(bytes));
   }
+  if (raw_data.empty()) raw_data = proto.raw_data();
+  if (raw_data.empty()) {
+    std::string bytes = with_typed_field(
+        type, [&](auto get, auto) { return raw_from_entries((proto.*get)(), type); });
+    check_raw_size(type, shape, std::ssize(bytes));
+    return from_raw(type, std::move(shape), std::move(bytes));
+  }
+  check_raw_size(type, shape, std::ssize(raw_data));
+  std::shared_ptr<std::byte[]> bytes = allocate(size);
+  std::memcpy(bytes.get(), raw_data.data(), size);
   return from_raw(type, std::move(shape), std::move(bytes));
 }
 
-void write_tensor(const Tensor& tensor, Storage storage, onnx::TensorProto& proto) {
+// Page faults are most of the time that loading takes. So weights of a middling size share blocks,
+// which are large enough for huge pages.
+std::shared_ptr<std::byte[]> TensorReader::allocate(int64_t size) {
+  constexpr int64_t kBlock = 32 << 20;
+  constexpr int64_t kAlignment = 64;
+  check_memory_for(allocated_ += size);
+  if (size < kBlock / 1024 || size > kBlock / 4) return allocate_bytes(size);
+  if (!block_ || used_of_block_ + size > kBlock) {
+    block_ = allocate_bytes(kBlock);
+    used_of_block_ = 0;
+  }
+  const int64_t start = used_of_block_;
+  used_of_block_ += (size + kAlignment - 1) / kAlignment * kAlignment;
+  return {block_, block_.get() + start};
+}
+
+void TensorWriter::write(const Tensor& tensor, TensorProto& proto) const {
   const DataType type = tensor.type();
   proto.set_data_type(static_cast<int>(type));
   proto.mutable_dims()->Add(tensor.shape().begin(), tensor.shape().end());
-  if (storage == Storage::Raw) {
-    proto.set_raw_data(to_raw(tensor));
-  } else {
-    with_typed_field(proto, type,
-                     [&](auto& field) { entries_from_raw(to_raw(tensor), type, field); });
-  }
+  if (external != nullptr && external->add(tensor, proto)) return;
+  if (!is_readable) return proto.set_raw_data(to_raw(tensor));
+  with_typed_field(
+      type, [&](auto, auto change) { entries_from_raw(to_raw(tensor), type, *(proto.*change)()); });
 }
 
 }  // namespace exactq::io

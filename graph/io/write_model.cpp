@@ -25,7 +25,7 @@ int64_t ir_version_for(const Model& model) {
 
 struct AttributeWriter {
   onnx::AttributeProto& proto;
-  Storage storage;
+  const TensorWriter& tensors;
 
   void operator()(int64_t value) const {
     proto.set_type(onnx::AttributeProto::INT);
@@ -41,7 +41,7 @@ struct AttributeWriter {
   }
   void operator()(const Tensor& value) const {
     proto.set_type(onnx::AttributeProto::TENSOR);
-    write_tensor(value, storage, *proto.mutable_t());
+    tensors.write(value, *proto.mutable_t());
   }
   void operator()(const std::vector<int64_t>& values) const {
     proto.set_type(onnx::AttributeProto::INTS);
@@ -57,7 +57,7 @@ struct AttributeWriter {
   }
 };
 
-void write_node(const ModelNode& node, Storage storage, onnx::NodeProto& proto) {
+void write_node(const ModelNode& node, const TensorWriter& tensors, onnx::NodeProto& proto) {
   proto.set_op_type(node.op_type);
   if (!node.name.empty()) proto.set_name(node.name);
   if (!node.domain.empty()) proto.set_domain(node.domain);
@@ -66,7 +66,7 @@ void write_node(const ModelNode& node, Storage storage, onnx::NodeProto& proto) 
   for (const auto& [name, value] : node.attributes) {
     onnx::AttributeProto& attribute = *proto.add_attribute();
     attribute.set_name(name);
-    std::visit(AttributeWriter{attribute, storage}, value);
+    std::visit(AttributeWriter{attribute, tensors}, value);
   }
 }
 
@@ -86,13 +86,13 @@ void write_port(const Port& port, onnx::ValueInfoProto& proto) {
   }
 }
 
-void write_graph(const Model& model, Storage storage, onnx::GraphProto& proto) {
+void write_graph(const Model& model, const TensorWriter& tensors, onnx::GraphProto& proto) {
   proto.set_name(model.name.empty() ? "graph" : model.name);
-  for (const ModelNode& node : model.nodes) write_node(node, storage, *proto.add_node());
+  for (const ModelNode& node : model.nodes) write_node(node, tensors, *proto.add_node());
   for (const auto& [name, value] : model.initializers) {
     onnx::TensorProto& tensor = *proto.add_initializer();
     tensor.set_name(name);
-    write_tensor(value, storage, tensor);
+    tensors.write(value, tensor);
   }
   for (const Port& port : model.inputs) write_port(port, *proto.add_input());
   for (const Port& port : model.outputs) write_port(port, *proto.add_output());
@@ -100,7 +100,7 @@ void write_graph(const Model& model, Storage storage, onnx::GraphProto& proto) {
 
 }  // namespace
 
-onnx::ModelProto write_model(const Model& model, Storage storage) {
+onnx::ModelProto write_model(const Model& model, const TensorWriter& tensors) {
   onnx::ModelProto proto;
   proto.set_ir_version(ir_version_for(model));
   proto.set_producer_name("exactq");
@@ -115,7 +115,7 @@ onnx::ModelProto write_model(const Model& model, Storage storage) {
     entry.set_key(key);
     entry.set_value(value);
   }
-  write_graph(model, storage, *proto.mutable_graph());
+  write_graph(model, tensors, *proto.mutable_graph());
   return proto;
 }
 

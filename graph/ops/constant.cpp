@@ -50,10 +50,13 @@ int64_t range_length(const Tensor& start, const Tensor& limit, const Tensor& del
 
 Tensor integer_range(int64_t length, const Tensor& start, const Tensor& delta) {
   Tensor range(start.type(), {length});
-  for (int64_t i = 0; i < length; ++i) {
-    range.set_integer(i,
-                      i == 0 ? start.integer_at(0) : range.integer_at(i - 1) + delta.integer_at(0));
-  }
+  // Unsigned, since the step past the last element may overflow.
+  auto next = static_cast<uint64_t>(start.integer_at(0));
+  const auto step = static_cast<uint64_t>(delta.integer_at(0));
+  with_storage_type(range.type(), [&]<class T>(T) {
+    for (T& element : range.elements<T>())
+      element = static_cast<T>(std::exchange(next, next + step));
+  });
   return range;
 }
 
@@ -70,7 +73,7 @@ Operand float_range(NodeReader& node, int64_t length, const Tensor& start, const
 
 }  // namespace
 
-void read_constant(NodeReader& node) { node.output(node.constant(constant_value(node))); }
+void read_constant(NodeReader& node) { node.output(node.given(constant_value(node))); }
 
 void read_shape(NodeReader& node) {
   const Shape shape = node.input(0).shape;

@@ -4,6 +4,7 @@
 
 #include "graph/error.hpp"
 #include "graph/limits.hpp"
+#include "graph/memory.hpp"
 
 namespace exactq::ops {
 namespace {
@@ -25,6 +26,22 @@ bool leaves_unquantized(const Operator& op, const GraphWriter::Inputs& inputs) {
          std::ranges::any_of(inputs, &Operand::unquantized);
 }
 
+// The inputs, with the outputs or with the largest tensor between them.
+int64_t least_bytes_to_run(const Graph& graph) {
+  const auto bytes_of = [&](ValueId id) {
+    const Value& value = graph.values[id];
+    return value.real || value.constant ? 0 : element_count(value.shape) * element_size(value.type);
+  };
+  int64_t inputs = 0;
+  int64_t outputs = 0;
+  int64_t largest = 0;
+  for (const ValueId id : graph.inputs) inputs += bytes_of(id);
+  for (const ValueId id : graph.outputs)
+    outputs += id < std::ssize(graph.inputs) ? 0 : bytes_of(id);
+  for (const Node& node : graph.nodes) largest = std::max(largest, bytes_of(node.output));
+  return inputs + std::max(outputs, largest);
+}
+
 }  // namespace
 
 Operand GraphWriter::constant(Tensor value) {
@@ -32,6 +49,11 @@ Operand GraphWriter::constant(Tensor value) {
   result.id =
       graph_.add_value({.type = result.type, .shape = result.shape, .constant = std::move(value)});
   return result;
+}
+
+Operand GraphWriter::given(Tensor value) {
+  given_bytes_ += std::ssize(value.bytes());
+  return constant(std::move(value));
 }
 
 Operand GraphWriter::filled(DataType type, Shape shape, double value) {
@@ -71,9 +93,36 @@ Operand GraphWriter::append(Node node, Operand output) {
   if (reshaped) {
     graph_.values[output.id].constant = reshaped.reshaped(output.shape);
   } else if (output.known && !output.real) {
-    graph_.values[output.id].constant = evaluate(region_of(graph_, output.id));
+    fold(region_of(graph_, output.id));
   }
   return output;
+}
+
+// A large constant waits until it is needed, so that a model past the limits is refused before
+// time goes into it.
+void GraphWriter::fold(Region region) {
+  constexpr int64_t kMostElementsAtOnce = 1 << 16;
+  const Value& output = graph_.values[region.output];
+  reserve_tensor(output.type, output.shape);
+  const auto is_small = [&](NodeId node) {
+    return element_count(graph_.values[graph_.nodes[node].output].shape) <= kMostElementsAtOnce;
+  };
+  const auto is_ready = [&](ValueId input) { return bool{graph_.values[input].constant}; };
+  if (std::ranges::all_of(region.nodes, is_small) && std::ranges::all_of(region.inputs, is_ready)) {
+    graph_.values[region.output].constant = evaluate(region);
+  } else {
+    waiting_.push_back(std::move(region));
+  }
+}
+
+void GraphWriter::fold_waiting() {
+  for (const Region& region : std::exchange(waiting_, {}))
+    graph_.values[region.output].constant = evaluate(region);
+}
+
+Tensor GraphWriter::constant_of(const Operand& x) {
+  if (x.known && !x.real && !graph_.values[x.id].constant) fold_waiting();
+  return graph_.values[x.id].constant;
 }
 
 Operand GraphWriter::reshape(const Operand& x, Shape shape) {
@@ -92,21 +141,22 @@ Operand GraphWriter::stored(const Operand& x) {
 }
 
 Tensor GraphWriter::value_of(const Operand& x) {
-  const ValueId id = stored(x).id;
-  if (const Tensor& value = graph_.values[id].constant) return value;
+  const Operand rounded = stored(x);
+  if (Tensor value = constant_of(rounded)) return value;
+  fold_waiting();
+  const ValueId id = rounded.id;
   supplied_.resize(graph_.values.size());
   pin_if_input(id);
   for (const Region& region : regions_for(graph_, {id})) {
     if (supplied_[region.output]) continue;
     for (const ValueId input : region.inputs) pin_if_input(input);
+    reserve_tensor(graph_.values[region.output].type, graph_.values[region.output].shape);
     supplied_[region.output] = evaluate(region);
   }
   return supplied_[id];
 }
 
 Tensor GraphWriter::evaluate(const Region& region) {
-  const Value& output = graph_.values[region.output];
-  reserve_tensor(output.type, output.shape);
   supplied_.resize(graph_.values.size());
   return evaluate_(graph_, region, supplied_);
 }
@@ -123,10 +173,9 @@ void GraphWriter::pin_if_input(ValueId id) {
 
 void GraphWriter::reserve_bytes(int64_t count) {
   reserved_bytes_ += count;
-  if (reserved_bytes_ > limits::kComputedBytes) {
-    throw BadInput("the constants and tables to compute are past the limit of {} bytes",
-                   limits::kComputedBytes);
-  }
+  const int64_t limit = limits::kComputedBytes + limits::kComputedBytesForEachGiven * given_bytes_;
+  if (reserved_bytes_ > limit)
+    throw BadInput("the constants and tables to compute are past the limit of {} bytes", limit);
 }
 
 void GraphWriter::reserve_tensor(DataType type, const Shape& shape) {
@@ -164,6 +213,10 @@ void GraphWriter::add_output(const Operand& x, const std::string& name) {
   if (was_name || was_alias) give_name(output, name);
 }
 
-Resolved GraphWriter::finish() { return {std::move(graph_), std::move(pinned_inputs_)}; }
+Resolved GraphWriter::finish() {
+  check_memory_for(given_bytes_ + least_bytes_to_run(graph_));
+  fold_waiting();
+  return {std::move(graph_), std::move(pinned_inputs_)};
+}
 
 }  // namespace exactq::ops

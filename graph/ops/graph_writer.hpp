@@ -18,6 +18,8 @@ class GraphWriter {
   explicit GraphWriter(const ExactEvaluator& evaluate) : evaluate_(evaluate) {}
 
   Operand constant(Tensor value);
+  // A constant that the model itself holds.
+  Operand given(Tensor value);
   // `value` must be one of the type's.
   Operand filled(DataType type, Shape shape, double value);
   Operand integers(Shape shape, const std::vector<int64_t>& values);
@@ -35,7 +37,7 @@ class GraphWriter {
   // the model's inputs, which are then pinned.
   Tensor value_of(const Operand& x);
   // Empty unless `x` is stored and constant.
-  Tensor constant_of(const Operand& x) const { return graph_.values[x.id].constant; }
+  Tensor constant_of(const Operand& x);
 
   // Counts memory against the limit, before it is taken.
   void reserve_bytes(int64_t count);
@@ -55,6 +57,8 @@ class GraphWriter {
 
  private:
   Operand append(Node node, Operand output);
+  void fold(Region region);
+  void fold_waiting();
   Tensor evaluate(const Region& region);
   void pin_if_input(ValueId id);
 
@@ -63,6 +67,8 @@ class GraphWriter {
   Tensors supplied_;  // The inputs' values, and what was evaluated from them.
   std::vector<int> pinned_inputs_;
   std::unordered_map<ValueId, Operand> roundings_;
+  std::vector<Region> waiting_;  // To be folded, in this order.
+  int64_t given_bytes_ = 0;
   int64_t reserved_bytes_ = 0;
   int origin_ = kNone;
   std::string label_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "graph/context.hpp"
-#include "graph/ops/ports.hpp"
+#include "graph/ops/port_checks.hpp"
 #include "graph/ops/table.hpp"
 
 namespace exactq::ops {
@@ -16,7 +16,7 @@ Resolved NodeReader::read_all(const Model& model, const std::vector<InputFacts>&
   for (size_t i = 0; i < inputs.size(); ++i) {
     reader.define(model.inputs[i].name, reader.add_input(model.inputs[i], inputs[i]));
   }
-  for (const auto& [name, value] : model.initializers) reader.define(name, reader.constant(value));
+  for (const auto& [name, value] : model.initializers) reader.define(name, reader.given(value));
   for (int index = 0; index < std::ssize(model.nodes); ++index) {
     reader.begin_node(index, label_of(model.nodes[index]));
     with_context(reader.label(), [&] { reader.read(model, index); });

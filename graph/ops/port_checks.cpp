@@ -1,9 +1,10 @@
-#include "graph/ops/ports.hpp"
+#include "graph/ops/port_checks.hpp"
 
 #include <algorithm>
 
 #include "graph/context.hpp"
 #include "graph/limits.hpp"
+#include "graph/ports.hpp"
 
 namespace exactq::ops {
 namespace {
@@ -14,31 +15,14 @@ bool has_fixed_shape(const Port& port) {
   return port.shape && std::ranges::all_of(*port.shape, is_fixed);
 }
 
-std::string declared_shape(const std::vector<Dimension>& dimensions) {
-  std::string text;
-  for (const Dimension& dimension : dimensions) {
-    if (!text.empty()) text += ", ";
-    const auto* name = std::get_if<std::string>(&dimension);
-    text += name == nullptr ? std::to_string(std::get<int64_t>(dimension))
-            : name->empty() ? "?"
-                            : *name;
-  }
-  return '[' + text + ']';
-}
-
 void check_declared_type(const Port& port, DataType type) {
   if (type != port.type)
     throw BadInput("is {}, but is declared {}", name_of(type), name_of(port.type));
 }
 
 void check_declared_shape(const Port& port, const Shape& shape) {
-  const auto fits = [](const Dimension& declared, int64_t size) {
-    return !is_fixed(declared) || std::get<int64_t>(declared) == size;
-  };
-  if (port.shape && !std::ranges::equal(*port.shape, shape, fits)) {
-    throw BadInput("has shape {}, but is declared {}", to_string(shape),
-                   declared_shape(*port.shape));
-  }
+  if (takes_shape(port, shape)) return;
+  throw BadInput("has shape {}, but is declared {}", to_string(shape), declared_shape(port));
 }
 
 void check_input(const Port& port, const InputFacts& facts) {

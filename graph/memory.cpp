@@ -1,0 +1,48 @@
+#include "graph/memory.hpp"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "graph/error.hpp"
+
+namespace exactq {
+namespace {
+
+// Below this, neither huge pages nor a check are worth a system call.
+constexpr int64_t kLarge = 4 << 20;
+
+size_t page_size() { return sysconf(_SC_PAGESIZE); }
+
+uint64_t memory_limit() {
+  uint64_t limit = sysconf(_SC_PHYS_PAGES) * page_size();
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit set{}; getrlimit(resource, &set) == 0)
+      limit = std::min<uint64_t>(limit, set.rlim_cur);
+  }
+  return limit;
+}
+
+}  // namespace
+
+std::shared_ptr<std::byte[]> allocate_bytes(size_t count) {
+  std::shared_ptr<std::byte[]> block(new std::byte[count]);
+  if (count >= kLarge) {
+    void* start = block.get();
+    std::align(page_size(), 0, start, count);
+    madvise(start, count, MADV_HUGEPAGE);
+  }
+  return block;
+}
+
+void check_memory_for(int64_t bytes) {
+  if (bytes < kLarge) return;
+  const uint64_t limit = memory_limit();
+  if (static_cast<uint64_t>(bytes) < limit) return;
+  throw BadInput("its tensors need at least {} MiB of memory, and the limit here is {} MiB",
+                 bytes >> 20, limit >> 20);
+}
+
+}  // namespace exactq

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "graph/model.hpp"
+
+namespace exactq {
+
+// Whether the shape has the port's rank and fixed sizes, as far as those are declared.
+bool takes_shape(const Port& port, const Shape& shape);
+
+// As in [batch, 3, ?, 224].
+std::string declared_shape(const Port& port);
+
+}  // namespace exactq
