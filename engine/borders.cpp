@@ -54,7 +54,8 @@ BorderRows::BorderRows(const WindowWalk& walk, const Sweep& sweep, int64_t tile_
   }
 }
 
-void BorderRows::redirect(kernels::Product& task, int64_t first) const {
+void BorderRows::redirect(kernels::Product& task, int64_t first, int64_t count) const {
+  task.windows.row_count = count;
   task.windows.rows = &source_[first];
   task.windows.zeros = {&padding_[first], tap_count_, task.windows.tap_count / tap_count_};
   task.sink.rows = &result_[first];

@@ -17,8 +17,8 @@ class BorderRows {
 
   BorderRows(const WindowWalk& walk, const Sweep& sweep, int64_t tile_rows);
 
-  // Makes the task's rows the ones from `first` on.
-  void redirect(kernels::Product& task, int64_t first) const;
+  // Makes the task's rows the `count` from `first` on.
+  void redirect(kernels::Product& task, int64_t first, int64_t count) const;
 
  private:
   int64_t tap_count_;

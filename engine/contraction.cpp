@@ -16,6 +16,30 @@ void add_term(Pass& pass, int64_t code_offset, int64_t weight) {
   pass.depth.end()[code_offset - pass.taps.back() - kernels::kQuad] = weight;
 }
 
+void end_quad(Pass& pass) {
+  pass.depth.resize(round_up(std::ssize(pass.depth), kernels::kQuad), kNoWeight);
+}
+
+std::optional<kernels::Band> band_of(const op::Conv& conv, const Dims& input, const Dims& output) {
+  if (conv.transposed || conv.window.size() != 2) return std::nullopt;
+  const op::WindowAxis& down = conv.window[0];
+  const op::WindowAxis& across = conv.window[1];
+  if (down.size != across.size || down.stride != across.stride ||
+      (down.size != 3 && down.size != 5) || down.stride > 2 || down.dilation != 1 ||
+      across.dilation != 1) {
+    return std::nullopt;
+  }
+  return kernels::Band{.height = input[2],
+                       .width = input[3],
+                       .channels = input[1],
+                       .size = down.size,
+                       .stride = down.stride,
+                       .top = -down.pad_begin,
+                       .left = -across.pad_begin,
+                       .down = output[2],
+                       .across = output[3]};
+}
+
 // Sums over a pool's window are a depthwise convolution with weights of 1.
 class Convolution : public Contraction {
  public:
@@ -33,6 +57,7 @@ class Convolution : public Contraction {
     // No quad may run on from one tap into the next.
     can_skip_padding_ = walk_.has_padding() && inputs % kernels::kQuad == 0;
     const int64_t input_step = window_size * (conv.transposed ? outputs : 1);
+    if (depthwise) band = band_of(conv, input, output);
 
     for (Sweep& sweep : walk_.sweeps()) {
       Pass& pass = passes.emplace_back(Pass{std::move(sweep)});
@@ -40,17 +65,19 @@ class Convolution : public Contraction {
         if (depthwise) {
           pass.taps.push_back(tap.offset);
           pass.depth.push_back(tap.index);
+          if (band && (tap.index + 1) % band->size == 0) end_quad(pass);
           continue;
         }
         for (int64_t i = 0; i < inputs; ++i) {
           add_term(pass, tap.offset + i, tap.index + i * input_step);
         }
       }
-      pass.depth.resize(round_up(std::ssize(pass.depth), kernels::kQuad), kNoWeight);
+      end_quad(pass);
     }
   }
 
   View source(Workspace& workspace, const View& bytes) override {
+    if (band) return workspace.pixels_of(bytes);
     const auto padding = static_cast<uint8_t>(unsigned_encoding(bytes).zero_point);
     for (Pass& pass : passes) {
       if (padding != 0) {
@@ -151,6 +178,12 @@ bool has_byte_planes(const plan::Step& operand) {
 }
 
 }  // namespace
+
+int64_t Contraction::depth() const {
+  int64_t longest = 0;
+  for (const Pass& pass : passes) longest = std::max(longest, std::ssize(pass.depth));
+  return longest;
+}
 
 std::unique_ptr<Contraction> Contraction::of(const plan::Plan& plan, const plan::Step& step) {
   const auto* apply = std::get_if<plan::Apply>(&step.action);

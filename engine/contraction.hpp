@@ -39,10 +39,15 @@ class Contraction {
   virtual View arrange(Workspace& workspace, const View& weights) const = 0;
   virtual WeightLayout layout(const View& weights, const Pass& pass) const = 0;
 
+  // Of the longest sum, in whole quads.
+  int64_t depth() const;
+
   std::vector<Pass> passes;
   Batches batches;
   int64_t columns = 0;
   bool depthwise = false;
+  // If the depthwise windows can slide: all of an image's, in place of the one pass's sweep.
+  std::optional<kernels::Band> band;
   Order result_order;  // The columns are innermost.
 };
 

@@ -48,10 +48,11 @@ View MaxPool::run(Workspace& workspace, const View& input) const {
   View result = workspace.allocate(source.encoding, shape_, channels_last(shape_.rank()));
   const int threads = threads_for(0.005 * static_cast<double>(result.size() * std::ssize(taps_)));
   parallel_for(sweep_.shape.product(), threads, [&](int64_t begin, int64_t end) {
+    SweepRows rows(sweep_);
     for (int64_t row = begin; row < end; row += kernels::kMaxRows) {
-      const SweepRows rows(sweep_, row, std::min(kernels::kMaxRows, end - row));
+      rows.move_to(row, std::min(kernels::kMaxRows, end - row));
       workspace.kernels().maximum(rows.windows(source.bytes(), taps_), shape_[1],
-                                  {result.data, rows.result()});
+                                  {result.at(rows.result_origin()), rows.result()});
     }
   });
   return result;

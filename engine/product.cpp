@@ -1,5 +1,7 @@
 #include "engine/product.hpp"
 
+#include <numeric>
+
 #include "engine/parallel.hpp"
 
 namespace exactq::engine {
@@ -19,6 +21,41 @@ struct Blocks {
   int64_t size;
   int64_t count;
 };
+
+// In a large image, blocks of whole lines can share their lists of offsets.
+int64_t row_unit_of(const Sweep& sweep) {
+  const int64_t whole_lines = std::lcm(sweep.shape.back(), kernels::kRowUnit);
+  const bool is_large = sweep.shape.product() >= 16 * kernels::kMaxRows;
+  return is_large && whole_lines <= kernels::kMaxRows ? whole_lines : kernels::kRowUnit;
+}
+
+void slide(const kernels::Kernels& kernels, const kernels::Band& image,
+           const PackedWeights& weights, const View& source, const View& result,
+           kernels::Sink sink) {
+  const int64_t images = result.shape[0];
+  const int threads =
+      threads_for(0.005 * static_cast<double>(result.size() * image.size * image.size));
+  // A band is read once for each block of channels, and should stay in the second-level cache.
+  constexpr int64_t kCachedBytes = 400'000;
+  const int64_t tallest = std::clamp<int64_t>(
+      kCachedBytes / (image.stride * image.width * image.channels), 8, kernels::kMaxBand);
+  const Blocks bands(image.down,
+                     round_up(ceil_divide(image.down, tallest), ceil_divide(threads, images)), 1);
+  parallel_for(images * bands.count, threads, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      const int64_t first = bands.first(i % bands.count);
+      kernels::Band band = image;
+      band.codes = source.bytes() + i / bands.count * source.strides[0];
+      band.padding = static_cast<uint8_t>(source.encoding.zero_point);
+      band.top += first * band.stride;
+      band.down = bands.length(i % bands.count);
+      kernels::Product task = weights.product(0, 0, result.shape[1]);
+      task.sink = {result.at(i / bands.count * result.strides[0] + first * result.strides[2]),
+                   nullptr, sink.rounding, 0, sink.fit};
+      kernels.slide_depthwise(band, task);
+    }
+  });
+}
 
 }  // namespace
 
@@ -70,13 +107,27 @@ View Product::run(Workspace& workspace, const View& input, const Requantizer* re
       requantizer != nullptr && inputs.size() * planes_.size() == 1
           ? requantizer->byte_rounding(column_axis)
           : nullptr;
-  View result = rounding != nullptr
-                    ? multiply(workspace, contraction_->source(workspace, inputs.front()),
-                               planes_.front(), requantizer->encoding(), rounding)
-                    : sum_planes(workspace, inputs);
+  if (rounding != nullptr && !fit_ && is_worth_fitting(*requantizer)) fit_ = requantizer->fit();
+  const kernels::Fit fit = fit_ ? fit_->fit() : kernels::Fit{};
+  View result =
+      rounding != nullptr
+          ? multiply(workspace, contraction_->source(workspace, inputs.front()), planes_.front(),
+                     requantizer->encoding(), {.rounding = rounding, .fit = fit_ ? &fit : nullptr})
+          : sum_planes(workspace, inputs);
   if (!weights_are_constant_) planes_.clear();
   if (requantizer == nullptr || rounding != nullptr) return result;
   return requantizer->run(workspace, {&result, 1});
+}
+
+// A fit takes some hundred nanoseconds a channel to find, and saves a little on each sum. Long sums
+// gain nothing that shows, and seldom have one.
+bool Product::is_worth_fitting(const Requantizer& requantizer) const {
+  constexpr int64_t kDeepest = 192;
+  constexpr int64_t kFewChannels = 64;
+  constexpr int64_t kManySums = 40;
+  const int64_t channels = requantizer.channel_count();
+  return contraction_->depth() <= kDeepest &&
+         (channels <= kFewChannels || shape_.product() >= kManySums * channels);
 }
 
 View Product::sum_planes(Workspace& workspace, const std::vector<View>& inputs) {
@@ -84,7 +135,7 @@ View Product::sum_planes(Workspace& workspace, const std::vector<View>& inputs) 
   for (const View& bytes : inputs) {
     const View source = contraction_->source(workspace, bytes);
     for (Plane& plane : planes_) {
-      parts.push_back(multiply(workspace, source, plane, {DataType::Int32, 0}, nullptr));
+      parts.push_back(multiply(workspace, source, plane, {DataType::Int32, 0}, {}));
     }
   }
   if (parts.size() == 1) return parts.front();
@@ -93,28 +144,29 @@ View Product::sum_planes(Workspace& workspace, const std::vector<View>& inputs) 
   for (size_t i = 0; i < parts.size(); ++i) {
     sum.scales.emplace_back(Rational(1L << 8 * (i / planes_.size() + i % planes_.size())));
   }
-  int64_t depth = 0;
-  for (const Pass& pass : contraction_->passes) depth = std::max(depth, std::ssize(pass.depth));
-  const int64_t bound = std::min(depth, kMaxDepth) * 255 * 255;
+  const int64_t bound = std::min(contraction_->depth(), kMaxDepth) * 255 * 255;
   return Requantizer::of_affine(sum, std::vector<Range>(parts.size(), {-bound, bound}), shape_,
                                 range_)
       ->run(workspace, parts);
 }
 
 View Product::multiply(Workspace& workspace, const View& source, Plane& plane, Encoding encoding,
-                       const kernels::ByteRounding* rounding) const {
+                       kernels::Sink sink) const {
   View result = workspace.allocate(encoding, shape_, contraction_->result_order);
   for (size_t pass = 0; pass < plane.size(); ++pass) {
     plane[pass].set_code_zero_point(source.encoding.zero_point);
-    run_pass(workspace.kernels(), contraction_->passes[pass], plane[pass], source, result,
-             rounding);
+    if (contraction_->band) {
+      slide(workspace.kernels(), *contraction_->band, plane[pass], source, result, sink);
+    } else {
+      run_pass(workspace.kernels(), contraction_->passes[pass], plane[pass], source, result, sink);
+    }
   }
   return result;
 }
 
 void Product::run_pass(const kernels::Kernels& kernels, const Pass& pass,
                        const PackedWeights& weights, const View& source, const View& result,
-                       const kernels::ByteRounding* rounding) const {
+                       kernels::Sink sink) const {
   const Batches& batches = contraction_->batches;
   const bool depthwise = contraction_->depthwise;
   const int64_t batch_count = batches.shape.product();
@@ -128,25 +180,30 @@ void Product::run_pass(const kernels::Kernels& kernels, const Pass& pass,
   const int64_t column_shares = column_count > row_count ? shares : 1;
   const int64_t row_shares = shares / column_shares;
   const Blocks columns(column_count, column_shares, weights.panel_columns());
-  const Blocks rows(row_count, round_up(ceil_divide(row_count, kernels::kMaxRows), row_shares),
-                    kernels::kRowUnit);
+  const int64_t row_unit = row_unit_of(pass.sweep);
+  const int64_t fewest_blocks = ceil_divide(row_count, kernels::kMaxRows / row_unit * row_unit);
+  const Blocks rows(row_count, round_up(fewest_blocks, row_shares), row_unit);
 
-  const auto run_block = [&](int64_t batch_index, int64_t column_block, int64_t row_block) {
+  const auto run_block = [&](int64_t batch_index, int64_t column_block, int64_t row_block,
+                             SweepRows& offsets) {
     const Dims batch = coordinates_at(batch_index, batches.shape);
     const int64_t column = columns.first(column_block);
-    const SweepRows offsets(pass.sweep, rows.first(row_block), rows.length(row_block));
+    if (!pass.borders) offsets.move_to(rows.first(row_block), rows.length(row_block));
     kernels::Product task =
         weights.product(dot(batch, batches.matrix_strides), column, columns.length(column_block));
     task.windows = offsets.windows(
         source.bytes() + dot(batch, batches.source_strides) + (depthwise ? column : 0), pass.taps);
-    task.sink = {result.at(pass.sweep.result_offset + dot(batch, batches.result_strides) + column),
-                 offsets.result(), rounding, dot(batch, batches.channel_strides) + column};
-    if (pass.borders) pass.borders->redirect(task, rows.first(row_block));
+    task.sink = {result.at(offsets.result_origin() + dot(batch, batches.result_strides) + column),
+                 offsets.result(), sink.rounding, dot(batch, batches.channel_strides) + column,
+                 sink.fit};
+    if (pass.borders) pass.borders->redirect(task, rows.first(row_block), rows.length(row_block));
     (depthwise ? kernels.multiply_depthwise : kernels.multiply)(task);
   };
   parallel_for(batch_count * columns.count * rows.count, threads, [&](int64_t begin, int64_t end) {
+    SweepRows offsets(pass.sweep);
     for (int64_t i = begin; i < end; ++i) {
-      run_block(i / rows.count / columns.count, i / rows.count % columns.count, i % rows.count);
+      run_block(i / rows.count / columns.count, i / rows.count % columns.count, i % rows.count,
+                offsets);
     }
   });
 }

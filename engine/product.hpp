@@ -22,11 +22,12 @@ class Product {
   using Plane = std::vector<PackedWeights>;  // For each pass.
 
   std::optional<Plane> pack(Workspace& workspace, const View& weights, Range range) const;
+  // `sink` says only how to round.
   View multiply(Workspace& workspace, const View& source, Plane& plane, Encoding encoding,
-                const kernels::ByteRounding* rounding) const;
+                kernels::Sink sink) const;
   void run_pass(const kernels::Kernels& kernels, const Pass& pass, const PackedWeights& weights,
-                const View& source, const View& result,
-                const kernels::ByteRounding* rounding) const;
+                const View& source, const View& result, kernels::Sink sink) const;
+  bool is_worth_fitting(const Requantizer& requantizer) const;
   View sum_planes(Workspace& workspace, const std::vector<View>& inputs);
 
   std::unique_ptr<Contraction> contraction_;
@@ -36,6 +37,7 @@ class Product {
   Range weight_range_{1, 1};
   bool weights_are_constant_ = false;
   std::vector<Plane> planes_;
+  std::optional<FitTable> fit_;
 };
 
 }  // namespace exactq::engine

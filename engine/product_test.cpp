@@ -141,6 +141,30 @@ TEST(Product, LargeConvolutionsAreSharedAmongThreads) {
   }
 }
 
+TEST(Product, SlidingWindowsMatchPlainLoops) {
+  Random random;
+  for (int trial = 0; trial < 100; ++trial) {
+    SCOPED_TRACE(trial);
+    const int64_t channels = random.one_of({1, 5, 16, 32, 33, 64, 72, 100});
+    const int64_t size = random.one_of({3, 3, 5});
+    const int64_t stride = random.between(1, 2);
+    op::Conv conv{.groups = channels};
+    Shape input{random.between(1, 2), channels};
+    Shape output = input;
+    for (const int64_t most : {trial % 10 == 0 ? 150 : 9, 4}) {
+      const op::WindowAxis axis{size, stride, 1, random.between(0, size), random.between(0, size)};
+      const int64_t padding = axis.pad_begin + axis.pad_end;
+      input.push_back(std::max(random.between(1, most), size - padding));
+      output.push_back((input.back() + padding - size) / stride + 1);
+      conv.window.push_back(axis);
+    }
+    PlanWriter writer;
+    const Known x = random_operand(random, writer, input, false);
+    const Known w = random_operand(random, writer, {channels, 1, size, size}, true);
+    expect_sums(random, writer, convolve(writer, conv, x, w, output), 1);
+  }
+}
+
 TEST(Product, PaddingOfTheCodeZeroAddsNothingAtAnyBorder) {
   Random random;
   for (int trial = 0; trial < 40; ++trial) {

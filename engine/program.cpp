@@ -73,6 +73,7 @@ Program::Program(const Graph& graph, Workspace& workspace, general::Carried& car
   for (plan::Slot slot = 0; slot < std::ssize(slots_); ++slot) {
     const auto* read = std::get_if<plan::Read>(&step(slot).action);
     slots_[slot].is_constant = read == nullptr || graph.values[read->value].constant;
+    slots_[slot].is_empty = element_count(step(slot).shape) == 0;
     const bool is_estimators = is_estimated_ && (step(slot).domain == plan::Domain::Enclosure ||
                                                  slot + 1 == std::ssize(slots_));
     for (const plan::Slot operand : step(slot).operands) {
@@ -140,7 +141,7 @@ View Program::result_of(plan::Slot slot, bool keep) {
     return is_needed_again ? *state.result : *std::exchange(state.result, std::nullopt);
   }
   View result =
-      element_count(source.shape) == 0
+      state.is_empty
           ? view_of(Tensor(source.type, source.shape))
           : std::visit([&](const auto& action) { return compute(slot, action); }, source.action);
   if (is_needed_again) state.result = result;

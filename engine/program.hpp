@@ -37,6 +37,7 @@ class Program {
   struct Slot {
     int uses = 0;
     bool is_constant = false;
+    bool is_empty = false;
     bool is_kept = false;
     bool is_prepared = false;
     int uses_left = 0;

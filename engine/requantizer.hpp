@@ -3,6 +3,7 @@
 #include <memory>
 #include <variant>
 
+#include "engine/fitting.hpp"
 #include "engine/rounding_table.hpp"
 #include "engine/workspace.hpp"
 
@@ -23,6 +24,12 @@ class Requantizer {
 
   // Null unless the result is bytes, and the channels vary along no other axis than this.
   const kernels::ByteRounding* byte_rounding(int column_axis) const;
+
+  // Only if there is such a rounding, of one operand.
+  FitTable fit() const {
+    return {*requantize_, byte_table_->rounding(), exact_.magnitudes().front()};
+  }
+  int64_t channel_count() const { return std::ssize(requantize_->channels.values); }
 
   View run(Workspace& workspace, std::span<const View> operands) const;
 

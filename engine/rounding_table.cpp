@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <tuple>
 
 namespace exactq::engine {
 namespace {
@@ -33,6 +34,22 @@ double largest_estimate(const kernels::Estimate<float>& estimate, int64_t channe
     largest = std::max(largest, sum);
   }
   return largest;
+}
+
+// The shifted offset and the window of kernels::ByteRounding. All is in fixed point.
+//
+// With v the exact value, the shifted estimate s aims at v + zero_point + 1/2 + m, for a whole m.
+// (1) It is off by at most d: the margin, the rounding of the shifted offset, and 3/4 for rounding
+//     a code to float32 and then to an integer.
+// (2) Take m = floor(d). If the fraction of s is above 2 m, then v + zero_point + 1/2 lies strictly
+//     between the whole part of s and the next, so that whole part is the code.
+std::pair<float, int32_t> shifted(float offset, double margin, double zero_point) {
+  constexpr double kHalf = kernels::kFixedOne / 2.0;
+  const double shift = zero_point * kernels::kFixedOne + kHalf;
+  const double rounding = (std::abs(offset + shift) + kHalf) * 0x1.01p-24;
+  const double m = std::min(std::floor(margin + rounding + 0.75), kHalf);
+  return {static_cast<float>(offset + shift + m),
+          std::min(2 * static_cast<int32_t>(m), kernels::kFixedOne - 1)};
 }
 
 }  // namespace
@@ -161,22 +178,31 @@ std::optional<ByteRoundingTable> ByteRoundingTable::of(const kernels::Rounding<f
   const int64_t pitch = estimate.term_stride;
   const auto to_fixed_point = [](float value) { return value * kernels::kFixedOne; };
   ByteRoundingTable table;
-  table.parameters_.resize((1 + terms) * pitch);
-  float* const offsets = table.parameters_.data();
+  table.parameters_.resize((2 + terms) * pitch);
+  float* const shifted_offsets = table.parameters_.data();
+  float* const offsets = shifted_offsets + pitch;
   std::transform(estimate.offsets, estimate.offsets + pitch, offsets, to_fixed_point);
   std::transform(estimate.scales, estimate.scales + terms * pitch, offsets + pitch, to_fixed_point);
 
+  const bool is_exact = is_shared(rounding.limits) && *rounding.limits == kNeverClose;
+  const auto margin_of = [](float limit) {
+    return std::max(0.5 - limit, 0.0) * kernels::kFixedOne;
+  };
+  table.windows_.resize(pitch);
+  std::copy_n(offsets, pitch, shifted_offsets);
+  for (int64_t i = 0; i < pitch && !is_exact; ++i) {
+    std::tie(shifted_offsets[i], table.windows_[i]) =
+        shifted(offsets[i], margin_of(rounding.limits[i]), zero_point);
+  }
   // Rounding to fixed point moves the estimate by at most 1/2. If it is then more than
   // floor(margin + 1/2) from a tie, it was more than the margin from it.
-  table.margins_.resize(pitch);
-  std::transform(rounding.limits, rounding.limits + pitch, table.margins_.begin(), [](float limit) {
-    return static_cast<int32_t>(std::floor(std::max(0.5 - limit, 0.0) * kernels::kFixedOne + 0.5));
-  });
+  const double widest = margin_of(*std::min_element(rounding.limits, rounding.limits + pitch));
   table.rounding_ = {
       .estimate = {offsets + pitch, pitch, offsets, estimate.settler},
-      .margins = table.margins_.data(),
-      .widest_margin = std::ranges::max(table.margins_),
-      .is_exact = is_shared(rounding.limits) && *rounding.limits == kNeverClose,
+      .shifted_offsets = shifted_offsets,
+      .windows = table.windows_.data(),
+      .widest_margin = static_cast<int32_t>(std::floor(widest + 0.5)),
+      .is_exact = is_exact,
       .channel_mask = channels == 1 ? 0 : -1,
       .range = {static_cast<int32_t>(zero_point), static_cast<uint8_t>(*rounding.lows + zero_point),
                 static_cast<uint8_t>(*rounding.highs + zero_point)},

@@ -56,7 +56,7 @@ class ByteRoundingTable {
   ByteRoundingTable() = default;
 
   std::vector<float> parameters_;
-  std::vector<int32_t> margins_;
+  std::vector<int32_t> windows_;
   kernels::ByteRounding rounding_{};
 };
 

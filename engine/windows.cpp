@@ -17,9 +17,36 @@ double volume(const Dims& shape) {
 
 }  // namespace
 
-SweepRows::SweepRows(const Sweep& sweep, int64_t first, int64_t count) : count_(count) {
-  list_offsets(sweep.shape, sweep.source_strides, first, std::span(source_).first(count));
-  list_offsets(sweep.shape, sweep.result_strides, first, std::span(result_).first(count));
+SweepRows::SweepRows(const Sweep& sweep)
+    : shape_{1},
+      source_strides_{0},
+      result_strides_{0},
+      result_offset_(sweep.result_offset),
+      result_origin_(sweep.result_offset) {
+  for (int axis = 0; axis < sweep.shape.rank(); ++axis) {
+    const int64_t size = sweep.shape[axis];
+    if (size == 1) continue;
+    if (shape_.back() != 1 && (source_strides_.back() != size * sweep.source_strides[axis] ||
+                               result_strides_.back() != size * sweep.result_strides[axis])) {
+      for (Dims* const dims : {&shape_, &source_strides_, &result_strides_}) dims->push_back(1);
+    }
+    shape_.back() *= size;
+    source_strides_.back() = sweep.source_strides[axis];
+    result_strides_.back() = sweep.result_strides[axis];
+  }
+}
+
+void SweepRows::move_to(int64_t first, int64_t count) {
+  count_ = count;
+  // A step along the outermost axis moves only the origins of the lists.
+  const int64_t period = shape_.product() / shape_[0];
+  source_origin_ = first / period * source_strides_[0];
+  result_origin_ = first / period * result_strides_[0] + result_offset_;
+  first %= period;
+  if (first == listed_.low && first + count <= listed_.high) return;
+  listed_ = {first, first + count};
+  list_offsets(shape_, source_strides_, first, std::span(source_).first(count));
+  list_offsets(shape_, result_strides_, first, std::span(result_).first(count));
 }
 
 WindowWalk::WindowWalk(const op::Window& window, bool transposed, const Dims& input,
@@ -66,10 +93,8 @@ bool WindowWalk::is_compact() const {
 }
 
 View WindowWalk::source(Workspace& workspace, const View& bytes, uint8_t code) const {
+  if (!has_padding()) return workspace.pixels_of(bytes);
   const Order order = channels_last(input_.rank());
-  if (!has_padding() && bytes.has_slack && bytes.is_dense(order)) {
-    return workspace.dense(bytes, unsigned_encoding(bytes), order);
-  }
   View padded = workspace.allocate(unsigned_encoding(bytes), padded_, order);
   View inside = padded;
   inside.data += dot(before_, padded.strides);
@@ -78,7 +103,7 @@ View WindowWalk::source(Workspace& workspace, const View& bytes, uint8_t code) c
     fill_padding(padded, kFirstSpatialAxis, image * padded.strides[0], code);
   }
   // Padding breaks the rows up, and a wide transpose needs them long.
-  const bool transposes_first = bytes.strides[1] != 1 && input_[1] >= 16 && has_padding();
+  const bool transposes_first = bytes.strides[1] != 1 && input_[1] >= 16;
   workspace.copy(transposes_first ? workspace.dense(bytes, bytes.encoding, order) : bytes, inside);
   return padded;
 }

@@ -24,15 +24,27 @@ struct Sweep {
 // The offsets in the source and the result of some consecutive positions of a sweep.
 class SweepRows {
  public:
-  SweepRows(const Sweep& sweep, int64_t first, int64_t count);
+  explicit SweepRows(const Sweep& sweep);
+
+  void move_to(int64_t first, int64_t count);
 
   kernels::Windows windows(const uint8_t* codes, const std::vector<int64_t>& taps) const {
-    return {codes, source_.data(), count_, taps.data(), std::ssize(taps)};
+    return {codes + source_origin_, source_.data(), count_, taps.data(), std::ssize(taps)};
   }
-  const int64_t* result() const { return result_.data(); }
+  int64_t result_origin() const { return result_origin_; }
+  const int64_t* result() const { return result_.data(); }  // From that origin.
 
  private:
-  int64_t count_;
+  // The sweep's, with as few axes as its strides allow.
+  Dims shape_;
+  Dims source_strides_;
+  Dims result_strides_;
+  int64_t result_offset_;
+
+  int64_t count_ = 0;
+  Range listed_;  // The positions that the lists hold, from low to before high.
+  int64_t source_origin_ = 0;
+  int64_t result_origin_;
   std::array<int64_t, kernels::kMaxRows> source_;
   std::array<int64_t, kernels::kMaxRows> result_;
 };

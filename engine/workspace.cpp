@@ -67,6 +67,12 @@ View Workspace::as_bytes(const View& view, Range range) {
                  view.order());
 }
 
+View Workspace::pixels_of(const View& bytes) {
+  const Order order = channels_last(bytes.rank());
+  return bytes.has_slack ? dense(bytes, unsigned_encoding(bytes), order)
+                         : copy_of(bytes, unsigned_encoding(bytes), order);
+}
+
 View Workspace::as_unsigned(const View& bytes) {
   return bytes.encoding.element() == kernels::Element::UInt8 ? bytes : as_bytes(bytes, {});
 }

@@ -25,6 +25,8 @@ class Workspace {
   View reshape(const View& view, const Dims& shape);
   // As UInt8 with slack. The view must hold bytes, or its range fit them.
   View as_bytes(const View& view, Range range);
+  // A view of bytes as UInt8 with slack, dense and channels-last.
+  View pixels_of(const View& bytes);
   // A view of bytes as UInt8, with or without slack.
   View as_unsigned(const View& bytes);
   // Broadcast to the result's shape, with a stride of 0 or 1 on the result's innermost axis.

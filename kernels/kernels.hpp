@@ -16,6 +16,9 @@ inline constexpr int64_t kSlack = 64;
 inline constexpr int64_t kRowUnit = 24;
 inline constexpr int64_t kMaxRows = 16 * kRowUnit;
 
+// The most rows of an image that one call of `slide_depthwise` writes.
+inline constexpr int64_t kMaxBand = 64;
+
 // A dot product takes this many neighbouring bytes at a time: a quad.
 inline constexpr int64_t kQuad = 4;
 
@@ -79,19 +82,35 @@ struct ByteRange {
   int32_t zero_point;  // From 0 to kByteZeroPointLimit.
   uint8_t low;
   uint8_t high;
+
+  [[gnu::always_inline]] bool spans_bytes() const { return low == 0 && high == UINT8_MAX; }
 };
 
 // code = clamp(round(estimate) + zero_point, low, high), unless the estimate, rounded to fixed
 // point, is within the margin of a tie.
 struct ByteRounding {
   Estimate<float> estimate;  // Times kFixedOne.
-  const int32_t* margins;    // At most kFixedOne / 2.
-  int32_t widest_margin;
-  bool is_exact;  // Then a tie is no close call, and goes to even.
+  // For products, which save an addition. With these offsets, the whole part of the estimate is the
+  // code before its clamp, unless the fraction is at most the window. An exact one is not shifted.
+  const float* shifted_offsets;
+  const int32_t* windows;  // Less than kFixedOne.
+  int32_t widest_margin;   // At most kFixedOne / 2.
+  bool is_exact;           // Then a tie is no close call, and goes to even.
   // Column c takes the parameters at c & channel_mask. With 0, they must fill the slack too.
   int64_t channel_mask;
   ByteRange range;
   bool is_bounded = false;  // No estimate exceeds kFixedLimit in magnitude.
+};
+
+// A rounding of sums that has no close calls. The bits of sum + addend are read as a float, which
+// is fused with the scale and the offset. The low half of the result, as int16, is the code before
+// its clamp. These three arrays need slack, as a ByteRounding's do.
+struct Fit {
+  const int32_t* addends;
+  const float* scales;
+  const float* offsets;
+  const int32_t*
+      misfits_before;  // Counts the channels that have no fit, up to each and to the end.
 };
 
 struct Requantization {
@@ -141,12 +160,28 @@ struct Windows {
   ZeroTaps zeros = {};
 };
 
+// Square windows over a dense, channels-last image with slack.
+struct Band {
+  const uint8_t* codes;
+  int64_t height;
+  int64_t width;
+  int64_t channels;
+  uint8_t padding;  // The code outside the image.
+  int64_t size;     // 3 or 5.
+  int64_t stride;   // 1 or 2.
+  int64_t top;      // Where the first window starts.
+  int64_t left;
+  int64_t down;    // How many windows there are: at most kMaxBand,
+  int64_t across;  // by any number.
+};
+
 // Row r goes to data + rows[r]: as bytes if there is a rounding, else as int32.
 struct Sink {
   void* data;
   const int64_t* rows;
   const ByteRounding* rounding;
   int64_t first_channel;
+  const Fit* fit = nullptr;  // Stands in for the rounding, where it can.
 };
 
 // sum[row][column] = initial[column] + the sum of code * (weight + weight_offsets[column]).
@@ -187,6 +222,9 @@ struct Kernels {
   void (*multiply)(const Product&);
   // A tap is a code for each column. Four taps make a quad of weights.
   void (*multiply_depthwise)(const Product&);
+  // The same, with the band in place of the product's windows, and a dense sink with no list of
+  // rows. Each row of the window is filled up to whole quads with weights of 0.
+  void (*slide_depthwise)(const Band&, const Product&);
   // For each column, the largest code among the taps.
   void (*maximum)(const Windows&, int64_t columns, const Sink&);
 

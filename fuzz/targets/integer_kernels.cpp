@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -38,7 +39,8 @@ ByteRange choose_range(Choices& choose) {
 struct ByteParameters {
   std::vector<float> scales;
   std::vector<float> offsets;
-  std::vector<int32_t> margins;
+  std::vector<float> shifted_offsets;
+  std::vector<int32_t> windows;
   int64_t terms;
   ByteRounding rounding;
 
@@ -60,20 +62,44 @@ struct ByteParameters {
     const double unit = std::ldexp(kFixedOne, -static_cast<int>(choose.below(14)));
     scales = random_buffer<float>(choose, 2 * count, {-2, 2}, unit);
     offsets = random_buffer<float>(choose, count, {-4096, 4096}, unit);
-    margins.assign(count, static_cast<int32_t>(choose.below(kFixedOne / 8)));
     for (int64_t i = 0; i < count && !per_channel; ++i) {
       scales[i] = scales[0];
       scales[count + i] = scales[count];
       offsets[i] = offsets[0];
     }
     const bool is_exact = choose.one_in(2);
-    if (is_exact) margins.assign(count, 0);
+    // Shifting an offset rounds it by up to 16.
+    const auto margin = static_cast<int32_t>(is_exact ? 0 : 32 + choose.below(kFixedOne / 8));
+    const ByteRange range = choose_range(choose);
+    windows.assign(count, 2 * margin);
+    const double shift = is_exact ? 0 : (range.zero_point + 0.5) * kFixedOne + margin;
+    for (const float offset : offsets)
+      shifted_offsets.push_back(static_cast<float>(offset + shift));
     rounding = {{scales.data(), count, offsets.data(), {this, settle}},
-                margins.data(),
-                margins[0],
+                shifted_offsets.data(),
+                windows.data(),
+                margin,
                 is_exact,
                 per_channel ? -1 : 0,
-                choose_range(choose)};
+                range};
+  }
+};
+
+// Lines through about the middle of the codes, which stay within 16 bits for any sum here.
+struct FitParameters {
+  std::vector<int32_t> addends;
+  std::vector<float> scales;
+  std::vector<float> offsets;
+  std::vector<int32_t> misfits_before;
+  Fit fit;
+
+  FitParameters(Choices& choose, int64_t columns, bool per_channel)
+      : addends(columns + kSlack, std::bit_cast<int32_t>(0x1.8p23F)),
+        scales(random_buffer<float>(choose, columns + kSlack, {1, 2000}, 0x1p-20)),
+        misfits_before(columns + 1) {
+    if (!per_channel) std::ranges::fill(scales, float{scales[0]});
+    for (const float scale : scales) offsets.push_back(std::round(0x1.8p23F * (1 - scale)) + 128);
+    fit = {addends.data(), scales.data(), offsets.data(), misfits_before.data()};
   }
 };
 
@@ -117,15 +143,11 @@ std::vector<int8_t> packed(const Kernels& kernels, const Bytes& weights, const B
   return panels;
 }
 
-template <bool kDepthwise>
-Bytes multiply(const Kernels& kernels, Choices& choose) {
-  const int64_t columns = choose_count(choose);
-  const WindowBuffers input(choose, kDepthwise ? columns : kQuad);
-  const int64_t depth = std::ssize(input.taps) * (kDepthwise ? 1 : kQuad);
-  const int64_t vectors = choose.between(1, 4);
-  const int64_t panel_columns = kDepthwise
-                                    ? kernels.depthwise_columns
-                                    : std::min(vectors * kernels.lanes, kernels.max_panel_columns);
+// Calls `run` with a product of random weights, whose windows and sink's rows it has to set.
+template <class Run>
+Bytes with_product(const Kernels& kernels, Choices& choose, kernels::Extent extent, int64_t depth,
+                   int64_t panel_columns, const Run& run) {
+  const int64_t columns = extent.columns;
   const Bytes unpacked = random_buffer<uint8_t>(choose, depth * columns, kByte);
   const Bytes amounts = random_buffer<uint8_t>(choose, columns, kByte);
   const std::vector<int8_t> weights =
@@ -135,19 +157,57 @@ Bytes multiply(const Kernels& kernels, Choices& choose) {
   const auto initial = random_buffer<int32_t>(choose, columns + kSlack, {-50000, 50000});
   const auto offsets = random_buffer<int32_t>(choose, columns + kSlack, {-128, 127});
   const ByteParameters parameters(choose, columns);
-  const bool to_bytes = choose.one_in(2);
-  const std::vector<int64_t> rows = input.dense_rows(columns);
-  Bytes result(rows.size() * columns * (to_bytes ? 1 : sizeof(int32_t)));
-  (kDepthwise ? kernels.multiply_depthwise : kernels.multiply)(
-      {input.windows(),
-       columns,
-       weights.data(),
-       panel_columns,
-       initial.data(),
-       choose.one_in(2) ? offsets.data() : nullptr,
-       ones.data(),
-       {result.data(), rows.data(), to_bytes ? &parameters.rounding : nullptr, 0}});
+  const FitParameters fitted(choose, columns, parameters.rounding.channel_mask != 0);
+  const bool to_bytes = !choose.one_in(3);
+  Bytes result(extent.rows * columns * (to_bytes ? 1 : sizeof(int32_t)));
+  run(Product{.columns = columns,
+              .weights = weights.data(),
+              .panel_columns = panel_columns,
+              .initial = initial.data(),
+              .weight_offsets = choose.one_in(2) ? offsets.data() : nullptr,
+              .ones = ones.data(),
+              .sink = {.data = result.data(),
+                       .rounding = to_bytes ? &parameters.rounding : nullptr,
+                       .fit = to_bytes && choose.one_in(2) ? &fitted.fit : nullptr}});
   return result;
+}
+
+template <bool kDepthwise>
+Bytes multiply(const Kernels& kernels, Choices& choose) {
+  const int64_t columns = choose_count(choose);
+  const WindowBuffers input(choose, kDepthwise ? columns : kQuad);
+  const int64_t depth = std::ssize(input.taps) * (kDepthwise ? 1 : kQuad);
+  const int64_t vectors = choose.between(1, 4);
+  const int64_t panel_columns = kDepthwise
+                                    ? kernels.depthwise_columns
+                                    : std::min(vectors * kernels.lanes, kernels.max_panel_columns);
+  const std::vector<int64_t> rows = input.dense_rows(columns);
+  return with_product(kernels, choose, {std::ssize(rows), columns}, depth, panel_columns,
+                      [&](Product product) {
+                        product.windows = input.windows();
+                        product.sink.rows = rows.data();
+                        (kDepthwise ? kernels.multiply_depthwise : kernels.multiply)(product);
+                      });
+}
+
+Bytes slide_depthwise(const Kernels& kernels, Choices& choose) {
+  Band band{.height = choose.between(1, 9),
+            .width = choose.between(1, 5),
+            .channels = choose_count(choose),
+            .padding = static_cast<uint8_t>(choose.below(256)),
+            .size = choose.pick({3, 5}),
+            .stride = choose.between(1, 2),
+            .top = choose.between(-6, 10),
+            .left = choose.between(-6, 6),
+            .down = choose.one_in(8) ? kMaxBand : choose.between(1, 9),
+            .across = choose.between(1, 5)};
+  const Bytes codes =
+      random_buffer<uint8_t>(choose, band.height * band.width * band.channels + kSlack, kByte);
+  band.codes = codes.data();
+  const int64_t row_bytes = rounded_up(band.size, kQuad);
+  return with_product(kernels, choose, {band.down * band.across, band.channels},
+                      band.size * row_bytes, kernels.depthwise_columns,
+                      [&](const Product& product) { kernels.slide_depthwise(band, product); });
 }
 
 Bytes maximum(const Kernels& kernels, Choices& choose) {
@@ -325,6 +385,7 @@ void test_one_input(std::span<const uint8_t> bytes) {
   const auto family = choose.pick<Family>({
       {"multiply", multiply<false>},
       {"multiply_depthwise", multiply<true>},
+      {"slide_depthwise", slide_depthwise},
       {"maximum", maximum},
       {"requantize_bytes", requantize_bytes},
       {"requantize_float", requantize<float, &Kernels::requantize_float>},

@@ -117,9 +117,8 @@ static void requantize_strip(const ByteRequantization& task, const ByteRounding&
       }
       typename Simd::Ints fixed[kBlockVectors];
       const uint64_t close_calls = block.template round<kTies>(codes, fixed);
-      Simd::store_high_halves(
-          fixed, range.low, range.high, end - column,
-          static_cast<uint8_t*>(result.data) + row * result.row_stride + column);
+      store_codes<Simd>(fixed, range, end - column,
+                        static_cast<uint8_t*>(result.data) + row * result.row_stride + column);
       if (close_calls != 0) settle_bytes(task, rounding, row, column, close_calls);
     }
   }
@@ -142,6 +141,10 @@ template <class Simd>
 static void requantize_bytes(const ByteRequantization& task, const ByteRounding& rounding) {
   // A few rows at a time, so that their cache lines last from one strip to the next.
   constexpr int64_t kRows = 32;
+  const Ties ties = ties_of(rounding);
+  const auto strips = ties == Ties::Exact     ? requantize_strips<Simd, Ties::Exact>
+                      : ties == Ties::Bounded ? requantize_strips<Simd, Ties::Bounded>
+                                              : requantize_strips<Simd, Ties::Clamped>;
   ByteRequantization band = task;
   for (int64_t row = 0; row < task.extent.rows; row += kRows) {
     band.extent.rows = smaller(kRows, task.extent.rows - row);
@@ -150,30 +153,56 @@ static void requantize_bytes(const ByteRequantization& task, const ByteRounding&
       const Operand& operand = task.operands[i];
       band.operands[i].data = static_cast<const uint8_t*>(operand.data) + row * operand.row_stride;
     });
-    with_ties(rounding, [&]<Ties kTies> { requantize_strips<Simd, kTies>(band, rounding); });
+    strips(band, rounding);
   }
 }
 
+// False if some value is NaN.
+template <class Simd>
+[[gnu::always_inline]] static inline bool divide_block(
+    const float* block, float scale, ByteRange range, typename Simd::Ints (&fixed)[kBlockVectors]) {
+  using Floats = typename Simd::Floats;
+  const FixedPointRounder<Simd> rounder(typename Simd::Ints(0), range);
+  for (int vector = 0; vector < kBlockVectors; ++vector) {
+    const Floats quotient = Floats::load_unaligned(block + vector * Simd::kLanes) / Floats(scale);
+    if (Simd::any(isnan(quotient))) return false;
+    fixed[vector] = rounder.sum_of_whole(nearbyint(quotient));
+  }
+  return true;
+}
+
+// Most blocks need no division. The rounded quotient and the product with the reciprocal differ by
+// three roundings of 2^-24, on a value that the clamp keeps below zero_point + 256.
 template <class Simd>
 static bool quantize(const float* values, int64_t count, float scale, ByteRange range,
                      uint8_t* codes) {
   using Ints = typename Simd::Ints;
   using Floats = typename Simd::Floats;
-  const FixedPointRounder<Simd> rounder(Ints(0), range);
+  const int32_t margin = 3 * (range.zero_point + 256) / 256 + 2;
+  const FixedPointRounder<Simd> rounder(Ints(margin), range);
+  const Floats reciprocal(kFixedOne / scale);
+  const bool has_reciprocal = __builtin_fabsf(scale) > 0x1p-100F;
   float last_block[kBlock<Simd>] = {};
   for (int64_t first = 0; first < count; first += kBlock<Simd>) {
     const float* block = values + first;
-    if (count - first < kBlock<Simd>) {
+    if (count - first < kBlock<Simd>) [[unlikely]] {
       __builtin_memcpy(last_block, block, (count - first) * sizeof(float));
       block = last_block;
     }
     Ints fixed[kBlockVectors];
-    for (int vector = 0; vector < kBlockVectors; ++vector) {
-      const Floats quotient = Floats::load_unaligned(block + vector * Simd::kLanes) / Floats(scale);
-      if (Simd::any(isnan(quotient))) return false;
-      fixed[vector] = rounder.sum_of_whole(nearbyint(quotient));
+    Ints closest(-1);
+    Floats total(0.0F);
+    unroll<kBlockVectors>([&](int vector) {
+      const Floats value = Floats::load_unaligned(block + vector * Simd::kLanes);
+      total = Simd::multiply_add(value, reciprocal, total);
+      fixed[vector] = rounder.template sum<Ties::Clamped>(value * reciprocal);
+      closest = Simd::min_low_half(closest, fixed[vector]);
+    });
+    if (!has_reciprocal || rounder.close_calls(closest) != 0 || Simd::any(isnan(total)))
+        [[unlikely]] {
+      if (!divide_block<Simd>(block, scale, range, fixed)) return false;
     }
-    Simd::store_high_halves(fixed, range.low, range.high, count - first, codes + first);
+    store_codes<Simd>(fixed, range, count - first, codes + first);
   }
   return true;
 }

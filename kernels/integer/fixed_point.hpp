@@ -1,6 +1,8 @@
 #pragma once
 
+#include "kernels/integer/loops.hpp"
 #include "kernels/kernels.hpp"
+#include "kernels/simd/half.hpp"
 
 namespace exactq::kernels {
 
@@ -10,15 +12,12 @@ enum class Ties : uint8_t {
   Clamped,  // They are close calls, and the estimate is clamped first.
 };
 
-// Calls `body.operator()<kTies>()` with the quickest way that suits the rounding.
-template <class Body>
-[[gnu::always_inline]] static inline void with_ties(const ByteRounding& rounding,
-                                                    const Body& body) {
+// The quickest way that suits the rounding.
+static inline Ties ties_of(const ByteRounding& rounding) {
   constexpr int32_t kWideMargin = 16;
-  if (rounding.is_exact) return body.template operator()<Ties::Exact>();
-  if (rounding.is_bounded && rounding.widest_margin < kWideMargin)
-    return body.template operator()<Ties::Bounded>();
-  body.template operator()<Ties::Clamped>();
+  if (rounding.is_exact) return Ties::Exact;
+  return rounding.is_bounded && rounding.widest_margin < kWideMargin ? Ties::Bounded
+                                                                     : Ties::Clamped;
 }
 
 // Rounds an estimate to a code and tests it for a close call, with one integer addition.
@@ -64,5 +63,15 @@ class FixedPointRounder {
   Floats low_;
   Floats high_;
 };
+
+// Writes the whole parts, clamped, of the first `count` values of a block.
+template <class Simd>
+[[gnu::always_inline]] static inline void store_codes(
+    const typename Simd::Ints (&fixed)[kBlockVectors], ByteRange range, int64_t count,
+    uint8_t* to) {
+  Simd::template store_block<kBlockVectors>(
+      Simd::clamp(Simd::template narrow<Half::High>(fixed), range.low, range.high),
+      typename Simd::Count(count), to);
+}
 
 }  // namespace exactq::kernels

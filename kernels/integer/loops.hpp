@@ -17,7 +17,7 @@ static constexpr int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
 // Calls `body` with each index below kCount, with no loop left, so that arrays stay in registers.
 template <int kCount, class Body>
-[[gnu::always_inline]] static inline void unroll(const Body& body) {
+[[gnu::always_inline, gnu::flatten]] static inline void unroll(const Body& body) {
 #pragma GCC unroll 16
   for (int i = 0; i < kCount; ++i) body(i);
 }

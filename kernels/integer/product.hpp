@@ -1,28 +1,30 @@
 #pragma once
 
-#include "kernels/integer/sums.hpp"
+#include "kernels/integer/row_writers.hpp"
 
 // Convolutions and matrix products: rows of windows times panels of weights.
 namespace exactq::kernels {
 
+// Some columns of a product.
 struct Panel {
   const int8_t* weights;
   int64_t quad_stride;
   const int32_t* initial;
+  const int32_t* weight_offsets = nullptr;
+  const int32_t* row_sums = nullptr;  // Of the codes, if there are offsets.
+  // Weights to prefetch, a cache line for each tap.
+  const int8_t* ahead = nullptr;
+  const int8_t* last_ahead = nullptr;
 };
 
 // Steps through the runs of taps that are not zero in all of a tile's rows.
 template <class Simd, int kRows>
 class TapRuns {
  public:
-  TapRuns(const Windows& windows, int64_t first_row) : group_size_(windows.tap_count) {
-    const ZeroTaps& zeros = windows.zeros;
-    if (zeros.rows == nullptr) return;
+  TapRuns(const ZeroTaps& zeros, int64_t first_row) : group_size_(zeros.group_size) {
     uint64_t shared = ~uint64_t{0};
-    unroll<kRows>(
-        [&](int row) { shared &= zeros.rows[smaller(first_row + row, windows.row_count - 1)]; });
+    unroll<kRows>([&](int row) { shared &= zeros.rows[first_row + row]; });
     groups_ = ~shared & ((uint64_t{1} << zeros.groups) - 1);
-    group_size_ = zeros.group_size;
   }
 
   bool advance() {
@@ -39,137 +41,144 @@ class TapRuns {
   int64_t end = 0;
 
  private:
-  uint64_t groups_ = 1;
+  uint64_t groups_;
   int64_t group_size_;
 };
 
-// Sums a tile in registers. Meanwhile it prefetches a cache line from `ahead` on for each tap, and
-// returns how far that got.
-template <class Simd, int kRows, int kVectors>
-[[gnu::noinline]] static const int8_t* multiply_tile(const Windows& windows, int64_t first_row,
-                                                     const Panel& panel, const int8_t* ahead,
-                                                     int32_t* tile) {
+// Adds the products of a tile, and prefetches from `ahead` on. Returns how far that got.
+template <class Simd, bool kSkipsZeros, int kRows, int kVectors>
+[[gnu::always_inline]] static inline const int8_t* sum_tile(
+    const Windows& windows, int64_t first_row, const Panel& panel, const int8_t* ahead,
+    typename Simd::Ints (&sums)[kRows][kVectors]) {
   using Ints = typename Simd::Ints;
   const uint8_t* rows[kRows];
-  Ints sums[kRows][kVectors];
-  unroll<kRows>([&](int row) {
-    rows[row] = windows.codes + windows.rows[smaller(first_row + row, windows.row_count - 1)];
-    unroll<kVectors>([&](int vector) {
-      sums[row][vector] = Ints::load_unaligned(panel.initial + vector * Simd::kLanes);
-    });
-  });
-  const int64_t quad_stride = panel.quad_stride;
-  TapRuns<Simd, kRows> runs(windows, first_row);
-  while (runs.advance()) {
-    const int8_t* next_weights = panel.weights + runs.begin * quad_stride;
-    const int64_t* const end = windows.taps + runs.end;
+  unroll<kRows>([&](int row) { rows[row] = windows.codes + windows.rows[first_row + row]; });
+  const auto add_taps = [&](int64_t begin, int64_t end) __attribute__((always_inline)) {
+    const int8_t* next_weights = panel.weights + begin * panel.quad_stride;
 #pragma GCC unroll 1
-    for (const int64_t* tap = windows.taps + runs.begin; tap != end; ++tap) {
+    for (const int64_t* tap = windows.taps + begin; tap != windows.taps + end; ++tap) {
       typename Simd::Quads weights[kVectors];
       unroll<kVectors>([&](int vector) {
         weights[vector] = Simd::load_weight_quads(next_weights + vector * Simd::kLanes * kQuad);
       });
-      next_weights += quad_stride;
-      if constexpr (kVectors == Simd::kTileVectors) {
+      next_weights += panel.quad_stride;
+      if constexpr (2 * kVectors > Simd::kTileVectors) {
         __builtin_prefetch(ahead, 0, 2);
         ahead += Simd::kLanes * kQuad;
       }
+      const int64_t offset = *tap;
       unroll<kRows>([&](int row) {
         int32_t quad;
-        __builtin_memcpy(&quad, rows[row] + *tap, sizeof quad);
-        const auto codes = Simd::code_quads(Ints(quad));
+        __builtin_memcpy(&quad, rows[row] + offset, sizeof quad);
+        const auto quads = Simd::code_quads(Ints(quad));
         unroll<kVectors>([&](int vector) {
-          sums[row][vector] = Simd::dot(sums[row][vector], codes, weights[vector]);
+          sums[row][vector] = Simd::dot(sums[row][vector], quads, weights[vector]);
+          Simd::keep_order(sums[row][vector]);
         });
       });
     }
+  };
+  if (kSkipsZeros && windows.zeros.rows != nullptr) {
+    for (TapRuns<Simd, kRows> runs(windows.zeros, first_row); runs.advance();) {
+      add_taps(runs.begin, runs.end);
+    }
+  } else {
+    add_taps(0, windows.tap_count);
   }
-  unroll<kRows>([&](int row) {
-    unroll<kVectors>([&](int vector) {
-      sums[row][vector].store_unaligned(tile + (row * kVectors + vector) * Simd::kLanes);
-    });
-  });
   return ahead;
+}
+
+// The tiles from `first_row` to `end_row`.
+template <class Simd, int kRows, int kVectors, class Writer>
+[[gnu::noinline]] static void multiply_tiles(const Windows& shared_windows, int64_t first_row,
+                                             int64_t end_row, Panel& shared_panel,
+                                             const int64_t* sink_rows,
+                                             const Writer& shared_writer) {
+  using Ints = typename Simd::Ints;
+  // Fitted sums are short, and lose more to the test for zeros than they gain by it.
+  constexpr bool kSkipsZeros = !__is_same(Writer, FittedWriter<Simd, kVectors>);
+  // Copies, which a store of bytes cannot change.
+  const Windows windows = shared_windows;
+  Panel panel = shared_panel;
+  const Writer writer = shared_writer;
+  Ints initial[kVectors];
+  start_row<Simd>(writer, panel.initial, initial);
+  for (; first_row < end_row; first_row += kRows) {
+    writer.reserve(kRows);
+    Ints sums[kRows][kVectors];
+    unroll<kRows>([&](int row) { unroll<kVectors>([&](int i) { sums[row][i] = initial[i]; }); });
+    const bool fetches = panel.ahead < panel.last_ahead;
+    const int8_t* const fetched = sum_tile<Simd, kSkipsZeros>(
+        windows, first_row, panel, fetches ? panel.ahead : panel.weights, sums);
+    if (fetches) panel.ahead = fetched;
+    if (panel.weight_offsets != nullptr) [[unlikely]] {
+      unroll<kRows>([&](int row) {
+        add_weight_offsets<Simd>(panel.weight_offsets, sums[row],
+                                 [&](int) { return Ints(panel.row_sums[first_row + row]); });
+      });
+    }
+    unroll<kRows>([&](int row) { writer.write(sums[row], sink_rows[first_row + row]); });
+  }
+  shared_panel.ahead = panel.ahead;
+}
+
+// No row is summed in vain. What tall tiles would leave over goes to tiles that are one row shorter
+// if there are enough rows for that, since a low tile waits for its weights.
+template <class Simd, int kVectors, class Writer>
+static void multiply_panel(const Windows& windows, Panel panel, const int64_t* sink_rows,
+                           const Writer& writer) {
+  constexpr int kRows = Simd::tile_rows(kVectors);
+  static_assert(kRowUnit % kRows == 0);
+  int64_t row = 0;
+  const auto tiles_up_to = [&]<int kHeight>(int64_t limit) {
+    const int64_t end = row + (limit - row) / kHeight * kHeight;
+    if (end == row) return;
+    multiply_tiles<Simd, kHeight, kVectors>(windows, row, end, panel, sink_rows, writer);
+    row = end;
+  };
+  const int64_t rows = windows.row_count;
+  const int64_t shorter_rows = (kRows - rows % kRows) % kRows * (kRows - 1);
+  tiles_up_to.template operator()<kRows>(shorter_rows <= rows ? rows - shorter_rows : rows);
+  tiles_up_to.template operator()<kRows - 1>(rows);
+  tiles_up_to.template operator()<2>(rows);
+  tiles_up_to.template operator()<1>(rows);
 }
 
 // The sum of each row's codes.
 template <class Simd>
 static void sum_rows(const Product& product, int32_t* row_sums) {
-  constexpr int kRows = Simd::tile_rows(1);
   alignas(64) const int32_t zeros[Simd::kLanes] = {};
-  alignas(64) int32_t tile[kRows * Simd::kLanes];
-  const Panel ones{product.ones, product.panel_columns * kQuad, zeros};
-  for (int64_t first = 0; first < product.windows.row_count; first += kRows) {
-    multiply_tile<Simd, kRows, 1>(product.windows, first, ones, ones.weights, tile);
-    for (int64_t row = 0; row < smaller(kRows, product.windows.row_count - first); ++row) {
-      row_sums[first + row] = tile[row * Simd::kLanes];
-    }
-  }
-}
-
-template <class Simd, int kVectors>
-static void add_weight_offsets(const int32_t* offsets, const int32_t* row_sums, int64_t rows,
-                               int32_t* tile) {
-  using Ints = typename Simd::Ints;
-  for (int64_t row = 0; row < rows; ++row) {
-    unroll<kVectors>([&](int vector) {
-      int32_t* sums = tile + (row * kVectors + vector) * Simd::kLanes;
-      const Ints extra =
-          Ints::load_unaligned(offsets + vector * Simd::kLanes) * Ints(row_sums[row]);
-      (Ints::load_unaligned(sums) + extra).store_unaligned(sums);
-    });
-  }
-}
-
-template <class Simd, int kVectors>
-static void multiply_panel(const Product& product, int64_t first_column, const int32_t* row_sums) {
-  constexpr int kRows = Simd::tile_rows(kVectors);
-  constexpr int kFewRows = 2;
-  const Windows& windows = product.windows;
-  const int64_t column_bytes = windows.tap_count * kQuad;
-  const Panel panel{product.weights + first_column * column_bytes, product.panel_columns * kQuad,
-                    product.initial + first_column};
-  const TileWriter<Simd, kVectors> writer(product.sink, first_column,
-                                          product.columns - first_column);
-  // The first tiles each fetch a part of the next panel.
-  const auto panel_after = [&](int64_t count) {
-    return product.weights +
-           smaller(first_column + count * product.panel_columns, product.columns) * column_bytes;
-  };
-  const int8_t* ahead = panel_after(1);
-  const int8_t* const last_ahead = panel_after(2);
-
-  constexpr int64_t kWidth = int64_t{kVectors} * Simd::kLanes;
-  static_assert(kRowUnit % kRows == 0);
-  alignas(64) int32_t sums[kRowUnit * kWidth];
-  for (int64_t first = 0; first < windows.row_count; first += kRowUnit) {
-    const int64_t rows = smaller(kRowUnit, windows.row_count - first);
-    for (int64_t row = 0; row < rows;) {
-      const bool is_whole = rows - row > kRows - kFewRows;
-      const auto sum =
-          is_whole ? multiply_tile<Simd, kRows, kVectors> : multiply_tile<Simd, kFewRows, kVectors>;
-      const bool fetches = ahead < last_ahead;
-      const int8_t* const fetched =
-          sum(windows, first + row, panel, fetches ? ahead : panel.weights, sums + row * kWidth);
-      if (fetches) ahead = fetched;
-      row += is_whole ? kRows : kFewRows;
-    }
-    if (product.weight_offsets != nullptr) {
-      add_weight_offsets<Simd, kVectors>(product.weight_offsets + first_column, row_sums + first,
-                                         rows, sums);
-    }
-    writer.write(sums, first, rows);
-  }
+  int64_t places[kMaxRows];
+  for (int64_t row = 0; row < product.windows.row_count; ++row) places[row] = row;
+  // Each row is written whole, and the next writes over all but its first lane.
+  multiply_panel<Simd, 1>(product.windows, {product.ones, product.panel_columns * kQuad, zeros},
+                          places, SumWriter<Simd, 1>({{row_sums}, 0, Simd::kLanes}, nullptr));
 }
 
 template <class Simd>
 static void multiply(const Product& product) {
-  int32_t row_sums[kMaxRows];
-  if (product.weight_offsets != nullptr) sum_rows<Simd>(product, row_sums);
-  for (int64_t column = 0; column < product.columns; column += product.panel_columns) {
-    with_vectors_for<Simd, Simd::kTileVectors>(
-        smaller(product.panel_columns, product.columns - column),
-        [&]<int kVectors> { multiply_panel<Simd, kVectors>(product, column, row_sums); });
+  int32_t row_sums[kMaxRows + Simd::kLanes];
+  const bool has_offsets = product.weight_offsets != nullptr;
+  if (has_offsets) sum_rows<Simd>(product, row_sums);
+  const auto weights_from = [&](int64_t column) {
+    return product.weights + smaller(column, product.columns) * product.windows.tap_count * kQuad;
+  };
+  const int64_t width = product.panel_columns;
+  for (int64_t column = 0; column < product.columns; column += width) {
+    // The first tiles each fetch a part of the next panel.
+    const Panel panel{weights_from(column),
+                      width * kQuad,
+                      product.initial + column,
+                      has_offsets ? product.weight_offsets + column : nullptr,
+                      row_sums,
+                      weights_from(column + width),
+                      weights_from(column + 2 * width)};
+    const int64_t columns = smaller(width, product.columns - column);
+    with_vectors_for<Simd, Simd::kTileVectors>(columns, [&]<int kVectors> {
+      with_writer<Simd, kVectors>(product.sink, column, column + columns, [&](const auto& writer) {
+        multiply_panel<Simd, kVectors>(product.windows, panel, product.sink.rows, writer);
+      });
+    });
   }
 }
 

@@ -7,6 +7,7 @@
 #include "kernels/integer/packing.hpp"
 #include "kernels/integer/product.hpp"
 #include "kernels/integer/requantize.hpp"
+#include "kernels/integer/sliding.hpp"
 
 namespace exactq::kernels {
 
@@ -19,6 +20,7 @@ static constexpr Kernels kernels_on() {
           .pack = pack<Simd>,
           .multiply = multiply<Simd>,
           .multiply_depthwise = multiply_depthwise<Simd>,
+          .slide_depthwise = slide_depthwise<Simd>,
           .maximum = maximum<Simd>,
           .sum_each_row = sum_each_row,
           .requantize_bytes = requantize_bytes<Simd>,

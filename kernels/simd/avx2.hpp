@@ -28,6 +28,8 @@ struct Avx2 : Batches<xsimd::fma3<xsimd::avx2>> {
            Ints(_mm256_madd_epi16(codes.odd, weights.odd));
   }
 
+  static void keep_order(Ints sums) { __asm__ volatile("" : : "v"(static_cast<__m256i>(sums))); }
+
   static Ints widen(const uint8_t* from) { return _mm256_cvtepu8_epi32(_mm_loadu_si64(from)); }
 
   static void interleave(const uint8_t* const (&rows)[4], Ints (&quads)[4]) {
@@ -45,6 +47,7 @@ struct Avx2 : Batches<xsimd::fma3<xsimd::avx2>> {
 
   static Ints round(Floats values) { return _mm256_cvtps_epi32(values); }
   static Ints round_saturating(Floats values) { return round(capped(values)); }
+  static Ints round_positive(Floats values) { return round(values); }
 
   static uint32_t at_most(Ints a, Ints b) {
     return _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpgt_epi32(a, b))) ^ 0xFF;
@@ -62,14 +65,24 @@ struct Avx2 : Batches<xsimd::fma3<xsimd::avx2>> {
     }
   }
 
-  static void store_high_halves(const Ints (&values)[4], uint8_t low, uint8_t high, int64_t count,
-                                uint8_t* to) {
-    const auto halves = [&](int first) {
-      return _mm256_packs_epi32(values[first] >> 16, values[first + 1] >> 16);
+  static Ints fuse_bits(Ints bits, Floats b, Floats c) {
+    return _mm256_castps_si256(_mm256_fmadd_ps(_mm256_castsi256_ps(bits), b, c));
+  }
+
+  template <Half kHalf, int kVectors>
+  static Bytes narrow(const Ints (&values)[kVectors]) {
+    const auto half = [&](int i) {
+      return (values[i % kVectors] << (kHalf == Half::Low ? 16 : 0)) >> 16;
     };
-    const Bytes bytes = _mm256_permutevar8x32_epi32(_mm256_packus_epi16(halves(0), halves(2)),
-                                                    _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
-    store_first(min(max(bytes, Bytes(low)), Bytes(high)), count, to);
+    return _mm256_permutevar8x32_epi32(_mm256_packus_epi16(_mm256_packs_epi32(half(0), half(1)),
+                                                           _mm256_packs_epi32(half(2), half(3))),
+                                       _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+  }
+
+  using Count = int64_t;
+  template <int kVectors>
+  static void store_block(Bytes block, Count count, uint8_t* to) {
+    store_first(block, count, to);
   }
 
   static Bytes zip_low(Bytes a, Bytes b) { return _mm256_unpacklo_epi8(a, b); }

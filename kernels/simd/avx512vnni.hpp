@@ -18,6 +18,8 @@ struct Avx512Vnni : Batches<xsimd::avx512bw> {
     return _mm512_dpbusd_epi32(sums, codes, weights);
   }
 
+  static void keep_order(Ints sums) { __asm__ volatile("" : : "v"(static_cast<__m512i>(sums))); }
+
   static Ints widen(const uint8_t* from) {
     return _mm512_cvtepu8_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
   }
@@ -26,7 +28,7 @@ struct Avx512Vnni : Batches<xsimd::avx512bw> {
     // Unpacking stays within 128 bits, so the words are dealt to the quarters first.
     const auto dealt = [&](int row) {
       return _mm512_permutexvar_epi32(
-          _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15),
+          opaque(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15)),
           _mm512_loadu_si512(rows[row]));
     };
     const __m512i a = dealt(0), b = dealt(1), c = dealt(2), d = dealt(3);
@@ -42,24 +44,57 @@ struct Avx512Vnni : Batches<xsimd::avx512bw> {
 
   static Ints round(Floats values) { return _mm512_cvtps_epi32(values); }
   static Ints round_saturating(Floats values) { return round(capped(values)); }
+  // A negative value gives -1, which is no close call.
+  static Ints round_positive(Floats values) { return _mm512_cvtps_epu32(values); }
 
   static uint32_t at_most(Ints a, Ints b) { return _mm512_cmple_epi32_mask(a, b); }
-
-  static void store_first(Bytes bytes, int64_t count, uint8_t* to) {
-    _mm512_mask_storeu_epi8(to, count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1, bytes);
+  static bool any_low_half_at_most(Ints values, Ints limits) {
+    return _mm512_mask_cmple_epu16_mask(0x55555555, values, limits) != 0;
   }
 
-  static void store_high_halves(const Ints (&values)[4], uint8_t low, uint8_t high, int64_t count,
-                                uint8_t* to) {
-    const __m512i odd_halves =
-        _mm512_set_epi16(63, 61, 59, 57, 55, 53, 51, 49, 47, 45, 43, 41, 39, 37, 35, 33, 31, 29, 27,
-                         25, 23, 21, 19, 17, 15, 13, 11, 9, 7, 5, 3, 1);
+  static Ints fuse_bits(Ints bits, Floats b, Floats c) {
+    return _mm512_castps_si512(_mm512_fmadd_ps(_mm512_castsi512_ps(bits), b, c));
+  }
+
+  template <Half kHalf, int kVectors>
+  static Bytes narrow(const Ints (&values)[kVectors]) {
+    const __m512i even =
+        _mm512_set_epi16(62, 60, 58, 56, 54, 52, 50, 48, 46, 44, 42, 40, 38, 36, 34, 32, 30, 28, 26,
+                         24, 22, 20, 18, 16, 14, 12, 10, 8, 6, 4, 2, 0);
+    const __m512i places =
+        opaque(_mm512_add_epi16(even, _mm512_set1_epi16(kHalf == Half::High ? 1 : 0)));
     const auto halves = [&](int first) {
-      return _mm512_permutex2var_epi16(values[first], odd_halves, values[first + 1]);
+      return _mm512_permutex2var_epi16(values[first % kVectors], places,
+                                       values[(first + 1) % kVectors]);
     };
-    const Bytes bytes = _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7),
-                                                 _mm512_packus_epi16(halves(0), halves(2)));
-    store_first(min(max(bytes, Bytes(low)), Bytes(high)), count, to);
+    if constexpr (kVectors <= 2) {
+      return _mm512_castsi256_si512(
+          _mm512_cvtusepi16_epi8(_mm512_max_epi16(halves(0), _mm512_setzero_si512())));
+    }
+    return _mm512_permutexvar_epi64(opaque(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7)),
+                                    _mm512_packus_epi16(halves(0), halves(2)));
+  }
+
+  struct Count {
+    explicit Count(int64_t count) : mask(count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1) {}
+    __mmask64 mask;
+  };
+
+  // A narrow store crosses fewer cache lines.
+  template <int kVectors>
+  static void store_block(Bytes block, Count count, uint8_t* to) {
+    if constexpr (kVectors == 1) {
+      _mm_mask_storeu_epi8(to, static_cast<__mmask16>(count.mask), _mm512_castsi512_si128(block));
+    } else if constexpr (kVectors == 2) {
+      _mm256_mask_storeu_epi8(to, static_cast<__mmask32>(count.mask),
+                              _mm512_castsi512_si256(block));
+    } else {
+      _mm512_mask_storeu_epi8(to, count.mask, block);
+    }
+  }
+
+  static void store_first(Bytes bytes, int64_t count, uint8_t* to) {
+    store_block<4>(bytes, Count(count), to);
   }
 
   static Bytes zip_low(Bytes a, Bytes b) { return _mm512_unpacklo_epi8(a, b); }
@@ -95,6 +130,13 @@ struct Avx512Vnni : Batches<xsimd::avx512bw> {
       return _mm512_mask_srli_epi16(pairs, has(1), pairs, 8);
     }
   };
+
+ private:
+  // Short of registers, Clang would store a constant compressed, and expand it at each use.
+  static __m512i opaque(__m512i constant) {
+    __asm__("" : "+v"(constant));
+    return constant;
+  }
 };
 
 }  // namespace exactq::kernels

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <xsimd/xsimd.hpp>
 
+#include "kernels/simd/half.hpp"
+
 namespace exactq::kernels {
 
 // The primitives of scalar.hpp that xsimd has for every vector ISA.
@@ -30,6 +32,14 @@ struct Batches {
     using Halves = Batch<uint16_t>;
     return xsimd::bitwise_cast<Ints>(
         xsimd::min(xsimd::bitwise_cast<Halves>(a), xsimd::bitwise_cast<Halves>(b)));
+  }
+
+  static bool any_low_half_at_most(Ints values, Ints limits) {
+    return xsimd::any((values & Ints(0xFFFF)) <= limits);
+  }
+
+  static Bytes clamp(Bytes block, uint8_t low, uint8_t high) {
+    return xsimd::min(xsimd::max(block, Bytes(low)), Bytes(high));
   }
 
   // min(values, 2^30). Against a positive bound floats compare as their bits do, and more of a

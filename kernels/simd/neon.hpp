@@ -27,6 +27,8 @@ struct Neon : Batches<xsimd::neon64> {
     return vaddq_s32(sums, vdotq_s32(weights.left_out, codes.bytes, weights.bytes));
   }
 
+  static void keep_order(Ints /*sums*/) {}
+
   static Ints widen(const uint8_t* from) {
     uint32_t word;
     __builtin_memcpy(&word, from, sizeof word);
@@ -45,6 +47,7 @@ struct Neon : Batches<xsimd::neon64> {
   }
 
   static Ints round_saturating(Floats values) { return vcvtnq_s32_f32(capped(values)); }
+  static Ints round_positive(Floats values) { return vcvtnq_s32_f32(values); }
 
   static uint32_t at_most(Ints a, Ints b) {
     return vaddvq_u32(vandq_u32(vcleq_s32(a, b), uint32x4_t{1, 2, 4, 8}));
@@ -60,14 +63,24 @@ struct Neon : Batches<xsimd::neon64> {
     }
   }
 
-  static void store_high_halves(const Ints (&values)[4], uint8_t low, uint8_t high, int64_t count,
-                                uint8_t* to) {
+  static Ints fuse_bits(Ints bits, Floats b, Floats c) {
+    return vreinterpretq_s32_f32(vfmaq_f32(c, vreinterpretq_f32_s32(bits), b));
+  }
+
+  template <Half kHalf, int kVectors>
+  static Bytes narrow(const Ints (&values)[kVectors]) {
     const auto narrowed = [&](int first) {
-      return vqmovun_s16(vuzp2q_s16(vreinterpretq_s16_s32(values[first]),
-                                    vreinterpretq_s16_s32(values[first + 1])));
+      return vqmovun_s16(vuzpq_s16(vreinterpretq_s16_s32(values[first % kVectors]),
+                                   vreinterpretq_s16_s32(values[(first + 1) % kVectors]))
+                             .val[kHalf == Half::High ? 1 : 0]);
     };
-    const Bytes bytes = vcombine_u8(narrowed(0), narrowed(2));
-    store_first(min(max(bytes, Bytes(low)), Bytes(high)), count, to);
+    return vcombine_u8(narrowed(0), narrowed(2));
+  }
+
+  using Count = int64_t;
+  template <int kVectors>
+  static void store_block(Bytes block, Count count, uint8_t* to) {
+    store_first(block, count, to);
   }
 
   static Bytes zip_low(Bytes a, Bytes b) { return vzip1q_u8(a, b); }

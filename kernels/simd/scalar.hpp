@@ -1,10 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
+
+#include "kernels/simd/half.hpp"
 
 namespace exactq::kernels {
 
@@ -71,6 +75,10 @@ struct Scalar {
                 codes.bytes[2] * weights.bytes[2] + codes.bytes[3] * weights.bytes[3]);
   }
 
+  // Has these sums computed before any later load. Else a compiler may load all of a tile's codes
+  // first, and run out of registers.
+  static void keep_order(Ints /*sums*/) {}
+
   // A byte for each lane.
   static Ints widen(const uint8_t* from) { return Ints(*from); }
 
@@ -100,6 +108,11 @@ struct Scalar {
   // The same for values of at most 2^30 in magnitude. Others give any integer.
   static Ints round(Floats values) { return round_saturating(values); }
 
+  // For values from -2^30 to 2^31: the nearest integer, or any negative one if that is negative.
+  static Ints round_positive(Floats values) {
+    return Ints(static_cast<int32_t>(std::max<double>(values.value, -1) + 0x1.8p52 - 0x1.8p52));
+  }
+
   // The low 16 bits of each lane are the smaller of the two's.
   static Ints min_low_half(Ints a, Ints b) {
     return Ints(std::min(a.value & 0xFFFF, b.value & 0xFFFF));
@@ -108,12 +121,40 @@ struct Scalar {
   // A bit for each lane where a <= b.
   static uint32_t at_most(Ints a, Ints b) { return a.value <= b.value ? 1 : 0; }
 
-  // Writes the high 16 bits, clamped, of the first `count` of 4 * kLanes values.
-  static void store_high_halves(const Ints (&values)[4], uint8_t low, uint8_t high, int64_t count,
-                                uint8_t* to) {
-    for (int i = 0; i < 4 && i < count; ++i) {
-      to[i] = static_cast<uint8_t>(std::clamp<int32_t>(values[i].value >> 16, low, high));
+  // Whether the low 16 bits of some lane are at most the limit, which has no others.
+  static bool any_low_half_at_most(Ints values, Ints limits) {
+    return (values.value & 0xFFFF) <= limits.value;
+  }
+
+  // The bits of a * b + c, rounded once, where a is the float with the given bits. Only for a whole
+  // c and a result from 2^23 to 2^24, if a * b is less than 2^15 from 1.5 * 2^23 - c.
+  static Ints fuse_bits(Ints bits, Floats b, Floats c) {
+    const double line = double{std::bit_cast<float>(bits.value)} * b.value + (c.value - 0x1.8p23);
+    return Ints(std::bit_cast<int32_t>(static_cast<float>(line + 0x1.8p52 - 0x1.8p52 + 0x1.8p23)));
+  }
+
+  // A block of bytes, from a half of each lane of up to 4 vectors: as int16, and saturated.
+  using Block = std::array<uint8_t, 4>;
+  template <Half kHalf, int kVectors>
+  static Block narrow(const Ints (&values)[kVectors]) {
+    Block block{};
+    for (int i = 0; i < kVectors; ++i) {
+      const auto half = static_cast<int16_t>(values[i].value >> (kHalf == Half::High ? 16 : 0));
+      block[i] = static_cast<uint8_t>(std::clamp<int>(half, 0, UINT8_MAX));
     }
+    return block;
+  }
+
+  static Block clamp(Block block, uint8_t low, uint8_t high) {
+    for (uint8_t& byte : block) byte = std::clamp(byte, low, high);
+    return block;
+  }
+
+  // Writes the first `count` bytes, or all if there are fewer. They came from kVectors.
+  using Count = int64_t;
+  template <int kVectors>
+  static void store_block(Block block, Count count, uint8_t* to) {
+    for (int i = 0; i < kVectors && i < count; ++i) to[i] = block[i];
   }
 
   static void store_first(Batch<uint8_t> bytes, int64_t /*count*/, uint8_t* to) {

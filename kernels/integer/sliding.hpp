@@ -1,0 +1,178 @@
+#pragma once
+
+#include "kernels/integer/row_writers.hpp"
+
+// Depthwise convolution with a small square window, which slides down each column of an image.
+// A row of the window is interleaved once, and serves every sum that it is a part of.
+namespace exactq::kernels {
+
+template <int kSize>
+inline constexpr int kQuadsAcross = (kSize + kQuad - 1) / kQuad;
+
+// The codes under a window that slides down, a row at a time.
+template <class Simd, int kSize>
+class WindowRows {
+ public:
+  using Ints = typename Simd::Ints;
+  using Row = Ints[kQuadsAcross<kSize>][kBlockVectors];
+
+  // `padding` is a block of its code.
+  WindowRows(const Band& band, int64_t left, const uint8_t* padding)
+      : y_(band.top), height_(band.height), padding_(padding) {
+    const int64_t first_row = smaller(y_ < 0 ? 0 : y_, height_ - 1);
+    unroll<kSize>([&](int tap) {
+      const bool is_inside = contains(band.width, left + tap);
+      const int64_t pixel = first_row * band.width + left + tap;
+      taps_[tap] = is_inside ? band.codes + pixel * band.channels : padding;
+      steps_[tap] = is_inside ? band.width * band.channels : 0;
+    });
+  }
+
+  [[gnu::always_inline]] void read(Row& row) {
+    if (!contains(height_, y_++)) [[unlikely]] {
+      const Ints padding = Ints::load_unaligned(reinterpret_cast<const int32_t*>(padding_));
+      for (auto& quads : row) unroll<kBlockVectors>([&](int i) { quads[i] = padding; });
+      return;
+    }
+    const auto at = [&](int tap) { return taps_[smaller(tap, kSize - 1)]; };
+    Simd::interleave({at(0), at(1), at(2), at(3)}, row[0]);
+    if constexpr (kSize > kQuad) {
+      static_assert(kSize == kQuad + 1);
+      unroll<kBlockVectors>([&](int i) { row[1][i] = Simd::widen(at(kQuad) + i * Simd::kLanes); });
+    }
+    unroll<kSize>([&](int tap) { taps_[tap] += steps_[tap]; });
+  }
+
+ private:
+  static bool contains(int64_t size, int64_t position) {
+    return static_cast<uint64_t>(position) < static_cast<uint64_t>(size);
+  }
+
+  const uint8_t* taps_[kSize];
+  int64_t steps_[kSize];
+  int64_t y_;
+  int64_t height_;
+  const uint8_t* padding_;
+};
+
+// Up to a block of channels, and where their results go.
+struct Block {
+  const int8_t* weights;
+  const int32_t* initial;
+  int64_t pixel_stride;
+  const int32_t* weight_offsets = nullptr;
+  const int32_t* code_sums = nullptr;  // With offsets: for each row of a band that is one wide.
+};
+
+template <class Simd, int kVectors, int kSize, int kStride, class Writer>
+[[gnu::noinline]] static void slide(const Band& shared_band, const Block& shared_block,
+                                    int64_t origin, int64_t row_stride,
+                                    const Writer& shared_writer) {
+  using Ints = typename Simd::Ints;
+  constexpr int kQuads = kQuadsAcross<kSize>;
+  constexpr int kOpenSums = (kSize + kStride - 1) / kStride;
+  // Copies, which a store of bytes cannot change.
+  const Band band = shared_band;
+  const Block block = shared_block;
+  const Writer writer = shared_writer;
+
+  alignas(64) uint8_t padding[kBlock<Simd>];
+  __builtin_memset(padding, band.padding, sizeof padding);
+  Ints initial[kVectors];
+  start_row<Simd>(writer, block.initial, initial);
+  typename Simd::Quads weights[kSize * kQuads][kVectors];
+  unroll<kSize * kQuads>([&](int quad) {
+    unroll<kVectors>([&](int i) {
+      weights[quad][i] =
+          Simd::load_weight_quads(block.weights + (quad * kBlock<Simd> + i * Simd::kLanes) * kQuad);
+    });
+  });
+
+  for (int64_t x = 0; x < band.across; ++x) {
+    writer.reserve(band.down);
+    WindowRows<Simd, kSize> rows(band, band.left + x * kStride, padding);
+    // The window of sums[age] began so many strides ago.
+    Ints sums[kOpenSums][kVectors];
+    unroll<kOpenSums>(
+        [&](int age) { unroll<kVectors>([&](int i) { sums[age][i] = initial[i]; }); });
+    const auto add_row = [&](int phase) __attribute__((always_inline)) {
+      typename WindowRows<Simd, kSize>::Row row;
+      rows.read(row);
+      unroll<kOpenSums * kQuads>([&](int k) {
+        const int age = kOpenSums - 1 - k / kQuads, quad = k % kQuads, tap = age * kStride + phase;
+        if (tap >= kSize) return;
+        unroll<kVectors>([&](int i) {
+          sums[age][i] = Simd::dot(sums[age][i], Simd::code_quads(row[quad][i]),
+                                   weights[tap * kQuads + quad][i]);
+        });
+      });
+    };
+    // Up to the first row of the next window, which is the last of the oldest.
+    const auto advance = [&]() __attribute__((always_inline)) {
+      if constexpr (kStride == 2) add_row(1);
+      unroll<kOpenSums>([&](int k) {
+        const int age = kOpenSums - 1 - k;
+        unroll<kVectors>([&](int i) { sums[age][i] = age == 0 ? initial[i] : sums[age - 1][i]; });
+      });
+      add_row(0);
+    };
+    add_row(0);
+    unroll<kOpenSums - 2>([&](int) { advance(); });
+#pragma GCC unroll 1
+    for (int64_t y = 0; y < band.down; ++y) {
+      advance();
+      auto& whole = sums[kOpenSums - 1];
+      if (block.weight_offsets != nullptr) [[unlikely]] {
+        add_weight_offsets<Simd>(block.weight_offsets, whole, [&](int i) {
+          return Ints::load_unaligned(block.code_sums + y * kBlock<Simd> + i * Simd::kLanes);
+        });
+      }
+      writer.write(whole, origin + y * row_stride + x * block.pixel_stride);
+    }
+  }
+}
+
+template <class Simd, int kVectors, int kSize, int kStride>
+static void slide_block(Band band, const Product& product, int64_t first_channel) {
+  const auto run = [](const auto&... arguments) {
+    slide<Simd, kVectors, kSize, kStride>(arguments...);
+  };
+  band.codes += first_channel;
+  const int64_t row_stride = band.across * band.channels;
+  Block block{product.weights + first_channel * kSize * kQuadsAcross<kSize> * kQuad,
+              product.initial + first_channel, band.channels};
+  with_writer<Simd, kVectors>(product.sink, first_channel, band.channels, [&](const auto& writer) {
+    if (product.weight_offsets == nullptr) return run(band, block, 0, row_stride, writer);
+
+    alignas(64) int32_t code_sums[kMaxBand * kBlock<Simd>];
+    alignas(64) const int32_t zeros[kBlock<Simd>] = {};
+    const SumWriter<Simd, kVectors> to_code_sums({{code_sums}, 0, kBlock<Simd>}, nullptr);
+    block.weight_offsets = product.weight_offsets + first_channel;
+    block.code_sums = code_sums;
+    Band column = band;
+    column.across = 1;
+    for (int64_t x = 0; x < band.across; ++x, column.left += kStride) {
+      run(column, Block{product.ones, zeros, 0}, 0, kBlock<Simd>, to_code_sums);
+      run(column, block, x * band.channels, row_stride, writer);
+    }
+  });
+}
+
+template <class Simd, int kSize, int kStride>
+static void slide_blocks(const Band& band, const Product& product) {
+  for (int64_t channel = 0; channel < band.channels; channel += kBlock<Simd>) {
+    const bool is_narrow = band.channels - channel <= kBlock<Simd> / 2;
+    (is_narrow ? slide_block<Simd, kBlockVectors / 2, kSize, kStride>
+               : slide_block<Simd, kBlockVectors, kSize, kStride>)(band, product, channel);
+  }
+}
+
+template <class Simd>
+static void slide_depthwise(const Band& band, const Product& product) {
+  const auto slide = band.size == 3
+                         ? (band.stride == 1 ? slide_blocks<Simd, 3, 1> : slide_blocks<Simd, 3, 2>)
+                         : (band.stride == 1 ? slide_blocks<Simd, 5, 1> : slide_blocks<Simd, 5, 2>);
+  slide(band, product);
+}
+
+}  // namespace exactq::kernels
