@@ -18,8 +18,10 @@ static constexpr int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 // Calls `body` with each index below kCount, with no loop left, so that arrays stay in registers.
 template <int kCount, class Body>
 [[gnu::always_inline, gnu::flatten]] static inline void unroll(const Body& body) {
-#pragma GCC unroll 16
-  for (int i = 0; i < kCount; ++i) body(i);
+  if constexpr (kCount > 0) {
+    unroll<kCount - 1>(body);
+    body(kCount - 1);
+  }
 }
 
 // Calls `body.operator()<kVectors>()` with the fewest vectors, up to kMost, that hold `columns`.

@@ -90,10 +90,11 @@ template <class Simd, bool kSkipsZeros, int kRows, int kVectors>
 
 // The tiles from `first_row` to `end_row`.
 template <class Simd, int kRows, int kVectors, class Writer>
-[[gnu::noinline]] static void multiply_tiles(const Windows& shared_windows, int64_t first_row,
-                                             int64_t end_row, Panel& shared_panel,
-                                             const int64_t* sink_rows,
-                                             const Writer& shared_writer) {
+[[gnu::noinline, gnu::flatten]] static void multiply_tiles(const Windows& shared_windows,
+                                                           int64_t first_row, int64_t end_row,
+                                                           Panel& shared_panel,
+                                                           const int64_t* sink_rows,
+                                                           const Writer& shared_writer) {
   using Ints = typename Simd::Ints;
   // Fitted sums are short, and lose more to the test for zeros than they gain by it.
   constexpr bool kSkipsZeros = !__is_same(Writer, FittedWriter<Simd, kVectors>);

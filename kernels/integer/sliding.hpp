@@ -31,7 +31,8 @@ class WindowRows {
   [[gnu::always_inline]] void read(Row& row) {
     if (!contains(height_, y_++)) [[unlikely]] {
       const Ints padding = Ints::load_unaligned(reinterpret_cast<const int32_t*>(padding_));
-      for (auto& quads : row) unroll<kBlockVectors>([&](int i) { quads[i] = padding; });
+      unroll<kQuadsAcross<kSize>>(
+          [&](int quad) { unroll<kBlockVectors>([&](int i) { row[quad][i] = padding; }); });
       return;
     }
     const auto at = [&](int tap) { return taps_[smaller(tap, kSize - 1)]; };
@@ -65,9 +66,9 @@ struct Block {
 };
 
 template <class Simd, int kVectors, int kSize, int kStride, class Writer>
-[[gnu::noinline]] static void slide(const Band& shared_band, const Block& shared_block,
-                                    int64_t origin, int64_t row_stride,
-                                    const Writer& shared_writer) {
+[[gnu::noinline, gnu::flatten]] static void slide(const Band& shared_band,
+                                                  const Block& shared_block, int64_t origin,
+                                                  int64_t row_stride, const Writer& shared_writer) {
   using Ints = typename Simd::Ints;
   constexpr int kQuads = kQuadsAcross<kSize>;
   constexpr int kOpenSums = (kSize + kStride - 1) / kStride;
