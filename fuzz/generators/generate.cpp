@@ -95,6 +95,9 @@ Sample generate_one(Choices& choose, const Habits& habits, Family add) {
   return std::move(draft).finish();
 }
 
+// libFuzzer can repeat a choice, such as an operator that grows its input ninefold.
+constexpr int64_t kEnoughElements = 1 << 18;
+
 }  // namespace
 
 Sample generate(Choices& choose) {
@@ -108,6 +111,7 @@ Sample generate(Choices& choose) {
        rest > 0; --rest) {
     const Flow result = choose_family(draft)(draft);
     if (draft.builder.model().nodes.size() >= kEnoughNodes) rest = 1;
+    if (result.size() >= kEnoughElements) rest = 1;
     pass_on(draft, result, !choose.one_in(rest == 1 ? 8 : 2));
     if (rest > 1 && choose.one_in(16)) draft.output(draft.flows.back());
   }
