@@ -33,11 +33,13 @@ void Session::prepare(const std::vector<Tensor>& inputs) {
 }
 
 std::vector<Tensor> Session::run(const std::vector<Tensor>& inputs) {
+  const std::lock_guard lock(mutex_);
   prepare(inputs);
   return engine_ ? engine_->run(inputs) : program_->run_oracle(inputs);
 }
 
 std::vector<NamedTensor> Session::run_keeping_all(const std::vector<Tensor>& inputs) {
+  const std::lock_guard lock(mutex_);
   prepare(inputs);
   const Graph& graph = program_->graph();
   const Tensors tensors =
@@ -54,6 +56,7 @@ std::vector<NamedTensor> Session::run_keeping_all(const std::vector<Tensor>& inp
 }
 
 Execution Session::execution() const {
+  const std::lock_guard lock(mutex_);
   Execution execution{.model = model_.source,
                       .engine = engine_ ? std::string(name_of(options_.isa)) : "oracle"};
   if (!engine_) return execution;

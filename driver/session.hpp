@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -27,7 +28,8 @@ struct NamedTensor {
   Tensor tensor;
 };
 
-// Runs a model. It is lowered on the first run, and again when the inputs' shapes change.
+// Runs a model. It is lowered on the first run, and again when the inputs' shapes change. Calls
+// from several threads take turns.
 class Session {
  public:
   explicit Session(Model model, SessionOptions options = {});
@@ -49,6 +51,7 @@ class Session {
 
   Model model_;
   SessionOptions options_;
+  mutable std::mutex mutex_;
   std::unique_ptr<Program> program_;
   std::unique_ptr<engine::Engine> engine_;
 };

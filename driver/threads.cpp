@@ -3,6 +3,7 @@
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
+#include "graph/fork.hpp"
 #include "graph/interruption.hpp"
 
 namespace exactq {
@@ -12,13 +13,14 @@ void with_threads(int threads, const std::function<void()>& work) {
 }
 
 void for_each_index(size_t count, const std::function<void(size_t)>& work) {
-  constexpr size_t kFewestInParallel = 16;
+  constexpr size_t kFewestInParallel = kAlwaysForks ? 2 : 16;
   const auto step = [&](size_t index) {
     allow_interruption();
     work(index);
   };
   if (count >= kFewestInParallel) {
-    tbb::parallel_for(size_t{0}, count, step);
+    // Isolated, a waiting thread takes up none of the caller's tasks, which might want its locks.
+    tbb::this_task_arena::isolate([&] { tbb::parallel_for(size_t{0}, count, Fork(step).task()); });
   } else {
     for (size_t i = 0; i < count; ++i) step(i);
   }

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <functional>
 
+#include "graph/fork.hpp"
+
 namespace exactq::oracle {
 
 int thread_count();
@@ -10,7 +12,9 @@ int thread_count();
 using RangeTask = std::function<void(int thread, int64_t begin, int64_t end)>;
 void for_ranges_in_parallel(int64_t count, int64_t grain, const RangeTask& task);
 
-inline bool is_worth_sharing(int64_t count, int64_t grain) { return count >= 2 * grain; }
+inline bool is_worth_sharing(int64_t count, int64_t grain) {
+  return kAlwaysForks || count >= 2 * grain;
+}
 
 // Covers 0 to `count` with calls of task(thread, begin, end). Small work stays on this thread, as
 // thread 0; otherwise thread < thread_count().
