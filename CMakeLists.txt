@@ -1,7 +1,11 @@
 cmake_minimum_required(VERSION 3.24)
+
+# Unless told otherwise, build what is tested: optimized, and with its assertions.
+set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build")
+set(CMAKE_CXX_FLAGS_RELEASE -O2 CACHE STRING "The compiler's options for a release build")
 project(exactq VERSION 0.1.0 LANGUAGES CXX)
 
-option(EXACTQ_TESTS "Build the tests" ON)
+option(EXACTQ_TESTS "Build the tests" OFF)
 option(EXACTQ_FUZZ_TARGETS "Build the libFuzzer targets in place of the command" OFF)
 option(EXACTQ_BENCHMARKS "Offer the target kernel_benchmarks, which needs oneDNN 2" OFF)
 set(EXACTQ_PYTHON ${PROJECT_SOURCE_DIR}/build/venv/bin/python CACHE FILEPATH
@@ -17,6 +21,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fPIC)
 # With -fPIC, GCC would otherwise inline no function that another library might replace.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 sees an overlap in "literal" + std::string, where there is none.
+  add_compile_options(-Wno-restrict)
+endif()
 
 find_package(fmt 9 REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -31,8 +39,12 @@ include(cmake/precompiled.cmake)
 include(cmake/parts.cmake)
 set(parts graph oracle kernels rewriter engine prover driver fuzz)
 if(NOT EXACTQ_FUZZ_TARGETS)
-  list(APPEND parts reports properties corpus cli emulated bench)
+  list(APPEND parts reports api properties corpus cli emulated threaded bench)
 endif()
 foreach(part ${parts})
   add_subdirectory(${part})
 endforeach()
+
+if(NOT EXACTQ_FUZZ_TARGETS AND NOT SKBUILD)
+  include(cmake/install.cmake)
+endif()

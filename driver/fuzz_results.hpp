@@ -74,7 +74,8 @@ struct Fuzzing {
   double rate() const { return ratio(graphs, seconds); }
   Verdict verdict() const {
     const bool has_new = !std::ranges::all_of(findings, &Group::is_known);
-    return has_new ? Verdict::Refuted : graphs > 0 ? Verdict::Tested : Verdict::Undecided;
+    const bool has_judged = graphs > reach.undecided_graphs + reach.unsupported_graphs;
+    return has_new ? Verdict::Refuted : has_judged ? Verdict::Tested : Verdict::Undecided;
   }
 };
 

@@ -1,0 +1,73 @@
+#include "api/reference.hpp"
+
+#include "driver/diagnosis.hpp"
+#include "driver/inputs.hpp"
+#include "driver/judging/trial.hpp"
+#include "graph/error.hpp"
+#include "graph/ulp.hpp"
+
+namespace exactq {
+namespace {
+
+using judging::Trial;
+
+// Any difference is a finding.
+std::optional<Finding> difference_at(const Trial& trial, size_t output, const Tensor& actual) {
+  const Tensor& exact = trial.exact(output);
+  const std::optional<ObservedError> error = judging::error_between(exact, actual);
+  if (!error) return trial.judge(output, actual, 0).finding;
+  if (error->differing == 0) return std::nullopt;
+  const int64_t worst = difference_between(exact, actual).worst;
+  Finding finding{.detail = fmt::format("{} is {:.10g} where {:.10g} is exact",
+                                        to_string(coordinates_of(worst, exact.shape())),
+                                        actual.real_at(worst), exact.real_at(worst)),
+                  .error = error};
+  const Graph& graph = trial.graph();
+  if (const ValueId id = graph.outputs[output]; graph.values[id].producer != kNone)
+    finding.cause = name_cause(graph, region_of(graph, id), trial.tensors(), exact, actual);
+  return finding;
+}
+
+template <class FindFault>
+Check check_outputs(const Model& model, const std::vector<Tensor>& outputs, int64_t max_ulp,
+                    FindFault find_fault) {
+  Check check{
+      .form = Check::Dump, .model = "the oracle", .subject = "the outputs", .max_ulp = max_ulp};
+  if (outputs.size() != model.outputs.size()) {
+    check.findings.push_back({.detail = fmt::format("{} outputs were given, but the model has {}",
+                                                    outputs.size(), model.outputs.size())});
+  } else {
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      std::optional<Finding> finding =
+          outputs[i] ? find_fault(i) : Finding{.detail = "the tensor has no value"};
+      if (!finding) continue;
+      finding->tensor = model.outputs[i].name;
+      check.findings.push_back(std::move(*finding));
+    }
+  }
+  sort_worst_first(check.findings);
+  check.verdict = check.findings.empty()                              ? Verdict::Tested
+                  : check.findings.front().kind == Finding::Ambiguity ? Verdict::Undecided
+                                                                      : Verdict::Refuted;
+  return check;
+}
+
+}  // namespace
+
+Reference::Reference(Model model, std::vector<Tensor> inputs) {
+  check_inputs(model, inputs);
+  trial_ = std::make_shared<Trial>(std::move(model), std::move(inputs));
+  for (size_t i = 0; i < trial_->model().outputs.size(); ++i) outputs_.push_back(trial_->exact(i));
+}
+
+Check Reference::compare(const std::vector<Tensor>& outputs) const {
+  return check_outputs(trial_->model(), outputs, 0,
+                       [&](size_t i) { return difference_at(*trial_, i, outputs[i]); });
+}
+
+Check Reference::judge(const std::vector<Tensor>& outputs, int64_t max_ulp) const {
+  return check_outputs(trial_->model(), outputs, max_ulp,
+                       [&](size_t i) { return trial_->judge(i, outputs[i], max_ulp).finding; });
+}
+
+}  // namespace exactq
