@@ -126,7 +126,8 @@ def test_fuzz_target_passes_a_right_rewriter(fuzz_target, tmp_path):
 
 def test_fuzz_target_finds_the_planted_fault(fuzz_target, prefix, tmp_path):
     output = run(*fuzz_target, "-runs=200000", cwd=tmp_path, succeeds=False, PLANT_FAULT="1")
-    assert "wrong rewrite of Relu" in output
+    assert "wrong rewrite" in output
+    assert "= Relu(" in output
     replay = re.search(r"replay: exactq (.*)", output)[1].split()
     assert "refuted" in run(prefix / "bin" / "exactq", *replay, cwd=tmp_path, succeeds=False)
 

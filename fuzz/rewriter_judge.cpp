@@ -24,6 +24,8 @@ std::optional<Sample> fit_for_rewriting(const Sample& given, Reach& reach) {
   try {
     Sample sample = with_static_shapes(given);
     const judging::Trial trial(sample.model, sample.inputs);
+    // Shrinking would otherwise end at constants, which a compiler may only fold.
+    if (trial.regions().empty()) return std::nullopt;
     for (size_t i = 0; i < sample.model.outputs.size(); ++i) {
       const Shape& shape = trial.exact(i).shape();
       sample.model.outputs[i].shape.emplace(shape.begin(), shape.end());
@@ -34,7 +36,6 @@ std::optional<Sample> fit_for_rewriting(const Sample& given, Reach& reach) {
     return sample;
   } catch (const Error&) {
     ++reach.meaningless_graphs;
-    ++reach.unsupported_graphs;  // No rewriter is judged on it.
     return std::nullopt;
   }
 }
@@ -75,10 +76,9 @@ Judge rewriter_judge(Rewriter rewriter, int64_t max_ulp) {
   return [rewriter = std::move(rewriter), max_ulp, replay](const Sample& given,
                                                            Reach& reach) -> std::optional<Finding> {
     const std::optional<Sample> sample = fit_for_rewriting(given, reach);
-    if (!sample) return std::nullopt;
     std::optional<Model> lowered;
     try {
-      lowered = rewriter(sample->model);
+      if (sample) lowered = rewriter(sample->model);
     } catch (const std::exception& error) {
       // There is no lowered model, so the replay can only show that the original is valid.
       return failure(error, *sample, "replay {0}");

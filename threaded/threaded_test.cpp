@@ -33,7 +33,7 @@ void on_own_threads(const std::function<void(int)>& work) {
   for (int i = 0; i < kThreads; ++i) threads.emplace_back(work, i);
 }
 
-// Every operator occurs in these graphs, and some throw from inside a loop.
+// Every operator occurs in these graphs.
 TEST_F(Threaded, EngineOracleAndProverAgreeOnGeneratedGraphs) {
   const fuzz::Judge judge = fuzz::differential_judge(fuzz::engines_on({best_isa()}), 1);
   Reach reach;
@@ -43,7 +43,19 @@ TEST_F(Threaded, EngineOracleAndProverAgreeOnGeneratedGraphs) {
       EXPECT_FALSE(finding) << "graph " << number << ": " << finding->cause;
     }
   });
-  EXPECT_GT(reach.meaningless_graphs, 0);
+}
+
+TEST_F(Threaded, AnErrorInALoopReachesTheCaller) {
+  ModelBuilder builder;
+  const Shape shape{1 << 16};
+  const std::string x = builder.input("x", DataType::Int8, shape);
+  const std::string real = builder.node("Log", {builder.dequantize(x, 1, DataType::Int8)});
+  builder.output(builder.quantize(real, 1, DataType::Int8), DataType::Int8);
+  const Tensor negative = Tensor::of_integers(DataType::Int8, shape, test::Integers(shape[0], -1));
+  with_threads(kThreads, [&] {
+    for (const EngineKind engine : {EngineKind::Kernels, EngineKind::Oracle})
+      EXPECT_THROW(Session(builder.model(), {engine}).run({negative}), NoMeaning);
+  });
 }
 
 TEST_F(Threaded, EachCallSharesItsRegions) {
@@ -70,7 +82,7 @@ TEST_F(Threaded, ThreadsShareASession) {
     Session session(builder.model(), {engine});
     on_own_threads([&](int thread) {
       const Shape shape{100 + thread};
-      const Tensor half = Tensor::of_integers(DataType::Int8, shape, Shape(shape[0], 50));
+      const Tensor half = Tensor::of_integers(DataType::Int8, shape, test::Integers(shape[0], 50));
       for (int i = 0; i < 20; ++i) {
         EXPECT_EQ(session.run({Tensor::zeros(DataType::Int8, shape)}).at(0), half);
         EXPECT_FALSE(session.execution().engine.empty());
