@@ -1,4 +1,4 @@
-exactq_part(api PUBLIC exactq_fuzz exactq_reports TEST_USES GTest::gmock)
+exactq_part(api PUBLIC exactq_fuzz exactq_reports TEST_USES GTest::gmock EXCLUDE "^testing/")
 
 # libexactq.so. A part whose headers are public goes in whole, and the others as far as needed.
 add_library(exactq_library SHARED)
@@ -16,13 +16,13 @@ set_target_properties(exactq_library PROPERTIES
   LINK_DEPENDS ${exports})
 target_link_options(exactq_library
   PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions
-  # A program's own static protobuf and ONNX would otherwise take the place of the system's, for
-  # which this library is built.
-  INTERFACE LINKER:--exclude-libs=libprotobuf.a:libprotobuf-lite.a:libonnx.a:libonnx_proto.a)
+  # A program's own static protobuf would otherwise take the place of the system's, for which this
+  # library is built.
+  INTERFACE LINKER:--exclude-libs=libprotobuf.a:libprotobufd.a:libprotobuf-lite.a:libprotobuf-lited.a)
 
 # A sanitized library links only into sanitized programs, so nobody installs it.
 if(EXACTQ_TESTS AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   exactq_python_tests(package)
   set_property(TEST package APPEND PROPERTY ENVIRONMENT
-    EXACTQ_BUILD=${PROJECT_BINARY_DIR} CXX=${CMAKE_CXX_COMPILER})
+    EXACTQ_BUILD=${PROJECT_BINARY_DIR} CXX=${CMAKE_CXX_COMPILER} ONNX_SCHEMA=${ONNX_SCHEMA})
 endif()

@@ -132,12 +132,26 @@ def test_fuzz_target_finds_the_planted_fault(fuzz_target, prefix, tmp_path):
     assert "refuted" in run(prefix / "bin" / "exactq", *replay, cwd=tmp_path, succeeds=False)
 
 
+def test_program_has_its_own_protobuf_and_onnx(prefix, tmp_path):
+    source = shutil.copytree(ROOT / "api" / "testing", tmp_path / "source")
+    # A field of its own gives the class another layout, as another version of ONNX would.
+    schema = Path(os.environ["ONNX_SCHEMA"]).read_text()
+    field = "message ModelProto { optional string mine = 900;"
+    (source / "onnx.proto").write_text(schema.replace("message ModelProto {", field))
+    configure(source, tmp_path / "build", prefix)
+    run("cmake", "--build", tmp_path / "build")
+    program = tmp_path / "build" / "own_onnx"
+    assert run(program, DIGITS / "model.onnx").startswith("proved")
+    # Inline functions aside, its protobuf must not be there for the library to bind to.
+    assert not re.search(r" T _ZNK?6google8protobuf", run("nm", "--dynamic", program))
+
+
 @pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="this needs dpkg-dev")
 def test_debian_package(tmp_path):
     run("cpack", "--config", Path(os.environ["EXACTQ_BUILD"], "CPackConfig.cmake"), "-B", tmp_path)
     (package,) = tmp_path.glob("exactq_*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends")
-    for name in [*LGPL_LIBRARIES, "onnx", "protobuf", "tbb", "fmt"]:
+    for name in [*LGPL_LIBRARIES, "protobuf", "tbb", "fmt"]:
         assert f"lib{name}" in depends
     assert "-dev" not in depends
 

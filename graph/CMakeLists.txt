@@ -1,7 +1,6 @@
-find_package(Protobuf 3.21 REQUIRED)
-find_package(ONNX 1.12 REQUIRED)
+include(${PROJECT_SOURCE_DIR}/cmake/onnx.cmake)
 pkg_check_modules(MINIZIP REQUIRED IMPORTED_TARGET minizip>=1.2)
-exactq_part(graph PUBLIC fmt::fmt PkgConfig::GMP PRIVATE onnx_proto PkgConfig::MINIZIP)
+exactq_part(graph PUBLIC fmt::fmt PkgConfig::GMP PRIVATE exactq_onnx PkgConfig::MINIZIP)
 
 # The files of these folders are small beside the headers that they share, so each folder compiles
 # as one unit.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <onnx/onnx_pb.h>
+#include <exactq_onnx.pb.h>
 
 #include <deque>
 #include <filesystem>
