@@ -191,6 +191,13 @@ BAD_MODELS = {
     "Tile": (computing("y = Tile(x, r)", "int64[2] r = {100000, 100000}"), "past the limit"),
     "Pad": (computing("y = Pad(x, p)", "int64[4] p = {0, 0, 99999, 99999}"), "past the limit"),
     "Resize": (computing("y = Resize(x, , s)", "float[2] s = {1e9, 1e9}"), "limit"),
+    "window": (
+        computing(
+            "r = Reshape(x, s) y = MaxPool<kernel_shape = [1000000000], pads = [999999999, 0]>(r)",
+            "int64[3] s = {1, 1, -1}",
+        ),
+        "past the limit",
+    ),
     "ConstantOfShape": (
         computing("y = ConstantOfShape(s)", "int64[2] s = {40000, 40000}", "float"),
         "past the limit",

@@ -1,6 +1,7 @@
 #include "cli/options.hpp"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <sstream>
 
 #include "cli/process.hpp"
@@ -63,6 +64,8 @@ ExitCode dispatch(const std::vector<Command>& commands, int count, const char* c
   for (const Command& command : commands) {
     CLI::App* subcommand =
         app.add_subcommand(command.name, command.summary)->footer("Example: " + command.example);
+    // Declaring every command's options would be a fifth of a short run.
+    if (std::find(arguments, arguments + count, command.name) == arguments + count) continue;
     Options options(*subcommand);
     actions.emplace_back(subcommand, command.declare(options));
   }

@@ -94,6 +94,12 @@ void stop_cleanly_without_memory() {
   mp_set_memory_functions(
       [](size_t size) { return or_exit(std::malloc(size)); },
       [](void* block, size_t, size_t size) { return or_exit(std::realloc(block, size)); }, nullptr);
+}
+
+void tune_allocator() {
+  // Layer after layer takes and frees buffers of the same sizes, whose pages are best kept.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
   // Each thread's arena reserves 64 MiB, so on many cores they alone would fill a limited space.
   constexpr rlim_t kSpaceForEachArena = 1 << 30;
   if (rlimit space{}; getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY)
@@ -107,6 +113,7 @@ ExitCode fail(ExitCode code, std::string_view message) {
 
 ExitCode run_reporting_errors(const std::function<ExitCode()>& command) {
   try {
+    tune_allocator();
     stop_cleanly_without_memory();
     stop_cleanly_at_signals();
     return command();

@@ -20,6 +20,8 @@ inline constexpr int64_t kComputedBytes = int64_t{1} << 31;
 inline constexpr int64_t kComputedBytesForEachGiven = 16;
 // A file of settings.
 inline constexpr int64_t kTextBytes = 1 << 24;
+// The positions of a pool's window, unless its input has more.
+inline constexpr int64_t kWindow = 1 << 20;
 // The weights along one axis of a Resize.
 inline constexpr int64_t kResizeTaps = 1 << 20;
 

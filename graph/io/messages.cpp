@@ -6,8 +6,11 @@
 #include <google/protobuf/text_format.h>
 #include <google/protobuf/wire_format_lite.h>
 
+#include <array>
+
 #include "graph/error.hpp"
 #include "graph/io/formats.hpp"
+#include "graph/io/output_file.hpp"
 
 namespace exactq::io {
 namespace {
@@ -40,6 +43,11 @@ void require_sound(bool is_sound) {
 void check_size(size_t size) {
   if (size > kLargestMessage)
     throw BadInput("is past protobuf's limit of 2 GiB; larger models use external data");
+}
+
+void check_size_to_write(size_t size, const std::filesystem::path& path) {
+  if (size > kLargestMessage)
+    throw BadInput("{}: would be past protobuf's limit of 2 GiB", path.string());
 }
 
 protobuf::io::CodedInputStream stream_of(std::string_view bytes) {
@@ -116,15 +124,25 @@ int64_t count_of_field(int number, std::string_view bytes) {
 }
 
 std::string serialize_message(const protobuf::Message& message, const std::filesystem::path& path) {
-  if (message.ByteSizeLong() > kLargestMessage) {
-    throw BadInput("{}: would be past protobuf's limit of 2 GiB", path.string());
-  }
+  check_size_to_write(message.ByteSizeLong(), path);
   if (!is_text(path)) return message.SerializeAsString();
   protobuf::TextFormat::Printer printer;
   printer.SetUseShortRepeatedPrimitives(true);
   std::string text;
   printer.PrintToString(message, &text);
   return text;
+}
+
+void write_with_field(const protobuf::Message& message, int number, std::string_view value,
+                      const std::filesystem::path& path) {
+  using Stream = protobuf::io::CodedOutputStream;
+  std::array<uint8_t, 16> key{};
+  uint8_t* end =
+      Stream::WriteTagToArray(Wire::MakeTag(number, Wire::WIRETYPE_LENGTH_DELIMITED), key.data());
+  end = Stream::WriteVarint64ToArray(value.size(), end);
+  const std::string start = message.SerializeAsString().append(key.data(), end);
+  check_size_to_write(start.size() + value.size(), path);
+  write_pieces(path, std::array<std::string_view, 2>{start, value});
 }
 
 }  // namespace exactq::io

@@ -34,4 +34,8 @@ int64_t count_of_field(int number, std::string_view bytes);
 std::string serialize_message(const google::protobuf::Message& message,
                               const std::filesystem::path& path);
 
+// Writes the message and one more length-delimited field, whose value is not copied on the way.
+void write_with_field(const google::protobuf::Message& message, int number, std::string_view value,
+                      const std::filesystem::path& path);
+
 }  // namespace exactq::io

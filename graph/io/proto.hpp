@@ -37,6 +37,8 @@ class TensorReader {
   int64_t used_of_block_ = 0;
 };
 
+void write_type_and_shape(const Tensor& tensor, onnx::TensorProto& proto);
+
 struct TensorWriter {
   bool is_readable = false;  // In the typed fields, for the text format.
   ExternalWriter* external = nullptr;

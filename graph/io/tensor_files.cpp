@@ -5,6 +5,7 @@
 #include "graph/io/npy.hpp"
 #include "graph/io/npz.hpp"
 #include "graph/io/proto.hpp"
+#include "graph/packing.hpp"
 
 namespace exactq {
 namespace {
@@ -60,8 +61,12 @@ void save_tensor(const Tensor& tensor, const std::string& name, const fs::path& 
   if (path.extension() == ".npy") return io::write_npy(tensor, path);
   onnx::TensorProto proto;
   proto.set_name(name);
-  io::TensorWriter{io::is_text(path)}.write(tensor, proto);
-  write_file(path, io::serialize_message(proto, path));
+  if (io::is_text(path) || is_packed(tensor.type())) {
+    io::TensorWriter{io::is_text(path)}.write(tensor, proto);
+    return write_file(path, io::serialize_message(proto, path));
+  }
+  io::write_type_and_shape(tensor, proto);
+  io::write_with_field(proto, onnx::TensorProto::kRawDataFieldNumber, characters_of(tensor), path);
 }
 
 }  // namespace exactq

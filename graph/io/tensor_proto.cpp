@@ -124,10 +124,14 @@ std::shared_ptr<std::byte[]> TensorReader::allocate(int64_t size) {
   return {block_, block_.get() + start};
 }
 
+void write_type_and_shape(const Tensor& tensor, TensorProto& proto) {
+  proto.set_data_type(static_cast<int>(tensor.type()));
+  proto.mutable_dims()->Add(tensor.shape().begin(), tensor.shape().end());
+}
+
 void TensorWriter::write(const Tensor& tensor, TensorProto& proto) const {
   const DataType type = tensor.type();
-  proto.set_data_type(static_cast<int>(type));
-  proto.mutable_dims()->Add(tensor.shape().begin(), tensor.shape().end());
+  write_type_and_shape(tensor, proto);
   if (external != nullptr && external->add(tensor, proto)) return;
   if (!is_readable) return proto.set_raw_data(to_raw(tensor));
   with_typed_field(

@@ -1,3 +1,4 @@
+#include "graph/limits.hpp"
 #include "graph/ops/readers.hpp"
 #include "graph/ops/steps.hpp"
 #include "graph/ops/window.hpp"
@@ -7,8 +8,14 @@ namespace {
 
 PlacedWindow pool_window(NodeReader& node, const Operand& x) {
   require_rank_at_least(x, 3);
-  return read_window(node, x.shape, node.required<Integers>("kernel_shape"),
-                     node.flag("ceil_mode"));
+  const Shape kernel = node.required<Integers>("kernel_shape");
+  PlacedWindow placed = read_window(node, x.shape, kernel, node.flag("ceil_mode"));
+  limits::check_shape(kernel);
+  if (element_count(kernel) > std::max(limits::kWindow, x.size())) {
+    throw BadInput("the window {} is larger than the input, and past the limit of {} positions",
+                   to_string(kernel), limits::kWindow);
+  }
+  return placed;
 }
 
 }  // namespace
