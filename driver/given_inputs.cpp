@@ -27,8 +27,7 @@ bool can_be_given(const Model& model, const std::string& name) {
 Port port_named(const Model& model, const std::string& name) {
   const auto initializer = model.initializers.find(name);
   if (initializer == model.initializers.end()) return model.inputs[input_named(model, name)];
-  const Shape& shape = initializer->second.shape();
-  return {name, initializer->second.type(), std::vector<Dimension>(shape.begin(), shape.end())};
+  return fixed_port(name, initializer->second.type(), initializer->second.shape());
 }
 
 // The longest name that `text` starts with, before a "=". Either side may hold more of those.

@@ -92,10 +92,7 @@ void declare_shapes(Model& model, const std::map<size_t, Shape>& shapes) {
 
 void check_given_scales(const Graph& graph, const std::vector<InputFacts>& given) {
   for (const Node& node : graph.nodes) {
-    if (!std::holds_alternative<op::Quantize>(node.op) &&
-        !std::holds_alternative<op::Dequantize>(node.op)) {
-      continue;
-    }
+    if (!is_any_of<op::Quantize, op::Dequantize>(node.op)) continue;
     ValueId scale = node.inputs[1];
     while (graph.values[scale].producer != kNone &&
            std::holds_alternative<op::Reshape>(graph.producer(scale).op)) {

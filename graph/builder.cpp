@@ -2,14 +2,9 @@
 
 #include <utility>
 
+#include "graph/ports.hpp"
+
 namespace exactq {
-namespace {
-
-Port port(std::string name, DataType type, const Shape& shape) {
-  return {std::move(name), type, std::vector<Dimension>(shape.begin(), shape.end())};
-}
-
-}  // namespace
 
 ModelBuilder::ModelBuilder(int64_t opset) { model_.opsets[""] = opset; }
 
@@ -32,7 +27,7 @@ std::string ModelBuilder::fresh_name(const std::string& stem) {
 }
 
 std::string ModelBuilder::input(const std::string& stem, DataType type, const Shape& shape) {
-  return model_.inputs.emplace_back(port(fresh_name(stem), type, shape)).name;
+  return model_.inputs.emplace_back(fixed_port(fresh_name(stem), type, shape)).name;
 }
 
 std::string ModelBuilder::constant(Tensor value, const std::string& stem) {
@@ -82,7 +77,7 @@ void ModelBuilder::output(const std::string& name, DataType type) {
 }
 
 void ModelBuilder::output(const std::string& name, DataType type, const Shape& shape) {
-  model_.outputs.push_back(port(name, type, shape));
+  model_.outputs.push_back(fixed_port(name, type, shape));
 }
 
 }  // namespace exactq

@@ -4,6 +4,10 @@
 
 namespace exactq {
 
+Port fixed_port(std::string name, DataType type, const Shape& shape) {
+  return {std::move(name), type, std::vector<Dimension>(shape.begin(), shape.end())};
+}
+
 bool takes_shape(const Port& port, const Shape& shape) {
   const auto fits = [](const Dimension& declared, int64_t size) {
     const auto* fixed = std::get_if<int64_t>(&declared);

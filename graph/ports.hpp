@@ -6,6 +6,8 @@
 
 namespace exactq {
 
+Port fixed_port(std::string name, DataType type, const Shape& shape);
+
 // Whether the shape has the port's rank and fixed sizes, as far as those are declared.
 bool takes_shape(const Port& port, const Shape& shape);
 

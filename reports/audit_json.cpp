@@ -65,13 +65,6 @@ Json json_of(const ProductAudit& product) {
           {"channels", channels_of(product)}};
 }
 
-Json identity_of(const RegionResult& region) {
-  return {{"output", region.output},
-          {"nodes", region.nodes},
-          {"operators", region.operators},
-          {"lowered", region.lowered}};
-}
-
 Json json_of(const LayerAudit& layer) {
   Json json = identity_of(layer.region);
   json["verdict"] = name_of(layer.region.verdict);
@@ -138,10 +131,8 @@ std::string to_json(const Audit& audit) {
   return written(json);
 }
 
-// Nothing is compared, so there is no verdict.
 std::string to_json(const Vectors& vectors) {
-  Json json = document("vectors", Verdict::Tested);
-  json.erase("verdict");
+  Json json = document("vectors");
   json.update({{"model", vectors.model},
                {"arithmetic", vectors.arithmetic},
                {"case", vectors.path},

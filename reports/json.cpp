@@ -15,10 +15,7 @@ void add_work(Json& json, const OracleShare& work) {
 }
 
 Json json_of(const RegionResult& region) {
-  Json json{{"output", region.output},
-            {"nodes", region.nodes},
-            {"operators", region.operators},
-            {"lowered", region.lowered}};
+  Json json = identity_of(region);
   if (region.bound_ulp) {
     json["bound_ulp"] = *region.bound_ulp;
   } else {
@@ -39,12 +36,10 @@ Json json_of(const std::vector<RegionResult>& regions) {
   return list;
 }
 
-// A run compares nothing, so it has no verdict.
 Json json_of(std::string_view command, const Execution& execution) {
-  Json json{{"version", kFormatVersion},
-            {"command", command},
-            {"model", execution.model},
-            {"engine", execution.engine}};
+  Json json = document(command);
+  json["model"] = execution.model;
+  json["engine"] = execution.engine;
   add_work(json, execution.work);
   json["regions"] = json_of(execution.regions);
   return json;
@@ -77,8 +72,17 @@ Json json_of(const Reach& reach) {
 
 }  // namespace
 
-Json document(std::string_view command, Verdict verdict) {
-  return {{"version", kFormatVersion}, {"command", command}, {"verdict", name_of(verdict)}};
+Json document(std::string_view command, std::optional<Verdict> verdict) {
+  Json json{{"version", kFormatVersion}, {"command", command}};
+  if (verdict) json["verdict"] = name_of(*verdict);
+  return json;
+}
+
+Json identity_of(const RegionResult& region) {
+  return {{"output", region.output},
+          {"nodes", region.nodes},
+          {"operators", region.operators},
+          {"lowered", region.lowered}};
 }
 
 // A name in a model need not be valid UTF-8.
@@ -180,7 +184,7 @@ std::string to_json(const Timing& timing) {
 }
 
 std::string to_json(const std::vector<SupportedOperator>& operators) {
-  Json json{{"version", kFormatVersion}, {"command", "operators"}};
+  Json json = document("operators");
   for (const auto& [domain, op_type, first, last] : operators) {
     json["operators"].push_back(
         {{"domain", domain}, {"op_type", op_type}, {"first_opset", first}, {"last_opset", last}});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -11,7 +12,10 @@ namespace exactq::reports {
 
 using Json = nlohmann::ordered_json;
 
-Json document(std::string_view command, Verdict verdict);
+// A command that compares nothing has no verdict.
+Json document(std::string_view command, std::optional<Verdict> verdict = {});
+// A region's name, its nodes and operators, and whether it is lowered.
+Json identity_of(const RegionResult& region);
 std::string written(const Json& json);
 Json json_of_findings(const std::vector<AuditFinding>& findings);
 

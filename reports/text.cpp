@@ -28,6 +28,11 @@ std::string oracle_line(const OracleShare& work) {
               counted(work.elements, "element"), 100 * work.share());
 }
 
+std::string engine_lines(const Execution& execution) {
+  if (execution.engine == "oracle") return "";
+  return unlowered_lines(execution.regions) + oracle_line(execution.work);
+}
+
 std::string proof_lines(const Verification& verification) {
   const Verification::Counts& counts = verification.counts;
   if (verification.regions.empty())
@@ -74,9 +79,7 @@ std::string to_text(const Verification& verification) {
 }
 
 std::string to_text(const Execution& execution) {
-  const std::string text = line("ran {} on {}", execution.model, execution.engine);
-  if (execution.engine == "oracle") return text;
-  return text + unlowered_lines(execution.regions) + oracle_line(execution.work);
+  return line("ran {} on {}", execution.model, execution.engine) + engine_lines(execution);
 }
 
 std::string to_text(const Replay& replay) {
@@ -97,15 +100,14 @@ std::string to_text(const Replay& replay) {
 
 std::string to_text(const Timing& timing) {
   const Execution& execution = timing.execution;
-  std::string text =
+  const std::string text =
       line("{:.4g} ms median: {} on {}, {}", timing.median_ms, execution.model, execution.engine,
            counted(timing.threads, "thread")) +
       line(
           "  Over {}: fastest {:.4g} ms, 90% within {:.4g} ms. The first, with lowering, took "
           "{:.4g} ms.",
           counted(timing.runs, "run"), timing.min_ms, timing.p90_ms, timing.first_run_ms);
-  if (execution.engine == "oracle") return text;
-  return text + unlowered_lines(execution.regions) + oracle_line(execution.work);
+  return text + engine_lines(execution);
 }
 
 std::string to_text(const std::vector<SupportedOperator>& operators) {

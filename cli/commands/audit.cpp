@@ -1,5 +1,6 @@
+#include "cli/arguments/model.hpp"
+#include "cli/arguments/report.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/common.hpp"
 #include "driver/fix.hpp"
 
 namespace exactq::cli {

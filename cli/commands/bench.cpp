@@ -1,5 +1,7 @@
+#include "cli/arguments/engine.hpp"
+#include "cli/arguments/model.hpp"
+#include "cli/arguments/report.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/common.hpp"
 #include "driver/run.hpp"
 
 namespace exactq::cli {

@@ -1,10 +1,12 @@
+#include "cli/arguments/model.hpp"
+#include "cli/arguments/report.hpp"
+#include "cli/arguments/runtime.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/common.hpp"
-#include "cli/runtime_arguments.hpp"
 #include "driver/check_dump.hpp"
 #include "driver/check_pair.hpp"
 #include "driver/check_runtime.hpp"
 #include "graph/error.hpp"
+#include "graph/files.hpp"
 
 namespace exactq::cli {
 namespace {

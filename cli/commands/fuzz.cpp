@@ -1,7 +1,8 @@
 #include <fmt/core.h>
 
+#include "cli/arguments/judge.hpp"
+#include "cli/arguments/report.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/judges.hpp"
 #include "fuzz/campaign.hpp"
 #include "fuzz/signals.hpp"
 #include "reports/words.hpp"

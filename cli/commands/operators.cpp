@@ -1,5 +1,5 @@
+#include "cli/arguments/report.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/common.hpp"
 #include "graph/resolve.hpp"
 
 namespace exactq::cli {

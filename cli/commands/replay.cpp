@@ -1,6 +1,8 @@
 #include "driver/replay.hpp"
+#include "cli/arguments/engine.hpp"
+#include "cli/arguments/report.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/common.hpp"
+#include "cli/process.hpp"
 
 namespace exactq::cli {
 namespace {

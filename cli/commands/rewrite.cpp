@@ -1,6 +1,7 @@
 #include "driver/rewrite.hpp"
+#include "cli/arguments/model.hpp"
+#include "cli/arguments/report.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/common.hpp"
 
 namespace exactq::cli {
 namespace {

@@ -1,6 +1,8 @@
 #include "driver/run.hpp"
+#include "cli/arguments/engine.hpp"
+#include "cli/arguments/model.hpp"
+#include "cli/arguments/report.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/common.hpp"
 
 namespace exactq::cli {
 namespace {

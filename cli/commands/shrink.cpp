@@ -1,5 +1,6 @@
+#include "cli/arguments/judge.hpp"
+#include "cli/arguments/report.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/judges.hpp"
 #include "fuzz/findings.hpp"
 
 namespace exactq::cli {

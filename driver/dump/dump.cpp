@@ -8,8 +8,7 @@ namespace exactq::dump {
 namespace {
 
 bool has_constant_grid(const Graph& graph, const Node& node) {
-  return (std::holds_alternative<op::Quantize>(node.op) ||
-          std::holds_alternative<op::Dequantize>(node.op)) &&
+  return is_any_of<op::Quantize, op::Dequantize>(node.op) &&
          graph.values[node.inputs[1]].constant && graph.values[node.inputs[2]].constant;
 }
 

@@ -9,19 +9,14 @@
 namespace exactq::ops {
 namespace {
 
-template <class... Kinds>
-bool is_one_of(const Operator& op) {
-  return (std::holds_alternative<Kinds>(op) || ...);
-}
-
 bool leaves_unquantized(const Operator& op, const GraphWriter::Inputs& inputs) {
-  if (is_one_of<op::Quantize, op::DynamicParameter>(op)) return false;
-  if (is_one_of<op::Dequantize>(op)) {
+  if (is_any_of<op::Quantize, op::DynamicParameter>(op)) return false;
+  if (is_any_of<op::Dequantize>(op)) {
     // Narrow codes are quantized, even where integer arithmetic made them in place of a Q.
     const Operand& codes = inputs.front();
     return codes.unquantized && bit_width(codes.type) > 16;
   }
-  return is_one_of<op::Conv, op::MatMul, op::Gemm, op::Softmax, op::Normalize, op::BatchNormalize>(
+  return is_any_of<op::Conv, op::MatMul, op::Gemm, op::Softmax, op::Normalize, op::BatchNormalize>(
              op) ||
          std::ranges::any_of(inputs, &Operand::unquantized);
 }
@@ -88,7 +83,7 @@ Operand GraphWriter::emit_as(bool real, Operator op, const Inputs& inputs, DataT
 
 Operand GraphWriter::append(Node node, Operand output) {
   const Tensor reshaped =
-      is_one_of<op::Reshape>(node.op) ? graph_.values[node.inputs[0]].constant : Tensor();
+      is_any_of<op::Reshape>(node.op) ? graph_.values[node.inputs[0]].constant : Tensor();
   output.id = graph_.add_node(std::move(node), {"", output.type, output.shape, output.real});
   if (reshaped) {
     graph_.values[output.id].constant = reshaped.reshaped(output.shape);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "graph/ops/readers.hpp"
 #include "graph/ops/steps.hpp"
 
@@ -8,11 +10,15 @@ namespace {
 Operand triangle(NodeReader& node, DataType type, int64_t rows, int64_t columns, int64_t diagonal,
                  bool upper) {
   node.reserve_tensor(type, {rows, columns});
-  Tensor ones(type, {rows, columns});
-  for (int64_t i = 0; i < ones.size(); ++i) {
-    const int64_t above = i % columns - i / columns;
-    ones.set_integer(i, (upper ? above >= diagonal : above <= diagonal) ? 1 : 0);
-  }
+  Tensor ones = Tensor::zeros(type, {rows, columns});
+  diagonal = std::clamp(diagonal, -rows, columns);
+  with_storage_type(type, [&]<class T>(T) {
+    for (int64_t row = 0; row < rows; ++row) {
+      const std::span<T> line = ones.elements<T>().subspan(row * columns, columns);
+      const int64_t edge = std::clamp<int64_t>(row + diagonal + (upper ? 0 : 1), 0, columns);
+      std::ranges::fill(upper ? line.subspan(edge) : line.first(edge), T{1});
+    }
+  });
   return node.constant(std::move(ones));
 }
 

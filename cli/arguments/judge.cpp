@@ -1,4 +1,4 @@
-#include "cli/judges.hpp"
+#include "cli/arguments/judge.hpp"
 
 #include <fmt/core.h>
 

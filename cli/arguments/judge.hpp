@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cli/common.hpp"
-#include "cli/runtime_arguments.hpp"
+#include "cli/arguments/engine.hpp"
+#include "cli/arguments/runtime.hpp"
 #include "fuzz/judges.hpp"
 
 namespace exactq::cli {

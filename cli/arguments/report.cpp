@@ -1,50 +1,12 @@
-#include "cli/common.hpp"
+#include "cli/arguments/report.hpp"
 
 #include <set>
 
+#include "cli/process.hpp"
 #include "graph/error.hpp"
+#include "graph/files.hpp"
 
 namespace exactq::cli {
-
-void ModelArguments::declare_given(Options& options) {
-  options.text("MODEL", path, "", "An ONNX model");
-  options.list("--input", files, "NAME=FILE", "An input, as .npy or .pb; or several, as one .npz");
-  options.text("--input-dir", directory, "DIR", "A folder that holds input_N.pb");
-  options.list("--shape", shapes, "NAME=1,3,224,224",
-               "An input's shape, if its sizes are symbolic");
-}
-
-void ModelArguments::declare(Options& options) {
-  declare_given(options);
-  options.number("--seed", seed, "The seed of the random inputs that stand in for those not given");
-}
-
-ModelArguments::Loaded ModelArguments::load() const {
-  Loaded loaded{load_model(path), inputs()};
-  feed_initializers(loaded.model, loaded.inputs);
-  return loaded;
-}
-
-void EngineArguments::declare_isa(Options& options, bool allows_all) {
-  std::vector<std::string> names{"scalar", "avx2", "avx512vnni", "neon"};
-  if (allows_all) names.emplace_back("all");
-  options.choice("--isa", isa, names, "The kernels' instruction set");
-}
-
-void EngineArguments::declare_engine(Options& options) {
-  options.choice("--engine", engine, {"kernels", "oracle"}, "What computes the result");
-}
-
-std::vector<Isa> EngineArguments::isas() const {
-  return isa == "all" ? available_isas() : std::vector{isa_named(isa).value()};
-}
-
-std::vector<SessionOptions> EngineArguments::sessions() const {
-  if (engine == "oracle") return {{.engine = EngineKind::Oracle}};
-  std::vector<SessionOptions> all;
-  for (const Isa each : isas()) all.push_back({.isa = each});
-  return all;
-}
 
 void ReportArguments::declare(Options& options) {
   options.number("--threads", threads, "The most threads to use; by default one for each core");

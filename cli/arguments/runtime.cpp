@@ -1,4 +1,4 @@
-#include "cli/runtime_arguments.hpp"
+#include "cli/arguments/runtime.hpp"
 
 #include <fmt/core.h>
 

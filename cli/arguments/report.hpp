@@ -4,46 +4,13 @@
 #include <vector>
 
 #include "cli/options.hpp"
-#include "cli/process.hpp"
 #include "cli/progress.hpp"
-#include "driver/inputs.hpp"
-#include "driver/session.hpp"
 #include "driver/threads.hpp"
-#include "graph/files.hpp"
 #include "reports/json.hpp"
 #include "reports/pages/page.hpp"
 #include "reports/text.hpp"
 
-// Groups of options that several commands share.
 namespace exactq::cli {
-
-struct ModelArguments {
-  std::string path;
-  std::vector<std::string> files;
-  std::string directory;
-  std::vector<std::string> shapes;
-  int64_t seed = 0;
-
-  void declare_given(Options& options);  // Without --seed.
-  void declare(Options& options);
-  InputOptions inputs() const { return {files, directory, shapes, static_cast<uint64_t>(seed)}; }
-
-  struct Loaded {
-    Model model;  // With the values that are given for its initializers.
-    InputOptions inputs;
-  };
-  Loaded load() const;
-};
-
-struct EngineArguments {
-  std::string engine = "kernels";
-  std::string isa{name_of(best_isa())};
-
-  void declare_isa(Options& options, bool allows_all);
-  void declare_engine(Options& options);
-  std::vector<Isa> isas() const;
-  std::vector<SessionOptions> sessions() const;
-};
 
 // How a command's work is run, and its result shown.
 struct ReportArguments {

@@ -1,0 +1,26 @@
+#include "cli/arguments/engine.hpp"
+
+namespace exactq::cli {
+
+void EngineArguments::declare_isa(Options& options, bool allows_all) {
+  std::vector<std::string> names{"scalar", "avx2", "avx512vnni", "neon"};
+  if (allows_all) names.emplace_back("all");
+  options.choice("--isa", isa, names, "The kernels' instruction set");
+}
+
+void EngineArguments::declare_engine(Options& options) {
+  options.choice("--engine", engine, {"kernels", "oracle"}, "What computes the result");
+}
+
+std::vector<Isa> EngineArguments::isas() const {
+  return isa == "all" ? available_isas() : std::vector{isa_named(isa).value()};
+}
+
+std::vector<SessionOptions> EngineArguments::sessions() const {
+  if (engine == "oracle") return {{.engine = EngineKind::Oracle}};
+  std::vector<SessionOptions> all;
+  for (const Isa each : isas()) all.push_back({.isa = each});
+  return all;
+}
+
+}  // namespace exactq::cli
