@@ -35,11 +35,11 @@ class WindowRows {
           [&](int quad) { unroll<kBlockVectors>([&](int i) { row[quad][i] = padding; }); });
       return;
     }
-    const auto at = [&](int tap) { return taps_[smaller(tap, kSize - 1)]; };
-    Simd::interleave({at(0), at(1), at(2), at(3)}, row[0]);
+    Simd::interleave({taps_[0], taps_[1], taps_[2], taps_[smaller(kSize, kQuad) - 1]}, row[0]);
     if constexpr (kSize > kQuad) {
       static_assert(kSize == kQuad + 1);
-      unroll<kBlockVectors>([&](int i) { row[1][i] = Simd::widen(at(kQuad) + i * Simd::kLanes); });
+      unroll<kBlockVectors>(
+          [&](int i) { row[1][i] = Simd::widen(taps_[kQuad] + i * Simd::kLanes); });
     }
     unroll<kSize>([&](int tap) { taps_[tap] += steps_[tap]; });
   }
@@ -56,6 +56,65 @@ class WindowRows {
   const uint8_t* padding_;
 };
 
+// The sums of the windows that the rows so far have begun and not passed.
+template <class Simd, int kVectors, int kSize, int kStride>
+class OpenSums {
+ public:
+  using Ints = typename Simd::Ints;
+  using Row = Ints[kVectors];
+
+  template <class Writer>
+  OpenSums(const int8_t* panel, const int32_t* initial, const Writer& writer) {
+    start_row<Simd>(writer, initial, initial_);
+    unroll<kSize * kQuads * kVectors>([&](int k) {
+      const int quad = k / kVectors, i = k % kVectors;
+      weights_[quad][i] =
+          Simd::load_weight_quads(panel + (quad * kBlock<Simd> + i * Simd::kLanes) * kQuad);
+    });
+  }
+
+  // Reads all but the last stride of the first window.
+  [[gnu::always_inline]] void begin(WindowRows<Simd, kSize>& rows) {
+    unroll<kCount * kVectors>(
+        [&](int k) { sums_[k / kVectors][k % kVectors] = initial_[k % kVectors]; });
+    add<0>(rows);
+    unroll<kCount - 2>([&](int) { next(rows); });
+  }
+
+  // Reads up to the first row of a new window, which is the last of the oldest, and gives that one.
+  [[gnu::always_inline]] Row& next(WindowRows<Simd, kSize>& rows) {
+    if constexpr (kStride == 2) add<1>(rows);
+    unroll<kCount * kVectors>([&](int k) {
+      const int age = kCount - 1 - k / kVectors, i = k % kVectors;
+      sums_[age][i] = age == 0 ? initial_[i] : sums_[age - 1][i];
+    });
+    add<0>(rows);
+    return sums_[kCount - 1];
+  }
+
+ private:
+  static constexpr int kQuads = kQuadsAcross<kSize>;
+  static constexpr int kCount = (kSize + kStride - 1) / kStride;
+
+  template <int kPhase>
+  [[gnu::always_inline]] void add(WindowRows<Simd, kSize>& rows) {
+    typename WindowRows<Simd, kSize>::Row codes;
+    rows.read(codes);
+    unroll<kCount * kQuads * kVectors>([&](int k) {
+      const int age = kCount - 1 - k / kVectors / kQuads, quad = k / kVectors % kQuads,
+                i = k % kVectors;
+      const int tap = age * kStride + kPhase;
+      if (tap >= kSize) return;
+      sums_[age][i] = Simd::dot(sums_[age][i], Simd::code_quads(codes[quad][i]),
+                                weights_[tap * kQuads + quad][i]);
+    });
+  }
+
+  typename Simd::Quads weights_[kSize * kQuads][kVectors];
+  Row initial_;
+  Row sums_[kCount];  // By how many strides ago their window began.
+};
+
 // Up to a block of channels, and where their results go.
 struct Block {
   const int8_t* weights;
@@ -70,8 +129,6 @@ template <class Simd, int kVectors, int kSize, int kStride, class Writer>
                                                   const Block& shared_block, int64_t origin,
                                                   int64_t row_stride, const Writer& shared_writer) {
   using Ints = typename Simd::Ints;
-  constexpr int kQuads = kQuadsAcross<kSize>;
-  constexpr int kOpenSums = (kSize + kStride - 1) / kStride;
   // Copies, which a store of bytes cannot change.
   const Band band = shared_band;
   const Block block = shared_block;
@@ -79,50 +136,14 @@ template <class Simd, int kVectors, int kSize, int kStride, class Writer>
 
   alignas(64) uint8_t padding[kBlock<Simd>];
   __builtin_memset(padding, band.padding, sizeof padding);
-  Ints initial[kVectors];
-  start_row<Simd>(writer, block.initial, initial);
-  typename Simd::Quads weights[kSize * kQuads][kVectors];
-  unroll<kSize * kQuads>([&](int quad) {
-    unroll<kVectors>([&](int i) {
-      weights[quad][i] =
-          Simd::load_weight_quads(block.weights + (quad * kBlock<Simd> + i * Simd::kLanes) * kQuad);
-    });
-  });
-
+  OpenSums<Simd, kVectors, kSize, kStride> sums(block.weights, block.initial, writer);
   for (int64_t x = 0; x < band.across; ++x) {
     writer.reserve(band.down);
     WindowRows<Simd, kSize> rows(band, band.left + x * kStride, padding);
-    // The window of sums[age] began so many strides ago.
-    Ints sums[kOpenSums][kVectors];
-    unroll<kOpenSums>(
-        [&](int age) { unroll<kVectors>([&](int i) { sums[age][i] = initial[i]; }); });
-    const auto add_row = [&](int phase) __attribute__((always_inline)) {
-      typename WindowRows<Simd, kSize>::Row row;
-      rows.read(row);
-      unroll<kOpenSums * kQuads>([&](int k) {
-        const int age = kOpenSums - 1 - k / kQuads, quad = k % kQuads, tap = age * kStride + phase;
-        if (tap >= kSize) return;
-        unroll<kVectors>([&](int i) {
-          sums[age][i] = Simd::dot(sums[age][i], Simd::code_quads(row[quad][i]),
-                                   weights[tap * kQuads + quad][i]);
-        });
-      });
-    };
-    // Up to the first row of the next window, which is the last of the oldest.
-    const auto advance = [&]() __attribute__((always_inline)) {
-      if constexpr (kStride == 2) add_row(1);
-      unroll<kOpenSums>([&](int k) {
-        const int age = kOpenSums - 1 - k;
-        unroll<kVectors>([&](int i) { sums[age][i] = age == 0 ? initial[i] : sums[age - 1][i]; });
-      });
-      add_row(0);
-    };
-    add_row(0);
-    unroll<kOpenSums - 2>([&](int) { advance(); });
+    sums.begin(rows);
 #pragma GCC unroll 1
     for (int64_t y = 0; y < band.down; ++y) {
-      advance();
-      auto& whole = sums[kOpenSums - 1];
+      auto& whole = sums.next(rows);
       if (block.weight_offsets != nullptr) [[unlikely]] {
         add_weight_offsets<Simd>(block.weight_offsets, whole, [&](int i) {
           return Ints::load_unaligned(block.code_sums + y * kBlock<Simd> + i * Simd::kLanes);
