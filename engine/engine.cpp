@@ -20,6 +20,10 @@ struct Engine::State {
     for (size_t stage = 0; stage < stages.size(); ++stage) {
       for (const ValueId id : stages[stage].region.inputs) last_reader[id] = stage;
     }
+    for (const Stage& stage : stages) {
+      const Value& output = graph.values[stage.region.output];
+      results.push_back({element_count(output.shape), output.type});
+    }
     for (const ValueId id : graph.outputs) last_reader[id] = stages.size();
   }
 
@@ -53,12 +57,13 @@ struct Engine::State {
 
   // Null if the host has to evaluate the stage.
   Program* program_for(size_t stage) {
+    std::unique_ptr<Program>& program = programs[stage];
+    if (program && stages[stage].parameters.empty()) return program.get();
     std::shared_ptr<const plan::Plan> plan = stages[stage].plan;
     if (!stages[stage].parameters.empty()) {
       plan = with_tensors(stages[stage].parameters,
                           [&](const Tensors& tensors) { return host.plan_for(stage, tensors); });
     }
-    std::unique_ptr<Program>& program = programs[stage];
     if (program && &program->plan() == plan.get()) return program.get();
     if (!plan || !Program::can_run(*plan)) return nullptr;
     auto fresh = std::make_unique<Program>(graph, workspace, carried, std::move(plan));
@@ -80,12 +85,12 @@ struct Engine::State {
 
   View run_stage(size_t stage) {
     const Region& region = stages[stage].region;
-    const Value& output = graph.values[region.output];
-    work[stage].elements += element_count(output.shape);
+    const Result output = results[stage];
+    work[stage].elements += output.elements;
     Program* const program = program_for(stage);
     std::optional<Program::Result> result = program ? program->run(values) : std::nullopt;
     if (!result) {
-      work[stage].by_host += element_count(output.shape);
+      work[stage].by_host += output.elements;
       return view_of(with_tensors(
           region.inputs, [&](const Tensors& tensors) { return host.evaluate(stage, tensors); }));
     }
@@ -114,8 +119,15 @@ struct Engine::State {
     for (const ValueId id : ids) values[id].memory.reset();
   }
 
+  // What every run asks of a stage's output. In the graph, that is a cache miss away.
+  struct Result {
+    int64_t elements;
+    DataType type;
+  };
+
   const Graph& graph;
   std::vector<Stage> stages;
+  std::vector<Result> results;
   Host& host;
   Workspace workspace;
   general::Carried carried;

@@ -102,6 +102,11 @@ void Program::adopt_weights(Program& earlier) {
 }
 
 std::optional<Program::Result> Program::run(const std::vector<View>& values) {
+  if (layer_) {
+    View input = values[layer_->input];
+    input.encoding.zero_point -= layer_->shift;
+    return Result{layer_->product->run(workspace_, input, layer_->requantizer)};
+  }
   values_ = &values;
   for (Slot& slot : slots_) slot.uses_left = slot.uses;
   std::optional<Result> result;
@@ -113,7 +118,33 @@ std::optional<Program::Result> Program::run(const std::vector<View>& values) {
   for (Slot& slot : slots_) {
     if (!slot.is_constant || !slot.is_kept) slot.result.reset();
   }
+  layer_ = as_layer();
   return result;
+}
+
+std::optional<Program::Layer> Program::as_layer() const {
+  const plan::Step& last = plan_->steps.back();
+  if (!std::holds_alternative<plan::Requantize>(last.action) || last.operands.size() != 1) {
+    return std::nullopt;
+  }
+  const plan::Step& sums = step(last.operands.front());
+  Layer layer{.product = slots_[last.operands.front()].product.get(),
+              .requantizer = slots_.back().requantizer.get()};
+  if (layer.product == nullptr || !layer.product->has_weights() || sums.operands.size() != 2 ||
+      sums.shape != last.shape || slots_.back().is_constant) {
+    return std::nullopt;
+  }
+  const plan::Step* input = &step(sums.operands.front());
+  if (const auto* shift = std::get_if<plan::Shift>(&input->action);
+      shift != nullptr && shift->amount.values.size() == 1 &&
+      input->shape == step(input->operands.front()).shape) {
+    layer.shift = shift->amount.values.front();
+    input = &step(input->operands.front());
+  }
+  const auto* read = std::get_if<plan::Read>(&input->action);
+  if (read == nullptr) return std::nullopt;
+  layer.input = read->value;
+  return layer;
 }
 
 std::vector<Range> Program::operand_ranges(plan::Slot slot) const {

@@ -50,6 +50,16 @@ class Program {
   };
   struct MeaningUnknown {};
 
+  // The commonest plan of all: an input, less its zero point, in a product with packed weights.
+  // In a large model the steps have left the cache by the next run, and walking them shows.
+  struct Layer {
+    ValueId input;
+    int64_t shift;
+    Product* product;
+    const Requantizer* requantizer;
+  };
+  std::optional<Layer> as_layer() const;
+
   const plan::Step& step(plan::Slot slot) const { return plan_->steps[slot]; }
   std::vector<Range> operand_ranges(plan::Slot slot) const;
   Slot& prepared(plan::Slot slot);
@@ -78,6 +88,7 @@ class Program {
   std::vector<plan::Slot> carried_slots() const;
   Result estimate();
 
+  std::optional<Layer> layer_;
   const Graph& graph_;
   Workspace& workspace_;
   general::Carried& carried_;

@@ -7,6 +7,8 @@
 // library.
 namespace exactq::kernels {
 
+inline constexpr int64_t kCacheLine = 64;
+
 // Bytes are narrowed and interleaved this many vectors of 32-bit lanes at a time: a block.
 inline constexpr int kBlockVectors = 4;
 

@@ -174,6 +174,7 @@ static void multiply(const Product& product) {
                       row_sums,
                       weights_from(column + width),
                       weights_from(column + 2 * width)};
+    prefetch_block<Simd>(product, column + width);
     const int64_t columns = smaller(width, product.columns - column);
     with_vectors_for<Simd, Simd::kTileVectors>(columns, [&]<int kVectors> {
       with_writer<Simd, kVectors>(product.sink, column, column + columns, [&](const auto& writer) {

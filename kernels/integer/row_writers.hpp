@@ -7,7 +7,7 @@
 // The end of a product: from a row of sums in registers to some columns of its sink.
 //
 // A writer is a value, so that it can stay in registers too. It has these members:
-// - start(initial, vector): the value that the sums must start from;
+// - start(sums): adds what else the sums must start from;
 // - reserve(rows): comes before every so many writes, at most kMaxBand;
 // - write(sums, offset): for the row at this offset in the sink. It calls no function, which would
 //   empty the registers.
@@ -27,12 +27,16 @@ struct Columns {
 template <class Simd, int kVectors, class T, class Batch>
 [[gnu::always_inline]] static inline void load_row(const T* from, Batch (&row)[kVectors]) {
   unroll<kVectors>([&](int i) { row[i] = Batch::load_unaligned(from + i * Simd::kLanes); });
+  Simd::deal(row);
 }
 
 template <class Simd, int kVectors>
 [[gnu::always_inline]] static inline void store_row(const typename Simd::Ints (&row)[kVectors],
                                                     int32_t* to) {
-  unroll<kVectors>([&](int i) { row[i].store_unaligned(to + i * Simd::kLanes); });
+  typename Simd::Ints natural[kVectors];
+  unroll<kVectors>([&](int i) { natural[i] = row[i]; });
+  Simd::deal(natural);
+  unroll<kVectors>([&](int i) { natural[i].store_unaligned(to + i * Simd::kLanes); });
 }
 
 // Rows whose sums wait in memory for `finish(sums, offset)`.
@@ -82,7 +86,7 @@ class SumWriter {
       : sums_(static_cast<int32_t*>(columns.sink.data) + columns.first),
         partial_rows_(columns.count == int64_t{kVectors} * Simd::kLanes ? nullptr : partial_rows) {}
 
-  static Ints start(Ints initial, int /*vector*/) { return initial; }
+  static void start(Ints (& /*sums*/)[kVectors]) {}
 
   void reserve(int64_t rows) const {
     if (partial_rows_ != nullptr) partial_rows_->reserve(rows);
@@ -126,8 +130,10 @@ class FittedWriter {
     load_row<Simd>(columns.sink.fit->offsets + columns.channel(0), offsets_);
   }
 
-  Ints start(Ints initial, int vector) const {
-    return initial + Ints::load_unaligned(addends_ + vector * Simd::kLanes);
+  void start(Ints (&sums)[kVectors]) const {
+    Ints addends[kVectors];
+    load_row<Simd>(addends_, addends);
+    unroll<kVectors>([&](int i) { sums[i] = sums[i] + addends[i]; });
   }
 
   static void reserve(int64_t /*rows*/) {}
@@ -172,7 +178,7 @@ class EstimatingWriter {
     unroll<kVectors>([&](int i) { widest_window_ = max(widest_window_, windows[i]); });
   }
 
-  static Ints start(Ints initial, int /*vector*/) { return initial; }
+  static void start(Ints (& /*sums*/)[kVectors]) {}
 
   void reserve(int64_t rows) const { close_calls_->reserve(rows); }
 
@@ -190,14 +196,17 @@ class EstimatingWriter {
 
   static void finish(const Columns& columns, const int32_t* row, int64_t offset) {
     const EstimatingWriter writer(columns, nullptr);
-    Ints sums[kVectors], fixed[kVectors], windows[kVectors];
+    Ints sums[kVectors], fixed[kVectors];
     load_row<Simd>(row, sums);
-    load_row<Simd>(writer.rounding_->windows + columns.channel(0), windows);
     writer.estimate(sums, fixed);
+    Simd::deal(fixed);
+    const int32_t* const windows = writer.rounding_->windows + columns.channel(0);
     uint64_t close_calls = 0;
     unroll<kVectors>([&](int i) {
-      close_calls |= uint64_t{Simd::at_most(fixed[i] & Ints(kFixedOne - 1), windows[i])}
-                     << (i * Simd::kLanes);
+      const int first = i * Simd::kLanes;
+      const Ints fractions = fixed[i] & Ints(kFixedOne - 1);
+      close_calls |= uint64_t{Simd::at_most(fractions, Ints::load_unaligned(windows + first))}
+                     << first;
     });
     const Settler& settler = writer.rounding_->estimate.settler;
     for (; close_calls != 0; close_calls &= close_calls - 1) {
@@ -245,6 +254,25 @@ class EstimatingWriter {
   bool is_plain_;
 };
 
+// Fetches what a block of columns starts with. After the layers in between, none of it is cached.
+template <class Simd>
+[[gnu::always_inline]] static inline void prefetch_block(const Product& product, int64_t first) {
+  if (first >= product.columns) return;
+  const auto fetch = [](const auto* parameters) {
+    for (int64_t i = 0; i < kBlock<Simd>; i += kCacheLine / sizeof *parameters) {
+      __builtin_prefetch(parameters + i);
+    }
+  };
+  fetch(product.initial + first);
+  const Fit* const fit = product.sink.fit;
+  if (fit == nullptr) return;
+  const int64_t channel = Columns{product.sink, first}.channel(0);
+  fetch(fit->addends + channel);
+  fetch(fit->scales + channel);
+  fetch(fit->offsets + channel);
+  __builtin_prefetch(fit->misfits_before + channel + (channel == 0 ? 0 : kBlock<Simd>));
+}
+
 // Calls `body` with the quickest writer for up to kVectors of the columns from `first` to `end`.
 template <class Simd, int kVectors, class Body>
 [[gnu::always_inline]] static inline void with_writer(const Sink& sink, int64_t first, int64_t end,
@@ -265,7 +293,7 @@ template <class Simd, int kVectors, class Writer>
 [[gnu::always_inline]] static inline void start_row(const Writer& writer, const int32_t* initial,
                                                     typename Simd::Ints (&sums)[kVectors]) {
   load_row<Simd>(initial, sums);
-  unroll<kVectors>([&](int i) { sums[i] = writer.start(sums[i], i); });
+  writer.start(sums);
 }
 
 // Adds each column's weight offset times the sum of its codes, which `code_sums(vector)` gives.

@@ -66,10 +66,12 @@ class OpenSums {
   template <class Writer>
   OpenSums(const int8_t* panel, const int32_t* initial, const Writer& writer) {
     start_row<Simd>(writer, initial, initial_);
-    unroll<kSize * kQuads * kVectors>([&](int k) {
-      const int quad = k / kVectors, i = k % kVectors;
-      weights_[quad][i] =
-          Simd::load_weight_quads(panel + (quad * kBlock<Simd> + i * Simd::kLanes) * kQuad);
+    unroll<kSize * kQuads>([&](int quad) {
+      unroll<kVectors>([&](int i) {
+        weights_[quad][i] =
+            Simd::load_weight_quads(panel + (quad * kBlock<Simd> + i * Simd::kLanes) * kQuad);
+      });
+      Simd::deal(weights_[quad]);
     });
   }
 
@@ -145,9 +147,9 @@ template <class Simd, int kVectors, int kSize, int kStride, class Writer>
     for (int64_t y = 0; y < band.down; ++y) {
       auto& whole = sums.next(rows);
       if (block.weight_offsets != nullptr) [[unlikely]] {
-        add_weight_offsets<Simd>(block.weight_offsets, whole, [&](int i) {
-          return Ints::load_unaligned(block.code_sums + y * kBlock<Simd> + i * Simd::kLanes);
-        });
+        Ints code_sums[kVectors];
+        load_row<Simd>(block.code_sums + y * kBlock<Simd>, code_sums);
+        add_weight_offsets<Simd>(block.weight_offsets, whole, [&](int i) { return code_sums[i]; });
       }
       writer.write(whole, origin + y * row_stride + x * block.pixel_stride);
     }
@@ -182,10 +184,20 @@ static void slide_block(Band band, const Product& product, int64_t first_channel
 
 template <class Simd, int kSize, int kStride>
 static void slide_blocks(const Band& band, const Product& product) {
+  // Dealing pays if only codes pass through memory. A fifth tap is widened in the natural order.
+  auto wide = slide_block<Simd, kBlockVectors, kSize, kStride>;
+  if constexpr (kSize < kQuad) {
+    if (product.sink.rounding != nullptr && product.weight_offsets == nullptr) {
+      wide = slide_block<typename Simd::Dealt, kBlockVectors, kSize, kStride>;
+    }
+  }
+  const auto narrow = slide_block<Simd, kBlockVectors / 2, kSize, kStride>;
   for (int64_t channel = 0; channel < band.channels; channel += kBlock<Simd>) {
-    const bool is_narrow = band.channels - channel <= kBlock<Simd> / 2;
-    (is_narrow ? slide_block<Simd, kBlockVectors / 2, kSize, kStride>
-               : slide_block<Simd, kBlockVectors, kSize, kStride>)(band, product, channel);
+    prefetch_block<Simd>(product, channel + kBlock<Simd>);
+    constexpr int64_t kPanelBytes = kBlock<Simd> * kSize * kQuadsAcross<kSize> * kQuad;
+    for (int64_t i = 0; i < kPanelBytes; i += kCacheLine)
+      __builtin_prefetch(product.weights + (channel / kBlock<Simd> + 1) * kPanelBytes + i);
+    (band.channels - channel > kBlock<Simd> / 2 ? wide : narrow)(band, product, channel);
   }
 }
 

@@ -30,6 +30,8 @@ struct Avx2 : Batches<xsimd::fma3<xsimd::avx2>> {
 
   static void keep_order(Ints sums) { __asm__ volatile("" : : "v"(static_cast<__m256i>(sums))); }
 
+  using Dealt = Avx2;
+
   static Ints widen(const uint8_t* from) { return _mm256_cvtepu8_epi32(_mm_loadu_si64(from)); }
 
   static void interleave(const uint8_t* const (&rows)[4], Ints (&quads)[4]) {

@@ -25,18 +25,11 @@ struct Avx512Vnni : Batches<xsimd::avx512bw> {
   }
 
   static void interleave(const uint8_t* const (&rows)[4], Ints (&quads)[4]) {
-    // Unpacking stays within 128 bits, so the words are dealt to the quarters first.
-    const auto dealt = [&](int row) {
-      return _mm512_permutexvar_epi32(
-          opaque(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15)),
-          _mm512_loadu_si512(rows[row]));
-    };
-    const __m512i a = dealt(0), b = dealt(1), c = dealt(2), d = dealt(3);
-    quads[0] = _mm512_unpacklo_epi16(_mm512_unpacklo_epi8(a, b), _mm512_unpacklo_epi8(c, d));
-    quads[1] = _mm512_unpackhi_epi16(_mm512_unpacklo_epi8(a, b), _mm512_unpacklo_epi8(c, d));
-    quads[2] = _mm512_unpacklo_epi16(_mm512_unpackhi_epi8(a, b), _mm512_unpackhi_epi8(c, d));
-    quads[3] = _mm512_unpackhi_epi16(_mm512_unpackhi_epi8(a, b), _mm512_unpackhi_epi8(c, d));
+    const auto load = [&](int row) { return transposed_words(_mm512_loadu_si512(rows[row])); };
+    unpack(load(0), load(1), load(2), load(3), quads);
   }
+
+  struct Dealt;
 
   // xsimd 8 does not fuse on AVX-512.
   using Batches::multiply_add;
@@ -58,21 +51,26 @@ struct Avx512Vnni : Batches<xsimd::avx512bw> {
 
   template <Half kHalf, int kVectors>
   static Bytes narrow(const Ints (&values)[kVectors]) {
-    const __m512i even =
-        _mm512_set_epi16(62, 60, 58, 56, 54, 52, 50, 48, 46, 44, 42, 40, 38, 36, 34, 32, 30, 28, 26,
-                         24, 22, 20, 18, 16, 14, 12, 10, 8, 6, 4, 2, 0);
-    const __m512i places =
-        opaque(_mm512_add_epi16(even, _mm512_set1_epi16(kHalf == Half::High ? 1 : 0)));
-    const auto halves = [&](int first) {
-      return _mm512_permutex2var_epi16(values[first % kVectors], places,
-                                       values[(first + 1) % kVectors]);
-    };
     if constexpr (kVectors <= 2) {
-      return _mm512_castsi256_si512(
-          _mm512_cvtusepi16_epi8(_mm512_max_epi16(halves(0), _mm512_setzero_si512())));
+      return _mm512_castsi256_si512(_mm512_cvtusepi16_epi8(
+          _mm512_max_epi16(halves<kHalf>(values[0], values[kVectors - 1]), __m512i{})));
+    } else if constexpr (kHalf == Half::High) {
+      return _mm512_permutexvar_epi64(
+          opaque(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7)),
+          _mm512_packus_epi16(halves<kHalf>(values[0], values[1]),
+                              halves<kHalf>(values[2], values[kVectors - 1])));
+    } else {
+      // Low halves come straight from dot products, which share a pipe with shuffles but not
+      // shifts.
+      const auto alternated = [&](int first) -> __m512i {
+        if (first + 1 == kVectors) return values[first];
+        return _mm512_mask_blend_epi16(0xAAAAAAAA, values[first],
+                                       opaque(_mm512_slli_epi32(values[first + 1], 16)));
+      };
+      const __m512i bytes = _mm512_packus_epi16(alternated(0), alternated(2));
+      return transposed_words(_mm512_shuffle_epi8(
+          bytes, opaque(_mm512_set4_epi32(0x0F0D0B09, 0x0E0C0A08, 0x07050301, 0x06040200))));
     }
-    return _mm512_permutexvar_epi64(opaque(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7)),
-                                    _mm512_packus_epi16(halves(0), halves(2)));
   }
 
   struct Count {
@@ -131,11 +129,70 @@ struct Avx512Vnni : Batches<xsimd::avx512bw> {
     }
   };
 
- private:
+ protected:
   // Short of registers, Clang would store a constant compressed, and expand it at each use.
   static __m512i opaque(__m512i constant) {
     __asm__("" : "+v"(constant));
     return constant;
+  }
+
+  // As a square of 4 by 4.
+  static __m512i transposed_words(__m512i words) {
+    return _mm512_permutexvar_epi32(
+        opaque(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15)), words);
+  }
+
+  // Quads of the bytes of four vectors. Each quarter of these feeds the same quarter of all
+  // results.
+  static void unpack(__m512i a, __m512i b, __m512i c, __m512i d, Ints (&quads)[4]) {
+    quads[0] = _mm512_unpacklo_epi16(_mm512_unpacklo_epi8(a, b), _mm512_unpacklo_epi8(c, d));
+    quads[1] = _mm512_unpackhi_epi16(_mm512_unpacklo_epi8(a, b), _mm512_unpacklo_epi8(c, d));
+    quads[2] = _mm512_unpacklo_epi16(_mm512_unpackhi_epi8(a, b), _mm512_unpackhi_epi8(c, d));
+    quads[3] = _mm512_unpackhi_epi16(_mm512_unpackhi_epi8(a, b), _mm512_unpackhi_epi8(c, d));
+  }
+
+  // The halves of a's lanes, and then of b's.
+  template <Half kHalf>
+  static __m512i halves(__m512i a, __m512i b) {
+    return halves_at<kHalf>(
+        _mm512_set_epi16(62, 60, 58, 56, 54, 52, 50, 48, 46, 44, 42, 40, 38, 36, 34, 32, 30, 28, 26,
+                         24, 22, 20, 18, 16, 14, 12, 10, 8, 6, 4, 2, 0),
+        a, b);
+  }
+
+  template <Half kHalf>
+  static __m512i halves_at(__m512i low_halves, __m512i a, __m512i b) {
+    const __m512i step = _mm512_set1_epi16(kHalf == Half::High ? 1 : 0);
+    return _mm512_permutex2var_epi16(a, opaque(_mm512_add_epi16(low_halves, step)), b);
+  }
+};
+
+// Quarter q of vector i has the lanes of quarter i of vector q, which is how unpacking leaves them.
+struct Avx512Vnni::Dealt : Avx512Vnni {
+  template <class Batch>
+  static void deal(Batch (&row)[4]) {
+    const auto bits = [&](int i) -> __m512i { return xsimd::bitwise_cast<Ints>(row[i]); };
+    const __m512i pairs[4] = {
+        _mm512_shuffle_i32x4(bits(0), bits(1), 0x44), _mm512_shuffle_i32x4(bits(2), bits(3), 0x44),
+        _mm512_shuffle_i32x4(bits(0), bits(1), 0xEE), _mm512_shuffle_i32x4(bits(2), bits(3), 0xEE)};
+    row[0] = xsimd::bitwise_cast<Batch>(Ints(_mm512_shuffle_i32x4(pairs[0], pairs[1], 0x88)));
+    row[1] = xsimd::bitwise_cast<Batch>(Ints(_mm512_shuffle_i32x4(pairs[0], pairs[1], 0xDD)));
+    row[2] = xsimd::bitwise_cast<Batch>(Ints(_mm512_shuffle_i32x4(pairs[2], pairs[3], 0x88)));
+    row[3] = xsimd::bitwise_cast<Batch>(Ints(_mm512_shuffle_i32x4(pairs[2], pairs[3], 0xDD)));
+  }
+
+  static void interleave(const uint8_t* const (&rows)[4], Ints (&quads)[4]) {
+    const auto load = [&](int row) { return _mm512_loadu_si512(rows[row]); };
+    unpack(load(0), load(1), load(2), load(3), quads);
+  }
+
+  template <Half kHalf>
+  static Bytes narrow(const Ints (&values)[4]) {
+    const __m512i by_quarters =
+        _mm512_set_epi16(62, 60, 58, 56, 30, 28, 26, 24, 54, 52, 50, 48, 22, 20, 18, 16, 46, 44, 42,
+                         40, 14, 12, 10, 8, 38, 36, 34, 32, 6, 4, 2, 0);
+    return _mm512_packus_epi16(halves_at<kHalf>(by_quarters, values[0], values[1]),
+                               halves_at<kHalf>(by_quarters, values[2], values[3]));
   }
 };
 

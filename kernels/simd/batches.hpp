@@ -20,6 +20,7 @@ struct Batches {
 
   static bool all(const auto& lanes) { return xsimd::all(lanes); }
   static bool any(const auto& lanes) { return xsimd::any(lanes); }
+  static void deal(auto& /*row*/) {}
   static Floats to_floats(Ints values) { return xsimd::to_float(values); }
   static Ints round(Floats values) { return xsimd::to_int(xsimd::nearbyint(values)); }
 

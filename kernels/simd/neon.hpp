@@ -29,6 +29,8 @@ struct Neon : Batches<xsimd::neon64> {
 
   static void keep_order(Ints /*sums*/) {}
 
+  using Dealt = Neon;
+
   static Ints widen(const uint8_t* from) {
     uint32_t word;
     __builtin_memcpy(&word, from, sizeof word);

@@ -90,6 +90,11 @@ struct Scalar {
     }
   }
 
+  // The same primitives for rows of 4 vectors, with the lanes in the order that is quickest for
+  // `interleave` and `narrow`. Its `deal` takes a row from the natural order to that one, or back.
+  using Dealt = Scalar;
+  static void deal(auto& /*row*/) {}
+
   static Floats to_floats(Ints values) { return Floats(static_cast<float>(values.value)); }
 
   // Fused or not.
