@@ -2,6 +2,7 @@
 
 #include "oracle/dense_pass.hpp"
 #include "oracle/filters/copy.hpp"
+#include "oracle/filters/integers.hpp"
 #include "oracle/ops/movement.hpp"
 #include "oracle/ops/quantize.hpp"
 #include "oracle/settler.hpp"
@@ -63,6 +64,7 @@ Tensor evaluate_whole(Path path, const Graph& graph, const Region& region, const
   const Site last{graph, tensors, graph.producer(region.output)};
   if (path != Path::Plain) {
     if (Tensor copy = copied(last)) return copy;
+    if (Tensor words = computed_in_words(last)) return words;
   }
   const Schedule schedule(path, graph, region, tensors, carried);
   Destination destination(last, last.output().shape);

@@ -10,7 +10,7 @@ namespace {
 
 template <class Code>
 void centre(std::span<const Code> codes, Parameters& parameters, std::span<int16_t> centred) {
-  const int64_t run = parameters.run_length();
+  const int64_t run = parameters.has_one_zero_point() ? std::ssize(codes) : parameters.run_length();
   for (int64_t start = 0; start < std::ssize(codes); start += run) {
     const auto zero_point = static_cast<int>(parameters.of(start).zero_point);
     std::ranges::transform(codes.subspan(start, run), &centred[start],

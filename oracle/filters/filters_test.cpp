@@ -168,6 +168,30 @@ TEST_F(Filters, OnStrips) {
   }
 }
 
+TEST_F(Filters, OnIntegers) {
+  const Shape shape{3, 7, 31};
+  const auto operand_of = [&](DataType type, const Shape& sizes) {
+    const Range range = range_of(type);
+    Integers values(element_count(sizes));
+    for (int64_t& value : values)
+      value = one_of<int64_t>(
+          {range.low + between(0, 1), range.high, range.low < 0 ? -1 : 1, between(1, 99)});
+    return integers(type, values, sizes);
+  };
+  for (int trial = 0; trial < 60 && !HasFailure(); ++trial) {
+    SCOPED_TRACE(trial);
+    const DataType type = one_of({Int8, Int16, Int32, Int64});
+    Shape part = shape;
+    for (int64_t& size : part) size = one_in(3) ? 1 : size;
+    const ValueId x = operand_of(type, shape);
+    const Binary binary{
+        one_of({Binary::Add, Binary::Sub, Binary::Mul, Binary::Div, Binary::Min, Binary::Max})};
+    tensor(stored(binary, {x, operand_of(type, part)}, type));
+    tensor(stored(op::Clip{}, {x, operand_of(type, {}), operand_of(type, {})}, type));
+    tensor(stored(op::Cast{}, {x}, one_of({UInt8, UInt16, UInt32})));
+  }
+}
+
 // Each layer adds to a real stream and normalizes it, in one operator or written out.
 TEST_F(Filters, OnADeepStream) {
   const Shape shape{2, 12};

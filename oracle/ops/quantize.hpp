@@ -37,6 +37,12 @@ class Parameters {
     return {checked_scale(site_, scales_[slot]), zero_points_[slot]};
   }
 
+  bool has_one_zero_point() const {
+    int64_t slot = 1;
+    while (slot < count_ && zero_points_[slot] == zero_points_[0]) ++slot;
+    return slot >= count_;
+  }
+
   // Those of an element of the data.
   Pair of(int64_t index) {
     if (index < run_begin_ || index >= run_end_) find_run(index);
