@@ -3,6 +3,7 @@
 #include "driver/cases.hpp"
 #include "driver/check_pair.hpp"
 #include "driver/rewrite.hpp"
+#include "graph/builder.hpp"
 #include "graph/files.hpp"
 
 namespace exactq {
@@ -42,6 +43,48 @@ TEST(Pairs, KnownMistakesAreNamed) {
     const std::string named = checked(kRoot / "corpus/pairs/wrong" / pair).findings.at(0).cause;
     EXPECT_TRUE(named.starts_with(cause)) << pair << ": " << named;
   }
+}
+
+using Body = std::function<std::string(ModelBuilder&, const std::string&)>;
+
+Model on_bytes(const Body& body) {
+  ModelBuilder builder;
+  builder.output(body(builder, builder.input("x", DataType::Int8, {4})), DataType::Int8, {4});
+  return builder.model();
+}
+
+std::string cast(ModelBuilder& builder, const std::string& x, DataType type) {
+  return builder.node("Cast", {x}, {{"to", static_cast<int64_t>(type)}});
+}
+
+// At x = 0 the first is 1 / -0, and so -128. The second is 1 / +0, and so 127.
+TEST(Pairs, TheSignOfAZeroDivisorCounts) {
+  const auto reciprocal_of_negative = [](bool subtracts) {
+    return on_bytes([=](ModelBuilder& builder, const std::string& codes) {
+      const std::string x = cast(builder, codes, DataType::Float32);
+      const std::string negative =
+          subtracts ? builder.node("Sub", {builder.scalar(0), x}) : builder.node("Neg", {x});
+      return builder.quantize(builder.node("Reciprocal", {negative}), 1, DataType::Int8);
+    });
+  };
+  EXPECT_NE(check_pair(reciprocal_of_negative(false), reciprocal_of_negative(true)).verdict,
+            Verdict::Proved);
+}
+
+// x + 0 * (1 / (x - 77)) is x, but for a division by zero.
+TEST(Pairs, AStepWithNoMeaningCountsEvenIfItCancels) {
+  const Model original = on_bytes([](ModelBuilder& builder, const std::string& x) {
+    return builder.quantize(builder.dequantize(x, 1, DataType::Int8), 1, DataType::Int8);
+  });
+  const Model lowered = on_bytes([](ModelBuilder& builder, const std::string& codes) {
+    const auto number = [&](int64_t value) { return builder.scalar(DataType::Int32, value); };
+    const std::string x = cast(builder, codes, DataType::Int32);
+    const std::string quotient =
+        builder.node("Div", {number(1), builder.node("Sub", {x, number(77)})});
+    return cast(builder, builder.node("Add", {x, builder.node("Mul", {quotient, number(0)})}),
+                DataType::Int8);
+  });
+  EXPECT_EQ(check_pair(original, lowered).verdict, Verdict::Undecided);
 }
 
 void expect_exports_proved(const Model& model, const InputOptions& inputs) {

@@ -67,6 +67,10 @@ Program::Program(Graph graph, Region region, std::shared_ptr<const plan::Plan> p
   graph_.outputs = {regions_[0].output};
 }
 
+bool Program::pins(int input) const {
+  return std::ranges::count(pinned_inputs_, input, &std::pair<int, Tensor>::first) != 0;
+}
+
 bool Program::accepts(const std::vector<Tensor>& inputs) const {
   const auto shape_of = [&](ValueId id) -> const Shape& { return graph_.values[id].shape; };
   return std::ranges::equal(inputs, graph_.inputs, {}, &Tensor::shape, shape_of) &&

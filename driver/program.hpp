@@ -42,6 +42,9 @@ class Program : public engine::Host {
   const Graph& graph() const { return graph_; }
   const std::vector<Region>& regions() const { return regions_; }
 
+  // Whether this input's value decided a shape, so that the graph holds for that value alone.
+  bool pins(int input) const;
+
   // Whether the graph holds for these inputs too.
   bool accepts(const std::vector<Tensor>& inputs) const;
 

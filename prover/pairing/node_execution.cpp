@@ -7,6 +7,7 @@
 #include "prover/pairing/executor.hpp"
 #include "prover/pairing/mixing.hpp"
 #include "prover/pairing/quotients.hpp"
+#include "prover/pairing/signed_zero.hpp"
 #include "prover/pairing/sliced_maximum.hpp"
 
 namespace exactq::prover::pairing {
@@ -17,17 +18,22 @@ constexpr int64_t kSaturatingQuotient = int64_t{1} << 33;
 
 class NodeExecutor : Executor {
  public:
-  NodeExecutor(Algebra& algebra, const Graph& graph, const Node& node)
-      : Executor(algebra), graph_(graph), node_(node), output_(graph.values[node.output]) {}
+  NodeExecutor(Algebra& algebra, const Graph& graph, const Node& node,
+               const SymbolSource& symbol_of)
+      : Executor(algebra),
+        graph_(graph),
+        node_(node),
+        symbol_of_(symbol_of),
+        output_(graph.values[node.output]) {}
 
-  MaybeSymbol as_pool(const SymbolSource& symbol_of) {
+  MaybeSymbol as_pool() {
     const std::optional<SlicedMaximum> sliced = as_sliced_maximum(graph_, node_);
     if (!sliced || !is_integer(output_.type)) return std::nullopt;
-    const Symbol x = symbol_of(sliced->source);
+    const Symbol x = symbol_of_(sliced->source);
     const std::optional<Bounds> range = algebra_.bounds(x.term.sum);
     if (!range) return std::nullopt;
     if (sliced->fill != kNone) {
-      const std::optional<Bounds> fill = algebra_.bounds(symbol_of(sliced->fill).term.sum);
+      const std::optional<Bounds> fill = algebra_.bounds(symbol_of_(sliced->fill).term.sum);
       if (!fill || fill->most() > range->least()) return std::nullopt;
     }
     return mixed(algebra_, op::Pool{op::Pool::Max, sliced->window}, {x}, output_.shape);
@@ -55,6 +61,8 @@ class NodeExecutor : Executor {
   Symbol opaque(const Operator& op, const Symbols& in, std::optional<DataType> type,
                 const std::optional<Bounds>& bounds, bool by_element) {
     atom::Opaque action{op, {}, type};
+    if (hangs_on_sign_of_zero(algebra_, graph_, node_, symbol_of_))
+      action.unlike_any = algebra_.size();
     for (size_t i = 0; i < in.size(); ++i) {
       action.operands.push_back(input(i).real             ? atom::Opaque::Real
                                 : is_float(input(i).type) ? atom::Opaque::Float
@@ -147,6 +155,7 @@ class NodeExecutor : Executor {
 
   const Graph& graph_;
   const Node& node_;
+  const SymbolSource& symbol_of_;
   const Value& output_;
 };
 
@@ -160,8 +169,8 @@ Symbol execute_nodes(Algebra& algebra, const Graph& graph, const Region& region,
     Symbols in;
     for (const ValueId each : node.inputs)
       in.push_back(graph.values[each].real ? values.at(each) : input(each));
-    NodeExecutor executor(algebra, graph, node);
-    const MaybeSymbol pooled = executor.as_pool(input);
+    NodeExecutor executor(algebra, graph, node, input);
+    const MaybeSymbol pooled = executor.as_pool();
     values[node.output] = pooled ? *pooled : executor.run(in);
   }
   return values.at(region.output);

@@ -87,7 +87,24 @@ class Matcher {
     } else {
       pair.distance.doubt = "they differ in float operators";
     }
+    if (pair.distance.bound && may_fail_alone(pair))
+      pair.distance = {.doubt = "the lowered model has a step that may have no meaning"};
     return pair;
+  }
+
+  std::set<Slot> atoms_in(Side& side, const Part& part) const {
+    std::set<Slot> atoms;
+    for (const Region& region : part.regions)
+      add_atoms_below(algebra_, side.symbol(region.output).term.sum, atoms);
+    return atoms;
+  }
+
+  // A result that cancels, or is clamped to one step, leaves no trace of a division by zero in it.
+  bool may_fail_alone(const Pair& pair) {
+    const std::set<Slot> own = atoms_in(original_, pair.original);
+    return std::ranges::any_of(atoms_in(foreign_, pair.foreign), [&](Slot slot) {
+      return algebra_[slot].as<atom::Opaque>() != nullptr && !own.contains(slot);
+    });
   }
 
   std::pair<Term, Term> terms_of(const Symbol& own, const Pair& pair, bool in_any_layout) {
