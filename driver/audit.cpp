@@ -5,7 +5,7 @@
 #include <atomic>
 #include <map>
 
-#include "driver/audit_region.hpp"
+#include "driver/auditing/region.hpp"
 #include "driver/cases.hpp"
 #include "driver/cutter.hpp"
 #include "driver/file_names.hpp"

@@ -10,6 +10,7 @@
 #include "driver/judging/verdicts.hpp"
 #include "driver/judging/witnesses.hpp"
 #include "graph/error.hpp"
+#include "graph/layouts.hpp"
 #include "graph/ports.hpp"
 #include "graph/ulp.hpp"
 
@@ -25,7 +26,7 @@ constexpr int kMostMissingInARow = 1;
 // The sizes that a dumped input gives to a port's symbolic ones; nothing if it does not fit.
 std::optional<Shape> shape_for(const Port& port, Shape dumped) {
   if (takes_shape(port, dumped)) return dumped;
-  if (dumped.size() > 2) std::rotate(dumped.begin() + 1, dumped.end() - 1, dumped.end());
+  if (dumped.size() > 2) dumped = channels_first(dumped);
   return takes_shape(port, dumped) ? std::optional(dumped) : std::nullopt;
 }
 

@@ -5,12 +5,12 @@
 #include <atomic>
 #include <numeric>
 
-#include "driver/check_pair_parameters.hpp"
-#include "driver/check_pair_witness.hpp"
 #include "driver/describe.hpp"
 #include "driver/diagnosis.hpp"
+#include "driver/exporting/size_probes.hpp"
 #include "driver/inputs.hpp"
-#include "driver/size_probes.hpp"
+#include "driver/pairs/parameters.hpp"
+#include "driver/pairs/witness.hpp"
 #include "driver/threads.hpp"
 #include "graph/error.hpp"
 
@@ -259,13 +259,19 @@ class PairChecker {
     }
   }
 
-  void note_symbolic_sizes() {
-    for (size_t i = 0; i < given_.size(); ++i) {
+  void note_what_is_fixed() {
+    for (int i = 0; i < std::ssize(given_); ++i) {
       const Port& port = original_.model.inputs[i];
-      if (!has_symbolic_size(port)) continue;
-      result_.notes.push_back(
-          fmt::format("Input {} was checked at the shape {} alone; --shape chooses another.",
-                      port.name, to_string(given_[i].shape)));
+      const auto in_lowered =
+          static_cast<int>(std::ranges::find(input_order_, i) - input_order_.begin());
+      if (original_.program.pins(i) || lowered_.program.pins(in_lowered)) {
+        result_.notes.push_back(fmt::format(
+            "Input {} decides a shape, and was checked at the given value alone.", port.name));
+      } else if (has_symbolic_size(port)) {
+        result_.notes.push_back(
+            fmt::format("Input {} was checked at the shape {} alone; --shape chooses another.",
+                        port.name, to_string(given_[i].shape)));
+      }
     }
   }
 
@@ -293,7 +299,7 @@ class PairChecker {
                   "Regions proved for all inputs: {} of {}{}.", count(Verdict::Proved),
                   result_.regions.size(),
                   count(Verdict::Proved) == 0 ? "" : fmt::format(", within {} ULP", widest)));
-    note_symbolic_sizes();
+    note_what_is_fixed();
     if (widest > 0)
       result_.notes.emplace_back(
           "Each bound is for one region on equal inputs. An error can grow in later regions.");

@@ -43,6 +43,13 @@ std::string name_of(const Graph& graph, ValueId value) {
   return facts.name.empty() && facts.producer != kNone ? graph.producer(value).label : facts.name;
 }
 
+void drop_conversions(std::vector<std::string>& operators) {
+  const auto is_q_or_dq = [](const std::string& type) {
+    return type == "QuantizeLinear" || type == "DequantizeLinear";
+  };
+  if (!std::ranges::all_of(operators, is_q_or_dq)) std::erase_if(operators, is_q_or_dq);
+}
+
 RegionResult describe_region(const Model& model, const Graph& graph, const Region& region,
                              const Lowered& lowered) {
   RegionResult result{.output = name_of(graph, region.output),
@@ -58,11 +65,8 @@ RegionResult describe_region(const Model& model, const Graph& graph, const Regio
       result.operators.push_back(node.op_type);
     }
   }
-  const auto is_q_or_dq = [](const std::string& type) {
-    return type == "QuantizeLinear" || type == "DequantizeLinear";
-  };
-  if (!std::ranges::all_of(result.operators, is_q_or_dq))
-    std::erase_if(result.operators, is_q_or_dq);
+
+  drop_conversions(result.operators);
   if (!lowered.plan) return result;
 
   result.method = method_of(*lowered.plan);

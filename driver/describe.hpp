@@ -11,6 +11,9 @@ namespace exactq {
 RegionResult describe_region(const Model& model, const Graph& graph, const Region& region,
                              const Lowered& lowered);
 
+// Leaves Q and DQ out of a list of operator types, if it has any other.
+void drop_conversions(std::vector<std::string>& operators);
+
 // "integer", "table", "enclosure" or "ieee".
 std::string method_of(const plan::Plan& plan);
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "driver/audit_region.hpp"
+#include "driver/auditing/region.hpp"
 #include "driver/describe.hpp"
 #include "driver/given_inputs.hpp"
 #include "driver/program.hpp"

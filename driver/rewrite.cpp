@@ -4,9 +4,9 @@
 #include <atomic>
 
 #include "driver/describe.hpp"
+#include "driver/exporting/region.hpp"
+#include "driver/exporting/rule_choice.hpp"
 #include "driver/inputs.hpp"
-#include "driver/region_export.hpp"
-#include "driver/rule_choice.hpp"
 #include "driver/threads.hpp"
 #include "graph/error.hpp"
 #include "graph/files.hpp"

@@ -99,10 +99,9 @@ std::optional<Finding> judge_export(const Sample& given, exporter::Target target
 }  // namespace
 
 Sample with_static_shapes(const Sample& sample) {
-  std::vector<InputFacts> facts;
-  for (const Tensor& input : sample.inputs) facts.push_back({input.shape(), input});
   Sample result = sample;
-  for (const int input : resolve(sample.model, facts, oracle::evaluate).pinned_inputs)
+  for (const int input :
+       resolve(sample.model, facts_of(sample.inputs), oracle::evaluate).pinned_inputs)
     fix(result, sample.model.inputs[input].name, sample.inputs[input]);
   prune(result);
   return result;

@@ -4,16 +4,12 @@
 
 // Shows that two linear functions have the same floor everywhere, by counting and by bounds. How
 // the formula was found plays no part.
+#include "prover/rounding.hpp"
+
 namespace exactq::prover {
 namespace {
 
 using Ranges = std::vector<Range>;
-
-BigInt floor_of(const Rational& value) {
-  BigInt result;
-  mpz_fdiv_q(result.get_mpz_t(), value.get_num_mpz_t(), value.get_den_mpz_t());
-  return result;
-}
 
 struct Line {
   std::vector<Rational> slopes;

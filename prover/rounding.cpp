@@ -15,12 +15,6 @@ constexpr int64_t kMostPoints = int64_t{1} << 19;
 constexpr size_t kSuspectsPerChannel = 4;
 constexpr size_t kMostSuspects = 256;
 
-BigInt floor_of(const Rational& value) {
-  BigInt result;
-  mpz_fdiv_q(result.get_mpz_t(), value.get_num_mpz_t(), value.get_den_mpz_t());
-  return result;
-}
-
 int64_t clamped(const BigInt& value, Range range) {
   return value <= range.low ? range.low : value >= range.high ? range.high : value.get_si();
 }
@@ -121,6 +115,12 @@ ChannelDistance compare_channel(const Channel& right, const Channel& planned, Da
 }
 
 }  // namespace
+
+BigInt floor_of(const Rational& value) {
+  BigInt result;
+  mpz_fdiv_q(result.get_mpz_t(), value.get_num_mpz_t(), value.get_den_mpz_t());
+  return result;
+}
 
 int64_t element_of_channel(int64_t channel, const Shape& channels, const Shape& shape) {
   const Shape coordinates = coordinates_of(channel, with_rank(channels, shape.size()));

@@ -7,6 +7,8 @@
 
 namespace exactq::prover {
 
+BigInt floor_of(const Rational& value);
+
 // The right code of a value v is clamp(round_ties_to_even(factor * v) + zero_point).
 struct GridPoint {
   Rational factor;

@@ -114,12 +114,6 @@ Exacts constant_along(const Exacts& values, const std::vector<int>& axes, size_t
   return result;
 }
 
-std::vector<int> axis_range(size_t first, size_t end) {
-  std::vector<int> axes(end - first);
-  std::iota(axes.begin(), axes.end(), static_cast<int>(first));
-  return axes;
-}
-
 Exacts chosen(const std::vector<Rational>& choices, const Shape& shape,
               const std::function<int64_t(int64_t)>& choose) {
   Array<int32_t> places(shape, std::vector<int32_t>(element_count(shape)));

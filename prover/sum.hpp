@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "graph/layouts.hpp"
 #include "graph/tensor.hpp"
 #include "rewriter/plan/plan.hpp"
 
@@ -34,6 +35,8 @@ struct Sum {
   void add(Slot slot, const Exacts& coefficient);
 };
 
+inline Sum number(Rational value) { return Sum::fixed(Exacts(std::move(value))); }
+
 Sum operator+(Sum a, const Sum& b);
 Sum operator*(Sum sum, const Exacts& factor);
 inline Sum operator-(Sum a, Sum b) { return std::move(a) + std::move(b) * Exacts(-1); }
@@ -51,7 +54,6 @@ Exacts compacted(Exacts values);
 
 // The same values with size 1 on each of `axes`. They must not vary along those.
 Exacts constant_along(const Exacts& values, const std::vector<int>& axes, size_t rank);
-std::vector<int> axis_range(size_t first, size_t end);
 
 // The array that has choices[choose(i)] at each element i of `shape`, without its idle axes.
 Exacts chosen(const std::vector<Rational>& choices, const Shape& shape,

@@ -24,7 +24,7 @@ std::string oracle_line(const OracleShare& work) {
   if (work.by_oracle == 0)
     return line("  The kernels computed all {} without the oracle.",
                 counted(work.elements, "element"));
-  return line("  The oracle computed {} of {} ({:.2g}%) for the kernels.", work.by_oracle,
+  return line("  The oracle computed {} of {} ({:.3g}%) for the kernels.", work.by_oracle,
               counted(work.elements, "element"), 100 * work.share());
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/layouts.hpp"
 #include "graph/packing.hpp"
 #include "oracle/ops/quantize.hpp"
 
@@ -95,11 +96,6 @@ void add_encodings(const Tensor& dumped, bool is_channels_last, const Graph& gra
 }
 
 }  // namespace
-
-Shape channels_last(Shape shape) {
-  if (shape.size() > 2) std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
-  return shape;
-}
 
 std::vector<Reading> readings_of(const Tensor& dumped, const Graph& graph, ValueId id,
                                  const Node* grid) {

@@ -23,7 +23,4 @@ struct Reading {
 std::vector<Reading> readings_of(const Tensor& dumped, const Graph& graph, ValueId value,
                                  const Node* grid);
 
-// The shape with its second axis last.
-Shape channels_last(Shape shape);
-
 }  // namespace exactq::dump

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "driver/describe.hpp"
 #include "driver/diagnosis.hpp"
 
 namespace exactq::judging {
@@ -15,11 +16,7 @@ CheckedRegion describe_piece(const Model& piece) {
     region.nodes.push_back(node.name.empty() ? node.outputs.front() : node.name);
     region.operators.push_back(node.op_type);
   }
-  const auto is_q_or_dq = [](const std::string& type) {
-    return type == "QuantizeLinear" || type == "DequantizeLinear";
-  };
-  if (!std::ranges::all_of(region.operators, is_q_or_dq))
-    std::erase_if(region.operators, is_q_or_dq);
+  drop_conversions(region.operators);
   return region;
 }
 

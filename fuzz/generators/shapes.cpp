@@ -77,14 +77,4 @@ int64_t choose_channels(Draft& draft, const Shape& one_channel, int64_t depth) {
   return choose_length(draft, std::min(room_for(draft, one_channel), most_weights / depth));
 }
 
-Shape channels_last(Shape shape) {
-  std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
-  return shape;
-}
-
-Shape channels_first(Shape shape) {
-  std::rotate(shape.begin() + 1, shape.end() - 1, shape.end());
-  return shape;
-}
-
 }  // namespace exactq::fuzz

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "fuzz/generators/draft.hpp"
+#include "graph/layouts.hpp"
 
 namespace exactq::fuzz {
 
@@ -23,10 +24,6 @@ int64_t room_for(const Draft& draft, const Shape& shape);
 
 // The output channels of a product, given the shape of one channel and the terms of one sum.
 int64_t choose_channels(Draft& draft, const Shape& one_channel, int64_t depth);
-
-// Between [batch, channels, spatial...] and [batch, spatial..., channels].
-Shape channels_last(Shape shape);
-Shape channels_first(Shape shape);
 
 inline Shape with_size(Shape shape, int64_t axis, int64_t size) {
   shape[axis] = size;

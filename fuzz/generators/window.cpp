@@ -1,19 +1,14 @@
 #include "fuzz/generators/window.hpp"
 
 #include "fuzz/generators/shapes.hpp"
+#include "graph/operators.hpp"
 
 namespace exactq::fuzz {
 namespace {
 
-struct Geometry {
-  int64_t size = 1;
-  int64_t stride = 1;
-  int64_t dilation = 1;
-  int64_t pad_begin = 0;
-  int64_t pad_end = 0;
+using Geometry = op::WindowAxis;
 
-  int64_t reach() const { return (size - 1) * dilation + 1; }
-};
+int64_t reach_of(const Geometry& axis) { return (axis.size - 1) * axis.dilation + 1; }
 
 Geometry choose_geometry(Choices& choose, bool dilations, bool pads) {
   Geometry axis{choose.weighted<int64_t>({{4, 1}, {4, 2}, {7, 3}, {1, 5}}),
@@ -69,12 +64,12 @@ Window choose_window(Choices& choose, const Shape& input, WindowOptions options)
       size = (size + axis.stride - 1) / axis.stride;
       continue;
     }
-    while (axis.reach() > size + axis.pad_begin + axis.pad_end) {
+    while (reach_of(axis) > size + axis.pad_begin + axis.pad_end) {
       --axis.size;
       axis.pad_begin = std::min(axis.pad_begin, axis.size - 1);
       axis.pad_end = std::min(axis.pad_end, axis.size - 1);
     }
-    const int64_t travel = size + axis.pad_begin + axis.pad_end - axis.reach();
+    const int64_t travel = size + axis.pad_begin + axis.pad_end - reach_of(axis);
     const int64_t last = (travel + (rounds_up ? axis.stride - 1 : 0)) / axis.stride;
     size = last * axis.stride >= size + axis.pad_begin ? last : last + 1;
   }
@@ -94,7 +89,7 @@ Window choose_transposed_window(Draft& draft, const Shape& input) {
     Geometry& axis = axes[i];
     if (room_for(draft, window.output) < 3) axis = {};
     extra.push_back(choose.below(axis.stride));
-    const int64_t whole = (input[2 + i] - 1) * axis.stride + axis.reach() + extra.back();
+    const int64_t whole = (input[2 + i] - 1) * axis.stride + reach_of(axis) + extra.back();
     if (axis.pad_begin + axis.pad_end >= whole) axis.pad_begin = axis.pad_end = 0;
     window.output[2 + i] = whole - axis.pad_begin - axis.pad_end;
     if (states_shape) axis.pad_begin = axis.pad_end = 0;

@@ -11,13 +11,8 @@ constexpr int kScale = 1;
 constexpr int kZeroPoint = 2;
 constexpr int kBias = 2;
 
-template <class Op>
-bool is(const Node& node) {
-  return std::holds_alternative<Op>(node.op);
-}
-
 bool is_unary(const Node& node, op::Unary::Kind kind) {
-  return is<op::Unary>(node) && std::get<op::Unary>(node.op).kind == kind;
+  return is_any_of<op::Unary>(node.op) && std::get<op::Unary>(node.op).kind == kind;
 }
 
 op::Granularity granularity(const Node& dequantize) {
@@ -30,7 +25,8 @@ std::optional<Node> per_tensor_source(const Misreading& copy, ValueId id) {
 }
 
 std::optional<Node> bias_of(const Misreading& copy, const Node& node) {
-  if ((!is<op::Conv>(node) && !is<op::Gemm>(node)) || node.inputs.size() <= kBias)
+  if ((!is_any_of<op::Conv>(node.op) && !is_any_of<op::Gemm>(node.op)) ||
+      node.inputs.size() <= kBias)
     return std::nullopt;
   return copy.producer<op::Dequantize>(node.inputs[kBias]);
 }
@@ -93,7 +89,9 @@ bool ignore_bias_zero_point(Misreading& copy, Node& node) {
 // Of a product's weights.
 template <int kParameter, bool kBlocked>
 bool use_first_parameter(Misreading& copy, Node& node) {
-  if (!is<op::Conv>(node) && !is<op::Gemm>(node) && !is<op::MatMul>(node)) return false;
+  if (!is_any_of<op::Conv>(node.op) && !is_any_of<op::Gemm>(node.op) &&
+      !is_any_of<op::MatMul>(node.op))
+    return false;
   std::optional<Node> weights = copy.producer<op::Dequantize>(node.inputs[1]);
   if (!weights || (granularity(*weights).block_size != 0) != kBlocked) return false;
   weights->inputs[kParameter] = mapped_constant(
@@ -104,7 +102,7 @@ bool use_first_parameter(Misreading& copy, Node& node) {
 
 bool rescale_leaky_relu_twice(Misreading& copy, Node& node) {
   const std::optional<Node> leaky =
-      is<op::Quantize>(node) ? copy.producer<op::Unary>(node.inputs[0]) : std::nullopt;
+      is_any_of<op::Quantize>(node.op) ? copy.producer<op::Unary>(node.inputs[0]) : std::nullopt;
   if (!leaky || !is_unary(*leaky, op::Unary::LeakyRelu)) return false;
   std::optional<Node> source = per_tensor_source(copy, leaky->inputs[0]);
   if (!source || copy.value(source->inputs[0]).type != copy.value(node.output).type) return false;
@@ -114,9 +112,10 @@ bool rescale_leaky_relu_twice(Misreading& copy, Node& node) {
 }
 
 bool leave_axis_behind(Misreading& copy, Node& node) {
-  const std::optional<Node> source = is<op::Move>(node) && node.label.ends_with("(Transpose)")
-                                         ? copy.producer<op::Dequantize>(node.inputs[0])
-                                         : std::nullopt;
+  const std::optional<Node> source =
+      is_any_of<op::Move>(node.op) && node.label.ends_with("(Transpose)")
+          ? copy.producer<op::Dequantize>(node.inputs[0])
+          : std::nullopt;
   if (!source || granularity(*source).axis < 0 || granularity(*source).block_size != 0)
     return false;
   // Where the sizes differ, a real compiler would stop with an error.
@@ -128,7 +127,7 @@ bool leave_axis_behind(Misreading& copy, Node& node) {
 
 bool keep_first_parameters(Misreading& copy, Node& node) {
   const std::optional<Node> first =
-      is<op::Concat>(node) ? per_tensor_source(copy, node.inputs[0]) : std::nullopt;
+      is_any_of<op::Concat>(node.op) ? per_tensor_source(copy, node.inputs[0]) : std::nullopt;
   if (!first) return false;
   for (ValueId& input : node.inputs) {
     std::optional<Node> part = per_tensor_source(copy, input);
@@ -164,14 +163,15 @@ bool pad_with_code_zero(Misreading& copy, Node& node) {
 
 bool drop_relu(Misreading& copy, Node& node) {
   const std::optional<Node> relu =
-      is<op::Quantize>(node) ? copy.producer<op::Unary>(node.inputs[0]) : std::nullopt;
+      is_any_of<op::Quantize>(node.op) ? copy.producer<op::Unary>(node.inputs[0]) : std::nullopt;
   if (!relu || !is_unary(*relu, op::Unary::Relu)) return false;
   node.inputs[0] = relu->inputs[0];
   return true;
 }
 
 bool pool_codes(Misreading& copy, Node& node) {
-  if (!is<op::Pool>(node) || std::get<op::Pool>(node.op).kind != op::Pool::Max) return false;
+  if (!is_any_of<op::Pool>(node.op) || std::get<op::Pool>(node.op).kind != op::Pool::Max)
+    return false;
   const std::optional<Node> source = per_tensor_source(copy, node.inputs[0]);
   if (!source || is_float(copy.value(source->inputs[0]).type)) return false;
   swap_with_dequantize(copy, node, *source);
@@ -179,7 +179,8 @@ bool pool_codes(Misreading& copy, Node& node) {
 }
 
 bool multiply_by_reciprocal(Misreading& copy, Node& node) {
-  if (!is<op::Quantize>(node) || std::get<op::Quantize>(node.op) != op::Quantize{}) return false;
+  if (!is_any_of<op::Quantize>(node.op) || std::get<op::Quantize>(node.op) != op::Quantize{})
+    return false;
   const Value x = copy.value(node.inputs[0]);
   if (x.real || x.type != DataType::Float32 || copy.value(node.inputs[kScale]).type != x.type)
     return false;
@@ -193,7 +194,7 @@ bool multiply_by_reciprocal(Misreading& copy, Node& node) {
 }
 
 bool ignore_pad_value(Misreading&, Node& node) {
-  if (!is<op::Move>(node) || node.inputs.size() == 1) return false;
+  if (!is_any_of<op::Move>(node.op) || node.inputs.size() == 1) return false;
   node.inputs.pop_back();
   return true;
 }

@@ -1,19 +1,13 @@
 #pragma once
 
 #include <algorithm>
-#include <numeric>
+
 #include <vector>
 
+#include "graph/layouts.hpp"
 #include "oracle/indexing/index_map.hpp"
 
 namespace exactq::oracle {
-
-// The axes from `first` up to, not including, `end`.
-inline std::vector<int> axis_range(int first, int end) {
-  std::vector<int> axes(end - first);
-  std::iota(axes.begin(), axes.end(), first);
-  return axes;
-}
 
 // A tensor's elements in groups that differ only along `axes`. Lanes, and the members of each, are
 // numbered in row-major order.

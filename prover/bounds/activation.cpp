@@ -6,8 +6,6 @@
 namespace exactq::prover {
 namespace {
 
-Sum number(const Rational& value) { return Sum::fixed(Exacts(value)); }
-
 Sum at_least(const Site& site, const Sum& x, const Sum& low) {
   return low + rectified(site, x - low);
 }

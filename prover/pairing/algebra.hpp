@@ -48,6 +48,7 @@ struct Opaque {
   Operator op;
   std::vector<Kind> operands;
   std::optional<DataType> stored_as;
+  Slot unlike_any = kNone;  // Set apart, if it depends on more than its operands' terms.
   bool operator==(const Opaque&) const = default;
 };
 
@@ -129,7 +130,6 @@ bool is_same(const Sum& a, const Sum& b);
 inline bool is_same(const Term& a, const Term& b) {
   return a.shape == b.shape && is_same(a.sum, b.sum);
 }
-inline Sum number(Rational value) { return Sum::fixed(Exacts(std::move(value))); }
 
 // Widens `channels` to the axes along which the coefficients, or the bounds, vary.
 void include_channels(const Sum& sum, Shape& channels);

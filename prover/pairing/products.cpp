@@ -128,24 +128,20 @@ MaybeSymbol as_known_matmul(Algebra& algebra, const op::Conv& conv, const std::v
   if (conv.groups != 1 || conv.window != op::Window(conv.window.size()) ||
       meets_padding(conv, in[0].shape, shape))
     return std::nullopt;
-  std::vector<int> to_last = axis_range(0, shape.size());
-  std::vector<int> to_first = to_last;
-  std::rotate(to_last.begin() + 1, to_last.begin() + 2, to_last.end());
-  std::rotate(to_first.begin() + 1, to_first.end() - 1, to_first.end());
-  Shape channels_last = shape;
-  std::rotate(channels_last.begin() + 1, channels_last.begin() + 2, channels_last.end());
+  const std::vector<int> axes = axis_range(0, shape.size());
 
   const Shape matrix{in[1].shape[1], in[1].shape[0]};
   for (const Shape& result : algebra.matmul_shapes(matrix)) {
     if (element_count(result) != element_count(shape)) continue;
     Shape left = result;
     left.back() = matrix[0];
-    const Symbol rows = moved(algebra, transposed(algebra, in[0], to_last), {}, left);
+    const Symbol rows = moved(algebra, transposed(algebra, in[0], channels_last(axes)), {}, left);
     const Symbol columns =
         transposed(algebra, moved(algebra, in[1], {}, {matrix[1], matrix[0]}), {1, 0});
     const std::optional<Sum> sum =
         algebra.if_known([&] { return product(algebra, op::MatMul{}, rows, columns, result); });
-    if (sum) return transposed(algebra, {{*sum, result}, channels_last}, to_first);
+    if (sum)
+      return transposed(algebra, {{*sum, result}, channels_last(shape)}, channels_first(axes));
   }
   return std::nullopt;
 }

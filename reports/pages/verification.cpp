@@ -9,7 +9,7 @@ Page page_of(const Verification& verification) {
                    "regions proved at 0 ULP"},
                   {list_cell(verification.isas).text, "tested against the oracle"},
                   {std::to_string(verification.ties_solved), "near ties solved"},
-                  {fmt::format("{:.2g}%", 100 * verification.work.share()),
+                  {fmt::format("{:.3g}%", 100 * verification.work.share()),
                    "of elements computed by the oracle"}};
   for (const Mismatch& mismatch : verification.mismatches) {
     page.findings.push_back(

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <numeric>
 
+#include "rewriter/plan/ranges.hpp"
+
 namespace exactq::exporter {
 namespace {
 
 using enum DataType;
+using plan::hull;
 using Wide = __int128;
 
 // Half of int64's range, which leaves room for a shift.
@@ -16,7 +19,6 @@ Range checked(Wide low, Wide high) {
   return {static_cast<int64_t>(low), static_cast<int64_t>(high)};
 }
 
-Range hull(Range a, Range b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
 Range elements_of(Range range, int64_t shift) {
   return checked(Wide{range.low} - shift, Wide{range.high} - shift);
 }
@@ -36,13 +38,6 @@ Integers binary(FragmentWriter& writer, const std::string& op_type, const Intege
   const Holding holding{working_type(hull(range, hull(a.range, b.range)), a, b)};
   return {writer.node(op_type, {held(writer, a, holding), held(writer, b, holding)}), holding,
           range, broadcast(a.shape, b.shape).value()};
-}
-
-Holding narrowest_holding(Range range) {
-  for (const DataType type : {UInt8, Int8, UInt16, Int16}) {
-    if (range_of(type).contains(range)) return {type};
-  }
-  return plain_holding(range);
 }
 
 }  // namespace
@@ -194,7 +189,7 @@ Integers choose(FragmentWriter& writer, const Integers& condition, const Integer
 
 Integers as_table(FragmentWriter& writer, const std::vector<int64_t>& entries) {
   const Integers table = known({{std::ssize(entries)}, entries});
-  return converted(writer, table, narrowest_holding(table.range));
+  return converted(writer, table, {plan::narrowest_type(table.range)});
 }
 
 Integers look_up(FragmentWriter& writer, const Integers& table, const Integers& index) {

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "graph/layouts.hpp"
 #include "rewriter/export/steps.hpp"
 
 // QLinearConv and QLinearMatMul, always on uint8: uint8 by int8 saturates on AVX2.
@@ -192,16 +193,13 @@ std::string matmul_as_convolution(FragmentWriter& writer, Product product) {
   }
   product.weights.integers = known(std::move(filters));
 
-  std::vector<int64_t> to_channels(rank);
-  std::iota(to_channels.begin(), to_channels.end(), 0);
-  std::vector<int64_t> back = to_channels;
-  std::rotate(to_channels.begin() + 1, to_channels.end() - 1, to_channels.end());
-  std::rotate(back.begin() + 1, back.begin() + 2, back.end());
+  std::vector<int64_t> axes(rank);
+  std::iota(axes.begin(), axes.end(), 0);
   const std::vector<int64_t> added = rank == 2 ? std::vector<int64_t>{2} : std::vector<int64_t>{};
   std::string data = writer.on_axes(
-      "Unsqueeze", writer.transpose(product.codes(writer, product.x), to_channels), added);
+      "Unsqueeze", writer.transpose(product.codes(writer, product.x), channels_first(axes)), added);
   data = product.convolution(writer, data, product.codes(writer, product.weights), {});
-  return writer.transpose(writer.on_axes("Squeeze", data, added), back);
+  return writer.transpose(writer.on_axes("Squeeze", data, added), channels_last(axes));
 }
 
 }  // namespace

@@ -55,8 +55,6 @@ Range operator*(Range a, Range b) {
   return checked(low, high);
 }
 
-Range hull(Range a, Range b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
-
 Slot PlanBuilder::add(plan::Step step) {
   const Slot first = step.operands.empty() ? 0 : std::ranges::max(step.operands) + 1;
   for (Slot slot = first; slot < std::ssize(steps_); ++slot) {

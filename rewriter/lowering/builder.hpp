@@ -4,13 +4,16 @@
 #include <vector>
 
 #include "rewriter/lowering/form.hpp"
+#include "rewriter/plan/ranges.hpp"
 
 namespace exactq::rewriter {
+
+using plan::hull;
 
 // Bounds on integers. Each throws Outgrown past plan::kIntegerLimit.
 Range operator+(Range a, Range b);
 Range operator*(Range a, Range b);
-Range hull(Range a, Range b);
+
 inline Range exactly(int64_t value) { return {value, value}; }
 
 // Collects the steps of a plan. Asking twice for the same step gives the same slot.

@@ -12,6 +12,26 @@ void include_in_divisor(Rational& divisor, const Rational& value) {
   divisor.get_den() = lcm(divisor.get_den(), value.get_den());
 }
 
+// The largest positive unit that is the same along `axes`, and of which every coefficient of the
+// form is a whole multiple.
+Field common_unit(const Form& form, const std::vector<int>& axes, size_t rank) {
+  std::vector<const Field*> fields{&form.offset};
+  for (const Term& term : form.terms) fields.push_back(&term.scale);
+  Shape all(rank, 1);
+  for (const Field* field : fields) all = broadcast(all, field->shape).value();
+  check_field_size(all);
+
+  Shape kept = all;
+  for (const int axis : axes) kept[axis] = 1;
+  Field unit(kept, std::vector<Rational>(element_count(kept)));
+  for (int64_t i = 0; i < element_count(all); ++i) {
+    Rational& divisor = unit.values[broadcast_index(i, kept, all)];
+    for (const Field* field : fields) include_in_divisor(divisor, field->at(i, all));
+  }
+  std::ranges::replace(unit.values, Rational(0), Rational(1));
+  return compacted(std::move(unit));
+}
+
 size_t most_bits(const Field& whole) {
   size_t bits = 0;
   for (const Rational& x : whole.values)
@@ -56,30 +76,6 @@ Field take_uniform_offset(Form& form, const std::vector<int>& axes, size_t rank)
 }
 
 }  // namespace
-
-std::vector<int> axes_from(int first, size_t rank) {
-  std::vector<int> axes(rank - first);
-  std::iota(axes.begin(), axes.end(), first);
-  return axes;
-}
-
-Field common_unit(const Form& form, const std::vector<int>& axes, size_t rank) {
-  std::vector<const Field*> fields{&form.offset};
-  for (const Term& term : form.terms) fields.push_back(&term.scale);
-  Shape all(rank, 1);
-  for (const Field* field : fields) all = broadcast(all, field->shape).value();
-  check_field_size(all);
-
-  Shape kept = all;
-  for (const int axis : axes) kept[axis] = 1;
-  Field unit(kept, std::vector<Rational>(element_count(kept)));
-  for (int64_t i = 0; i < element_count(all); ++i) {
-    Rational& divisor = unit.values[broadcast_index(i, kept, all)];
-    for (const Field* field : fields) include_in_divisor(divisor, field->at(i, all));
-  }
-  std::ranges::replace(unit.values, Rational(0), Rational(1));
-  return compacted(std::move(unit));
-}
 
 Field reciprocal(const Field& nonzero) {
   return map_arrays<Rational>([](const Rational& x) { return Rational(1 / x); }, nonzero);

@@ -2,18 +2,12 @@
 
 #include <vector>
 
+#include "graph/layouts.hpp"
 #include "rewriter/lowering/builder.hpp"
 
 // Other ways to write a form, so that an operator can work on its integers alone. Scales that vary
 // along the operator's `axes` are moved into the integers, and only a common unit stays outside.
 namespace exactq::rewriter {
-
-// The axes from `first` up to `rank`.
-std::vector<int> axes_from(int first, size_t rank);
-
-// The largest positive unit that is the same along `axes`, and of which every coefficient of the
-// form is a whole multiple.
-Field common_unit(const Form& form, const std::vector<int>& axes, size_t rank);
 
 Field reciprocal(const Field& nonzero);
 

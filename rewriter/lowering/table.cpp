@@ -60,14 +60,6 @@ bool is_worth_filling(const Lowering& lowering, const plan::Tabulation& tabulati
   return entries <= static_cast<double>(budget);
 }
 
-DataType narrowest_type(Range range) {
-  using enum DataType;
-  for (const DataType type : {UInt8, Int8, UInt16, Int16}) {
-    if (range_of(type).contains(range)) return type;
-  }
-  return Int32;
-}
-
 }  // namespace
 
 std::optional<Slot> tabulate(Lowering& lowering, ValueId value, const Grid& grid) {
@@ -91,7 +83,7 @@ std::optional<Slot> tabulate(Lowering& lowering, ValueId value, const Grid& grid
   if (element_count(std::span(shape).subspan(operands->size())) == 1)
     shape.resize(operands->size());
   const Range range = range_of_codes(grid);
-  plan::Table table{Tensor::of_integers(narrowest_type(range), shape, codes)};
+  plan::Table table{Tensor::of_integers(plan::narrowest_type(range), shape, codes)};
   if (!rounded.meaningless.empty()) table.meaningless = Tensor::zeros(DataType::Bool, shape);
   for (const int64_t entry : rounded.meaningless) table.meaningless.set_integer(entry, 1);
   return lowering.steps.add({.action = std::move(table),

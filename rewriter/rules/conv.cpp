@@ -28,7 +28,7 @@ Factor activations(const op::Conv& conv, const Site& site) {
   // A depthwise convolution sums over no channels, so each may keep its own scale.
   const bool is_depthwise = conv.groups == shape[1];
   const int64_t outputs_per_group = site.shape()[1] / conv.groups;
-  return {*site.form(0), shape, axes_from(is_depthwise ? 2 : 1, shape.size()),
+  return {*site.form(0), shape, axis_range(is_depthwise ? 2 : 1, shape.size()),
           [&site, outputs_per_group](const Field& scale) {
             return by_output_channel(scale, site, 1,
                                      [&](int64_t c) { return c / outputs_per_group; });
@@ -38,7 +38,7 @@ Factor activations(const op::Conv& conv, const Site& site) {
 Factor weights(const op::Conv& conv, const Site& site) {
   const Shape& shape = site.input_shape(1);
   const int output_axis = conv.transposed ? 1 : 0;
-  std::vector<int> summed = axes_from(0, shape.size());
+  std::vector<int> summed = axis_range(0, shape.size());
   summed.erase(summed.begin() + output_axis);
   return {*site.form(1), shape, summed,
           [&site, output_axis, count = shape[output_axis]](const Field& scale) {

@@ -58,7 +58,7 @@ bool has_full_windows(const op::Pool& pool, const Shape& input, const Shape& out
 MaybeForm rule(const op::Pool& pool, const Site& site) {
   if (!site.form(0)) return std::nullopt;
   const Shape& input = site.input_shape(0);
-  const std::vector<int> axes = axes_from(2, input.size());
+  const std::vector<int> axes = axis_range(2, input.size());
   if (pool.kind != op::Pool::Max && pool.kind < op::Pool::MaxIndex)
     return average(pool, site, axes);
   if (!has_full_windows(pool, input, site.shape())) return std::nullopt;

@@ -1,4 +1,4 @@
-#include "driver/region_export.hpp"
+#include "driver/exporting/region.hpp"
 
 #include <fmt/core.h>
 

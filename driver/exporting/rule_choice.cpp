@@ -1,4 +1,4 @@
-#include "driver/rule_choice.hpp"
+#include "driver/exporting/rule_choice.hpp"
 
 #include <fmt/format.h>
 

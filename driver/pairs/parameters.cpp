@@ -1,4 +1,4 @@
-#include "driver/check_pair_parameters.hpp"
+#include "driver/pairs/parameters.hpp"
 
 #include <fmt/format.h>
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "driver/size_probes.hpp"
+#include "driver/exporting/size_probes.hpp"
 #include "rewriter/export/emit.hpp"
 
 namespace exactq {

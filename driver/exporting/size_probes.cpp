@@ -1,4 +1,4 @@
-#include "driver/size_probes.hpp"
+#include "driver/exporting/size_probes.hpp"
 
 #include <algorithm>
 #include <map>

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "driver/audit_region.hpp"
+#include "driver/auditing/region.hpp"
 
 namespace exactq {
 namespace {
@@ -11,6 +11,13 @@ constexpr std::string_view kRunFix = "`exactq audit --fix` does that.";
 
 std::string cost_of(const AuditFinding& finding, const LayerAudit& layer) {
   const AuditWitness& witness = finding.witness;
+  // As in ConvInteger, whose own result wraps, or where the output saturates either way.
+  if (finding.kind == AuditFinding::Overflow && finding.cost_ulp == 0) {
+    return fmt::format(
+        "On one input the products for {}{} add up to {}, though the model's own result there is "
+        "the same.",
+        layer.region.output, witness.element, witness.accumulator.value());
+  }
   const bool counts_steps = layer.product && layer.product->ulp_is_accumulator_step &&
                             finding.kind != AuditFinding::Overflow;
   const std::string error =

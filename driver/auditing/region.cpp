@@ -1,4 +1,4 @@
-#include "driver/audit_region.hpp"
+#include "driver/auditing/region.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "driver/check_pair_witness.hpp"
+#include "driver/pairs/witness.hpp"
 
 #include "driver/cutter.hpp"
 #include "driver/samples.hpp"
