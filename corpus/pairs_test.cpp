@@ -27,6 +27,11 @@ TEST(Pairs, EveryRightOneIsProved) {
     EXPECT_EQ(checked(entry.path()).verdict, Verdict::Proved) << entry.path();
 }
 
+TEST(Pairs, NoRightOneIsRefutedForLackOfAProof) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(kRoot / "corpus/pairs/undecided"))
+    EXPECT_NE(checked(entry.path()).verdict, Verdict::Refuted) << entry.path();
+}
+
 TEST(Pairs, EveryWrongOneIsRefuted) {
   for (const fs::directory_entry& entry : fs::directory_iterator(kRoot / "corpus/pairs/wrong")) {
     const Check check = checked(entry.path());

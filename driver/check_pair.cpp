@@ -112,7 +112,27 @@ class PairChecker {
     first.plans = proved_plans(original_.program, options_.progress);
     second.plans = proved_plans(lowered_.program, options_.progress);
     options_.progress("pairing and proving", 0, 1);
-    return pairing::pair_up(first, second, options_.max_ulp);
+    std::optional<pairing::Trials> trials;  // Most models need none.
+    const auto agrees = [&](const pairing::Pairing& so_far, const Pair& pair) {
+      if (!trials)
+        trials.emplace(so_far, pairing::Run{own, sample_of_original()}, pairing::Run{other});
+      try {
+        const pairing::Trial trial = trials->on_sample(pair);
+        return observed_error(trial.exact, trial.actual).max_ulp <= pair.allowed;
+      } catch (const NoMeaning&) {
+        return false;
+      }
+    };
+    return pairing::pair_up(first, second, options_.max_ulp, agrees);
+  }
+
+  Tensors sample_of_original() const {
+    Tensors sample;
+    with_valid_inputs(original_.graph(), given_, options_.inputs.seed,
+                      [&](const std::vector<Tensor>& inputs) {
+                        sample = original_.program.run_oracle_keeping_all(inputs);
+                      });
+    return sample;
   }
 
   void run_sample(const pairing::Pairing& pairs) {

@@ -22,12 +22,14 @@ void add_atoms_below(const Algebra& algebra, const Sum& sum, std::set<Slot>& see
 
 class Matcher {
  public:
-  Matcher(Pairing& result, const Subject& original, const Subject& foreign, int64_t max_ulp)
+  Matcher(Pairing& result, const Subject& original, const Subject& foreign, int64_t max_ulp,
+          const AgreementTest& agrees)
       : result_(result),
         algebra_(result.algebra),
         original_(algebra_, original.graph, original.plans),
         foreign_(algebra_, foreign.graph, foreign.plans),
-        max_ulp_(max_ulp) {
+        max_ulp_(max_ulp),
+        agrees_(agrees) {
     for (size_t i = 0; i < original.inputs.size(); ++i) {
       const Value& input = original.graph.values[original.inputs[i]];
       const bool has_range = is_integer(input.type) && input.type != DataType::UInt64;
@@ -169,7 +171,7 @@ class Matcher {
             original_value(tensor).name == foreign_value(candidate).name};
   }
 
-  // A pair that is proved; or else the only one that the structure allows, to be refuted.
+  // A pair that is proved; or else the likeliest, to be refuted.
   std::optional<Pair> find_pair(ValueId tensor) {
     std::vector<Pair> unproved;
     std::optional<Pair> proved;
@@ -185,7 +187,12 @@ class Matcher {
       }
     }
     if (proved || !is_code(original_value(tensor).type)) return proved;
+    return likeliest(tensor, unproved);
+  }
 
+  // The only one that the structure allows, unless a sample speaks for another.
+  std::optional<Pair> likeliest(ValueId tensor, const std::vector<Pair>& all) {
+    std::vector<Pair> unproved = all;
     std::erase_if(unproved, [&](const Pair& pair) {
       const ValueId candidate = pair.foreign.output;
       return foreign_.place(candidate) != original_.place(tensor) ||
@@ -200,7 +207,9 @@ class Matcher {
       return rank(pair) == rank(best) &&
              foreign_.core(pair.foreign.output) != foreign_.core(best.foreign.output);
     });
-    if (has_rival) return std::nullopt;
+    const auto agrees = [&](const Pair& pair) { return agrees_(result_, pair); };
+    if (has_rival || (all.size() > 1 && !agrees(best) && std::ranges::any_of(all, agrees)))
+      return std::nullopt;
     allow_for_fusion(best, true);
     return std::move(best);
   }
@@ -297,14 +306,16 @@ class Matcher {
   Side original_;
   Side foreign_;
   const int64_t max_ulp_;
+  const AgreementTest& agrees_;
   std::multimap<ValueId, ValueId> outputs_;  // Those not yet paired.
 };
 
 }  // namespace
 
-Pairing pair_up(const Subject& original, const Subject& foreign, int64_t max_ulp) {
+Pairing pair_up(const Subject& original, const Subject& foreign, int64_t max_ulp,
+                const AgreementTest& agrees) {
   Pairing result;
-  Matcher(result, original, foreign, max_ulp).run();
+  Matcher(result, original, foreign, max_ulp, agrees).run();
   return result;
 }
 

@@ -39,6 +39,10 @@ struct Pairing {
   std::vector<Pair> pairs;
 };
 
-Pairing pair_up(const Subject& original, const Subject& foreign, int64_t max_ulp);
+// Whether a pair's two tensors are near each other on some sample, given the pairs so far.
+using AgreementTest = std::function<bool(const Pairing&, const Pair&)>;
+
+Pairing pair_up(const Subject& original, const Subject& foreign, int64_t max_ulp,
+                const AgreementTest& agrees);
 
 }  // namespace exactq::prover::pairing

@@ -66,6 +66,7 @@ class LinearPlan {
 }  // namespace
 
 std::optional<Range> range_of_codes(const Algebra& algebra, Slot leaf, const LeafValues& leaves) {
+  if (!leaves.contains(leaf)) return std::nullopt;
   const DataType type = leaves.at(leaf).type();
   const std::optional<Bounds>& bounds = algebra[leaf].bounds;
   if (!bounds || is_float(type) || bit_width(type) > 32) return std::nullopt;

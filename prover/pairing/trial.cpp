@@ -92,10 +92,19 @@ Trials::Trials(const Pairing& pairing, Run original, Run foreign)
     : pairing_(pairing),
       original_(std::move(original)),
       foreign_(std::move(foreign)),
-      scratch_(std::max(original_.graph.values.size(), foreign_.graph.values.size())) {
-  for (const auto& [leaf, link] : pairing.leaves)
-    sample_[leaf] =
-        gathered(original_.tensors[link.value], inverted(link.order), pairing.algebra[leaf].shape);
+      scratch_(std::max(original_.graph.values.size(), foreign_.graph.values.size())) {}
+
+LeafValues Trials::sample_for(const Pair& pair) const {
+  LeafValues sample;
+  for (const Part* part : {&pair.original, &pair.foreign}) {
+    for (const Slot leaf : leaves_of(*part)) {
+      if (sample.contains(leaf)) continue;
+      const Link& source = pairing_.leaves.at(leaf);
+      sample[leaf] = gathered(original_.tensors[source.value], inverted(source.order),
+                              pairing_.algebra[leaf].shape);
+    }
+  }
+  return sample;
 }
 
 Tensor Trials::as_original(const Pair& pair, const Tensor& foreign) const {
@@ -106,7 +115,7 @@ Tensor Trials::as_original(const Pair& pair, const Tensor& foreign) const {
 PartValues Trials::run_part(const Run& run, const Part& part, const LeafValues& leaves,
                             const std::map<ValueId, int64_t>& nudges) const {
   PartValues values{{part.output, run.graph.values[part.output].constant}};
-  bool is_known = nudges.empty();
+  bool is_known = nudges.empty() && !run.tensors.empty();
   for (const Link& link : part.inputs) {
     const Value& value = run.graph.values[link.value];
     values[link.value] =
@@ -161,9 +170,10 @@ std::optional<Trial> Trials::find_witness(const Pair& pair) const {
   };
   const bool are_free = std::ranges::includes(own, other) &&
                         (own == other || std::ranges::all_of(own, is_model_input));
-  if (is_clear_on(sample_) || !are_free) return worst;
+  const LeafValues sample = sample_for(pair);
+  if (is_clear_on(sample) || !are_free) return worst;
   for (const Suspect& suspect : pair.distance.suspects) {
-    if (is_clear_on(steered(pairing_.algebra, suspect, sample_))) return worst;
+    if (is_clear_on(steered(pairing_.algebra, suspect, sample))) return worst;
   }
 
   std::mt19937_64 random;
@@ -171,10 +181,10 @@ std::optional<Trial> Trials::find_witness(const Pair& pair) const {
   const int64_t tries =
       std::clamp(kRandomElements / (elements + 1), kRandomTries.low, kRandomTries.high);
   for (int attempt = 0; attempt < tries; ++attempt) {
-    LeafValues leaves = sample_;
+    LeafValues leaves = sample;
     for (const Link& link : pair.original.inputs) {
-      if (const std::optional<Range> range = range_of_codes(pairing_.algebra, link.leaf, sample_))
-        leaves[link.leaf] = random_codes(sample_.at(link.leaf), *range, attempt, random);
+      if (const std::optional<Range> range = range_of_codes(pairing_.algebra, link.leaf, sample))
+        leaves[link.leaf] = random_codes(sample.at(link.leaf), *range, attempt, random);
     }
     if (is_clear_on(leaves)) break;
   }

@@ -31,11 +31,11 @@ struct Trial {
 
 class Trials {
  public:
-  // The runs are of the same input.
+  // The runs are of the same input. Only drifted() needs the foreign one to have tensors.
   Trials(const Pairing& pairing, Run original, Run foreign);
 
   // With the values that the original's run had at the pair's inputs.
-  Trial on_sample(const Pair& pair) const { return run(pair, sample_); }
+  Trial on_sample(const Pair& pair) const { return run(pair, sample_for(pair)); }
 
   // The foreign run's own result, in the layout and type of the original's.
   Tensor drifted(const Pair& pair) const {
@@ -47,6 +47,7 @@ class Trials {
   std::optional<Trial> find_witness(const Pair& pair) const;
 
  private:
+  LeafValues sample_for(const Pair& pair) const;
   Trial run(const Pair& pair, const LeafValues& leaves) const;
   Tensor as_original(const Pair& pair, const Tensor& foreign) const;
 
@@ -57,7 +58,6 @@ class Trials {
   Run original_;
   Run foreign_;
   mutable Tensors scratch_;  // Holds a part's values while the oracle runs it.
-  LeafValues sample_;
 };
 
 }  // namespace exactq::prover::pairing
