@@ -3,13 +3,15 @@
     python bench/scaling.py [--commands bench,run,verify,audit] [--layers 1000] [--batch 4]
 
 The model is a chain of residual blocks, with two convolutions and an Add in each. Time is CPU time
-on one thread, the least of a few runs; for `bench` it is the median that it reports.
+on one thread, the least of a few runs; for `bench` it is the median that it reports. GNU time
+measures the memory.
 """
 
 from __future__ import annotations
 
 import argparse
 import json
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -78,13 +80,18 @@ class Cost:
     megabytes: float
 
 
+def children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def run_once(*arguments: str | Path) -> tuple[Cost, bytes]:
     # A child of this process would start with this one's peak memory as its own.
-    with tempfile.NamedTemporaryFile("r") as usage:
-        timer = ["time", "--format", "%U %S %M", "--output", usage.name]
+    with tempfile.NamedTemporaryFile("r") as peak:
+        timer = ["time", "--format", "%M", "--output", peak.name]
+        start = children_seconds()
         output = subprocess.check_output([*timer, EXACTQ, *arguments, "--threads", "1"])
-        user, system, kilobytes = map(float, usage.read().split())
-    return Cost(user + system, kilobytes / 1024), output
+        return Cost(children_seconds() - start, int(peak.read()) / 1024), output
 
 
 def measure(command: str, model: Path, repeats: int) -> Cost:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 
 #include "driver/random.hpp"
@@ -17,6 +18,12 @@ bool passes_values_on(const Operator& op) {
 }  // namespace
 
 double representable(double value, DataType type) {
+  // Whole input images come this way.
+  if (type == DataType::Float32 && std::isnormal(static_cast<float>(value)) &&
+      std::fabs(value) > 0x1p-126) {
+    constexpr int kSpareBits = 53 - 24;
+    return std::bit_cast<double>(std::bit_cast<uint64_t>(value) >> kSpareBits << kSpareBits);
+  }
   const FloatFormat format = format_of(type);
   if (!is_signed(type)) value = std::max(std::fabs(value), std::ldexp(1, format.min_exponent));
   if (value == 0) return 0;
@@ -95,7 +102,7 @@ void Sampler::fill_with_integers(Tensor& tensor, Range range, bool favours_ends)
 }
 
 double Sampler::real_for(const Use& use, Spread spread) {
-  const double unit = std::ldexp(static_cast<double>(random_() >> 11), -53);
+  const double unit = static_cast<double>(random_() >> 11) * 0x1p-53;
   if (use.role == Use::Scale) return std::exp2(-6 + 3 * unit);
   if (use.scale == 0) return spread == Spread::Positive ? 0.25 + unit : 4 * unit - 2;
   const auto steps =
