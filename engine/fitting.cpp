@@ -2,9 +2,10 @@
 
 #include <bit>
 #include <cmath>
-#include <span>
+#include <numeric>
 
 #include "engine/dims.hpp"
+#include "engine/parallel.hpp"
 
 // A channel's code is a rising step function of its sum, and so is the kernel's. They are equal for
 // all sums if they step at the same ones, and there are at most 255 of those.
@@ -51,13 +52,16 @@ class ChannelFitter {
       : range_(range), magnitude_(magnitude), steps_(range.high - range.low) {}
 
   std::optional<Line> fit(const plan::Requantize::Channel& channel) {
-    const Rational& exact_scale = channel.scales.front();
-    if (steps_.empty() || magnitude_ > kLargestSum || exact_scale < kSmallestScale ||
-        exact_scale > kLargestScale || abs(channel.offset) > kLargestOffset) {
+    const double scale = channel.scales.front().get_d();
+    const double offset = channel.offset.get_d();
+    if (magnitude_ > kLargestSum) return std::nullopt;
+    if (const std::optional<double> code = only_code(scale, offset + range_.zero_point)) {
+      return Line{kFirstAnchorBits, 0, static_cast<float>(kRounder + *code)};
+    }
+    if (scale < kSmallestScale || scale > kLargestScale || std::abs(offset) > kLargestOffset ||
+        !find_steps(scale, offset + range_.zero_point)) {
       return std::nullopt;
     }
-    const double scale = exact_scale.get_d();
-    if (!find_steps(scale, channel.offset.get_d() + range_.zero_point)) return std::nullopt;
     const auto nearest = std::bit_cast<int32_t>(static_cast<float>(scale));
     const int32_t toward = static_cast<float>(scale) < scale ? 1 : -1;
     for (const int32_t distance : {0, 1, -1, 2}) {
@@ -69,6 +73,17 @@ class ChannelFitter {
 
  private:
   double first_tie() const { return range_.low + 0.5; }
+
+  // Trained networks have channels whose weights have died away.
+  std::optional<double> only_code(double scale, double offset) const {
+    const double reach = std::abs(scale) * static_cast<double>(magnitude_);
+    const double doubt = (reach + std::abs(offset) + 2 * range_.zero_point + 1) * 0x1p-48;
+    const auto code = [&](double value) {
+      return std::clamp<double>(std::floor(value + 0.5), range_.low, range_.high);
+    };
+    const double lowest = code(offset - reach - doubt);
+    return lowest == code(offset + reach + doubt) ? std::optional(lowest) : std::nullopt;
+  }
 
   // The least sum beyond each tie. False if one may lie on its tie.
   bool find_steps(double scale, double offset) {
@@ -144,20 +159,26 @@ FitTable::FitTable(const plan::Requantize& requantize, const kernels::ByteRoundi
     : addends_(requantize.channels.values.size() + kernels::kSlack),
       scales_(addends_.size()),
       offsets_(addends_.size()),
-      misfits_before_{0} {
+      misfits_before_(requantize.channels.values.size() + 1) {
   const auto& channels = requantize.channels.values;
-  ChannelFitter fitter(rounding.range, magnitude);
-  for (size_t i = 0; i < channels.size(); ++i) {
-    // With no estimate at all, the rounding's range may not be this channel's.
-    const bool has_estimate = rounding.windows[i] < kernels::kFixedOne - 1;
-    const std::optional<Line> line = has_estimate ? fitter.fit(channels[i]) : std::nullopt;
-    misfits_before_.push_back(misfits_before_.back() + (line ? 0 : 1));
-    if (!line) continue;
-    const size_t count = channels.size() == 1 ? addends_.size() : 1;
-    std::fill_n(&addends_[i], count, line->addend);
-    std::fill_n(&scales_[i], count, line->scale);
-    std::fill_n(&offsets_[i], count, line->offset);
-  }
+  constexpr double kNanosecondsPerChannel = 400;
+  const int64_t count = std::ssize(channels);
+  parallel_for(count, threads_for(kNanosecondsPerChannel * static_cast<double>(count)),
+               [&](int64_t begin, int64_t end) {
+                 ChannelFitter fitter(rounding.range, magnitude);
+                 for (int64_t i = begin; i < end; ++i) {
+                   // With no estimate at all, the rounding's range may not be this channel's.
+                   const bool has_estimate = rounding.windows[i] < kernels::kFixedOne - 1;
+                   const auto line = has_estimate ? fitter.fit(channels[i]) : std::nullopt;
+                   misfits_before_[i + 1] = line ? 0 : 1;
+                   if (!line) continue;
+                   const size_t copies = count == 1 ? addends_.size() : 1;
+                   std::fill_n(&addends_[i], copies, line->addend);
+                   std::fill_n(&scales_[i], copies, line->scale);
+                   std::fill_n(&offsets_[i], copies, line->offset);
+                 }
+               });
+  std::partial_sum(misfits_before_.begin(), misfits_before_.end(), misfits_before_.begin());
 }
 
 }  // namespace exactq::engine

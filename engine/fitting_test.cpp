@@ -54,10 +54,22 @@ TEST(Fitting, AFitStepsWhereTheRationalsDo) {
   EXPECT_LT(fitted, 300);
 }
 
+TEST(Fitting, AChannelWithOneCodeHasAFit) {
+  for (const Rational& offset : {fraction(-900, 1), fraction(52, 7), fraction(1 << 20, 3)}) {
+    const plan::Requantize::Channel channel{{fraction(-1, 1000000007)}, offset, 3, {0, 255}};
+    const FitTable table = fit_of(channel);
+    ASSERT_EQ(table.fit().misfits_before[1], 0);
+    for (const int64_t sum : {-kMagnitude, kMagnitude}) {
+      EXPECT_EQ(fitted_code(table.fit(), sum, channel.clamp), requantized(channel, {sum}));
+    }
+  }
+}
+
 TEST(Fitting, TiesFallingLinesAndLongLinesHaveNone) {
   const Rational offset = fraction(1, 7);
   for (const auto& [scale, shift] : {std::pair<Rational, Rational>{fraction(1, 256), 0},
                                      {fraction(-1, 301), offset},
+                                     {fraction(1, 1000000007), fraction(499, 1000)},
                                      {fraction(1, 11), offset}}) {
     EXPECT_EQ(fit_of({{scale}, shift, 3, {0, 255}}).fit().misfits_before[1], 1) << scale;
   }

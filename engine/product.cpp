@@ -113,10 +113,9 @@ View Product::run(Workspace& workspace, const View& input, const Requantizer* re
       rounding != nullptr
           ? multiply(workspace, contraction_->source(workspace, inputs.front()), planes_.front(),
                      requantizer->encoding(), {.rounding = rounding, .fit = fit_ ? &fit : nullptr})
-          : sum_planes(workspace, inputs);
+          : sum_planes(workspace, inputs, requantizer);
   if (!weights_are_constant_) planes_.clear();
-  if (requantizer == nullptr || rounding != nullptr) return result;
-  return requantizer->run(workspace, {&result, 1});
+  return result;
 }
 
 // A fit takes some hundred nanoseconds a channel to find, and saves a little on each sum. Long sums
@@ -130,24 +129,33 @@ bool Product::is_worth_fitting(const Requantizer& requantizer) const {
          (channels <= kFewChannels || shape_.product() >= kManySums * channels);
 }
 
-View Product::sum_planes(Workspace& workspace, const std::vector<View>& inputs) {
+View Product::sum_planes(Workspace& workspace, const std::vector<View>& inputs,
+                         const Requantizer* requantizer) {
+  const auto requantized = [&](const View& sums) {
+    return requantizer == nullptr ? sums : requantizer->run(workspace, {&sums, 1});
+  };
   std::vector<View> parts;
-  for (const View& bytes : inputs) {
-    const View source = contraction_->source(workspace, bytes);
-    for (Plane& plane : planes_) {
-      parts.push_back(multiply(workspace, source, plane, {DataType::Int32, 0}, {}));
+  std::vector<int64_t> weights;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const View source = contraction_->source(workspace, inputs[i]);
+    for (size_t k = 0; k < planes_.size(); ++k) {
+      parts.push_back(multiply(workspace, source, planes_[k], {DataType::Int32, 0}, {}));
+      weights.push_back(int64_t{1} << 8 * (i + k));
     }
   }
-  if (parts.size() == 1) return parts.front();
+  if (parts.size() == 1) return requantized(parts.front());
 
-  op::Affine sum;
-  for (size_t i = 0; i < parts.size(); ++i) {
-    sum.scales.emplace_back(Rational(1L << 8 * (i / planes_.size() + i % planes_.size())));
+  // With more, the parts could outgrow a float64 before they cancel.
+  constexpr int64_t kHeaviestPart = 1 << 16;
+  if (requantizer != nullptr && weights.back() <= kHeaviestPart) {
+    if (auto codes = requantizer->run_on_parts(workspace, parts, weights)) return *std::move(codes);
   }
+  op::Affine sum;
+  for (const int64_t weight : weights) sum.scales.emplace_back(Rational(weight));
   const int64_t bound = std::min(contraction_->depth(), kMaxDepth) * 255 * 255;
-  return Requantizer::of_affine(sum, std::vector<Range>(parts.size(), {-bound, bound}), shape_,
-                                range_)
-      ->run(workspace, parts);
+  return requantized(
+      Requantizer::of_affine(sum, std::vector<Range>(parts.size(), {-bound, bound}), shape_, range_)
+          ->run(workspace, parts));
 }
 
 View Product::multiply(Workspace& workspace, const View& source, Plane& plane, Encoding encoding,

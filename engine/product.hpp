@@ -28,7 +28,8 @@ class Product {
   void run_pass(const kernels::Kernels& kernels, const Pass& pass, const PackedWeights& weights,
                 const View& source, const View& result, kernels::Sink sink) const;
   bool is_worth_fitting(const Requantizer& requantizer) const;
-  View sum_planes(Workspace& workspace, const std::vector<View>& inputs);
+  View sum_planes(Workspace& workspace, const std::vector<View>& inputs,
+                  const Requantizer* requantizer);
 
   std::unique_ptr<Contraction> contraction_;
   Dims shape_;

@@ -87,6 +87,14 @@ View Requantizer::run(Workspace& workspace, std::span<const View> operands) cons
   return result;
 }
 
+std::optional<View> Requantizer::run_on_parts(Workspace& workspace, std::span<const View> parts,
+                                              std::span<const int64_t> weights) const {
+  if (!std::holds_alternative<RoundingTable<double>>(table_)) return std::nullopt;
+  View result = allocate_result(workspace, parts);
+  run_on_any(workspace, parts, result, weights);
+  return result;
+}
+
 std::optional<View> Requantizer::run_on_product(Workspace& workspace,
                                                 std::span<const View> factors) const {
   View result = allocate_result(workspace, factors);
@@ -133,7 +141,7 @@ bool Requantizer::run_on_bytes(Workspace& workspace, kernels::ByteRequantization
 }
 
 void Requantizer::run_on_any(Workspace& workspace, std::span<const View> operands,
-                             const View& result) const {
+                             const View& result, std::span<const int64_t> part_weights) const {
   Tiling tiling(result);
   tiling.include(channel_strides_);
   std::vector<View> aligned;
@@ -141,8 +149,10 @@ void Requantizer::run_on_any(Workspace& workspace, std::span<const View> operand
   for (const View& operand : operands) {
     tiling.include(aligned.emplace_back(workspace.align_with(result, operand)).strides);
   }
-  const bool fits_int32 = std::ranges::all_of(
-      exact_.magnitudes(), [](int64_t magnitude) { return magnitude <= INT32_MAX; });
+  const bool fits_int32 =
+      !part_weights.empty() || std::ranges::all_of(exact_.magnitudes(), [](int64_t magnitude) {
+        return magnitude <= INT32_MAX;
+      });
   tiling.for_each(0.2 * static_cast<double>(operands.size()), [&](const Tile& tile) {
     std::vector<kernels::Operand> terms(aligned.size());
     std::ranges::transform(aligned, terms.begin(),
@@ -150,13 +160,15 @@ void Requantizer::run_on_any(Workspace& workspace, std::span<const View> operand
     std::vector<int64_t> scratch(terms.size());
     const kernels::Requantization task{tile.extent,
                                        terms.data(),
-                                       std::ssize(terms),
+                                       std::ssize(exact_.magnitudes()),
                                        fits_int32,
                                        tile.offset(channel_strides_),
                                        tile.row_stride(channel_strides_),
                                        tile.column_stride(channel_strides_),
                                        scratch.data(),
-                                       tile.result(result)};
+                                       tile.result(result),
+                                       std::max<int64_t>(std::ssize(part_weights), 1),
+                                       part_weights.data()};
     if (const auto* table = std::get_if<RoundingTable<float>>(&table_)) {
       workspace.kernels().requantize_float(task, table->rounding(settler()));
     } else {

@@ -33,6 +33,11 @@ class Requantizer {
 
   View run(Workspace& workspace, std::span<const View> operands) const;
 
+  // With the weighted sum of int32 parts as the one operand. Nothing unless the estimate is
+  // float64, in which that sum must be exact.
+  std::optional<View> run_on_parts(Workspace& workspace, std::span<const View> parts,
+                                   std::span<const int64_t> weights) const;
+
   // With the product of two factors as the one operand. Nothing if no kernel does that.
   std::optional<View> run_on_product(Workspace& workspace, std::span<const View> factors) const;
 
@@ -44,7 +49,8 @@ class Requantizer {
   View allocate_result(Workspace& workspace, std::span<const View> operands) const;
   bool run_on_bytes(Workspace& workspace, kernels::ByteRequantization::Kind kind,
                     std::span<const View> operands, const View& result) const;
-  void run_on_any(Workspace& workspace, std::span<const View> operands, const View& result) const;
+  void run_on_any(Workspace& workspace, std::span<const View> operands, const View& result,
+                  std::span<const int64_t> part_weights = {}) const;
 
   std::shared_ptr<const plan::Requantize> requantize_;
   Dims shape_;

@@ -115,14 +115,17 @@ struct Fit {
 
 struct Requantization {
   Extent extent;
-  const Operand* terms;
+  const Operand* parts;  // Of each term in turn.
   int64_t term_count;
-  bool fits_int32;  // Every term does.
+  bool fits_int32;  // Every part does.
   int64_t first_channel;
   int64_t channel_row_stride;
   int64_t channel_column_stride;  // 0 or 1.
   int64_t* scratch;               // An entry for each term.
   Result result;
+  // A term is the weighted sum of its parts, and every partial sum is exact in floating point.
+  int64_t parts_in_term = 1;
+  const int64_t* part_weights = nullptr;  // The first is 1.
 };
 
 // Requantizes UInt8 operands that have a column stride of 1 and a zero point of at most

@@ -116,6 +116,15 @@ static void transpose_bytes(Extent extent, Copy<uint8_t> copy) {
   if (!transpose_blocks(extent, {8, 8}, copy, transpose_square)) copy_elements(extent, copy);
 }
 
+// A plane of the bytes of 16-bit codes.
+static inline void copy_every_other(Extent extent, Copy<uint8_t> copy) {
+  for (int64_t row = 0; row < extent.rows; ++row) {
+    const uint8_t* __restrict from = starting_at(copy, row, 0).from;
+    uint8_t* __restrict to = starting_at(copy, row, 0).to;
+    for (int64_t i = 0; i < extent.columns; ++i) to[i] = from[2 * i];
+  }
+}
+
 template <class Simd>
 static void copy(Extent extent, const Operand& operand, const Result& result) {
   with_element_bits(operand.element, [&]<class T>(T) {
@@ -130,6 +139,7 @@ static void copy(Extent extent, const Operand& operand, const Result& result) {
     }
     if constexpr (sizeof(T) == 1) {
       if (operand.row_stride == 1) return transpose_bytes<Simd>(extent, whole);
+      if (operand.column_stride == 2) return copy_every_other(extent, whole);
     }
     copy_elements(extent, whole);
   });

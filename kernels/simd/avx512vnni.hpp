@@ -32,7 +32,9 @@ struct Avx512Vnni : Batches<xsimd::avx512bw> {
   struct Dealt;
 
   // xsimd 8 does not fuse on AVX-512.
-  using Batches::multiply_add;
+  static Batch<double> multiply_add(Batch<double> a, Batch<double> b, Batch<double> c) {
+    return _mm512_fmadd_pd(a, b, c);
+  }
   static Floats multiply_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
 
   static Ints round(Floats values) { return _mm512_cvtps_epi32(values); }
