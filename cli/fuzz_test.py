@@ -38,7 +38,7 @@ def test_generated_graphs_pass_onnxs_checker_and_replay(exactq, tmp_path):
 def test_an_interrupted_campaign_still_reports(tmp_path):
     command = [os.environ["EXACTQ"], "fuzz", "--seconds", "600", "--save-all", "--json", "-"]
     with subprocess.Popen([*command, "--out", tmp_path], stdout=subprocess.PIPE) as campaign:
-        while campaign.poll() is None and not any(tmp_path.iterdir()):
+        while campaign.poll() is None and not (tmp_path / "graph-0-500").exists():
             time.sleep(0.01)
         campaign.send_signal(signal.SIGINT)
         report = json.loads(campaign.communicate()[0])

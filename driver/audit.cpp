@@ -75,7 +75,7 @@ void save_witness(const Model& model, const Graph& graph, const Cutter& cutter,
     set.inputs.push_back(tensors[id]);
   }
   cut->model.doc_string = found.finding.problem + " " + found.finding.cost;
-  if (!model.source.empty()) refuse_overwriting(model.source, folder / "model.onnx");
+  refuse_overwriting(model.source, folder / "model.onnx");
   save_case({std::move(cut->model), {std::move(set)}}, folder);
   found.finding.witness.path = folder.string();
 }

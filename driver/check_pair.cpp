@@ -13,6 +13,7 @@
 #include "driver/pairs/witness.hpp"
 #include "driver/threads.hpp"
 #include "graph/error.hpp"
+#include "graph/files.hpp"
 
 namespace exactq {
 namespace {
@@ -341,6 +342,10 @@ class PairChecker {
 }  // namespace
 
 Check check_pair(const Model& original, const Model& lowered, const PairOptions& options) {
+  if (!options.witness.empty()) {
+    check_output_files({options.witness / "model.onnx", options.witness / "lowered/model.onnx"},
+                       {original.source, lowered.source});
+  }
   return PairChecker(original, lowered, read_inputs(original, options.inputs), options).run();
 }
 

@@ -1,7 +1,6 @@
 #include "fuzz/findings.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "driver/cases.hpp"
 #include "driver/inputs.hpp"
@@ -14,7 +13,6 @@
 #include "graph/interruption.hpp"
 
 namespace exactq::fuzz {
-
 namespace {
 
 namespace fs = std::filesystem;
@@ -36,20 +34,10 @@ Case case_of(const Sample& sample) {
 
 void save_whole(const Case& saved, const std::map<std::string, std::string>& files,
                 const fs::path& folder) {
-  const fs::path target = (fs::weakly_canonical(fs::absolute(folder)) / "").parent_path();
-  const fs::path staged =
-      target.parent_path() / fmt::format(".{}-{}", target.filename().string(), getpid());
-  try {
-    fs::create_directories(staged);
-    for (const auto& [name, contents] : files) write_file(staged / name, contents);
-    save_case(saved, staged);
-    fs::remove_all(target);
-    fs::rename(staged, target);
-  } catch (const std::exception& error) {
-    std::error_code ignored;
-    fs::remove_all(staged, ignored);
-    throw BadInput("{} was not saved: {}", folder.string(), error.what());
-  }
+  write_folder(folder, [&](const fs::path& draft) {
+    for (const auto& [name, contents] : files) write_file(draft / name, contents);
+    save_case(saved, draft);
+  });
 }
 
 std::string replay_of(const Finding& finding, const std::string& folder) {

@@ -6,8 +6,8 @@
 
 namespace exactq::fuzz {
 
-// These two replace the folder whole, or throw BadInput and leave it as it was. The case has the
-// oracle's outputs, if there are any.
+// These two write the case whole, or throw BadInput and leave the folder as it was. The case has
+// the oracle's outputs, if there are any.
 void save_sample(const Sample& sample, const std::filesystem::path& folder);
 SavedFinding save_finding(const Finding& finding, const std::filesystem::path& folder);
 

@@ -18,9 +18,10 @@ struct Position {
 
 std::atomic<bool> is_handling = false;
 std::atomic<bool> interrupted = false;
+struct sigaction usual_interrupt;
 thread_local std::optional<Position> position;
 
-void on_crash(int signal) {
+void name_graph(int signal) {
   if (position) {
     char text[256];
     // Formatting integers into a buffer neither allocates nor locks.
@@ -31,12 +32,19 @@ void on_crash(int signal) {
         signal, position->seed, position->number);
     [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text, end - text);
   }
+}
+
+void on_crash(int signal) {
+  name_graph(signal);
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }
 
 void on_interrupt(int signal) {
-  if (interrupted.exchange(true) && signal == SIGINT) on_crash(signal);
+  if (!interrupted.exchange(true) || signal != SIGINT) return;
+  name_graph(signal);
+  sigaction(SIGINT, &usual_interrupt, nullptr);
+  std::raise(SIGINT);
 }
 
 void install(int signal, void (*handler)(int)) {
@@ -59,10 +67,9 @@ void give_thread_a_signal_stack() {
 
 void handle_signals() {
   is_handling = true;
+  sigaction(SIGINT, nullptr, &usual_interrupt);
   for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) install(signal, on_crash);
   for (const int signal : {SIGINT, SIGTERM}) install(signal, on_interrupt);
-  // Past a limit on file size, a write is to fail as on a full disk.
-  std::signal(SIGXFSZ, SIG_IGN);
 }
 
 bool is_interrupted() { return interrupted; }

@@ -7,7 +7,7 @@
 namespace exactq::fuzz {
 
 // From now on a crash names the graph at hand, and Ctrl-C only sets is_interrupted(). A second
-// Ctrl-C counts as a crash, for a graph that hangs.
+// Ctrl-C, for a graph that hangs, names that and then does what Ctrl-C did before.
 void handle_signals();
 bool is_interrupted();
 

@@ -23,6 +23,9 @@ std::string serialize_model(const Model& model);
 
 // Throws BadInput if writing `path` would replace the model at `input` or its external data.
 void refuse_overwriting(const std::filesystem::path& input, const std::filesystem::path& path);
+// The same for each output and model, and for two outputs in one file. Empty paths do not count.
+void check_output_files(const std::vector<std::filesystem::path>& outputs,
+                        const std::vector<std::filesystem::path>& models);
 
 // By name: the arrays of a .npz file, or the one tensor of a .pb, .textproto or .npy file. That of
 // a .npy file has the name "".

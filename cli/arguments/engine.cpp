@@ -1,5 +1,7 @@
 #include "cli/arguments/engine.hpp"
 
+#include "driver/names.hpp"
+
 namespace exactq::cli {
 
 void EngineArguments::declare_isa(Options& options, bool allows_all) {
@@ -12,12 +14,10 @@ void EngineArguments::declare_engine(Options& options) {
   options.choice("--engine", engine, {"kernels", "oracle"}, "What computes the result");
 }
 
-std::vector<Isa> EngineArguments::isas() const {
-  return isa == "all" ? available_isas() : std::vector{isa_named(isa).value()};
-}
+std::vector<Isa> EngineArguments::isas() const { return isas_named(isa); }
 
 std::vector<SessionOptions> EngineArguments::sessions() const {
-  if (engine == "oracle") return {{.engine = EngineKind::Oracle}};
+  if (engine_named(engine) == EngineKind::Oracle) return {{.engine = EngineKind::Oracle}};
   std::vector<SessionOptions> all;
   for (const Isa each : isas()) all.push_back({.isa = each});
   return all;

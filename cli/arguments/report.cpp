@@ -1,9 +1,6 @@
 #include "cli/arguments/report.hpp"
 
-#include <set>
-
 #include "cli/process.hpp"
-#include "graph/error.hpp"
 #include "graph/files.hpp"
 
 namespace exactq::cli {
@@ -25,16 +22,8 @@ void ReportArguments::declare_pages(Options& options) {
 
 void ReportArguments::check_files(const std::vector<std::string>& models,
                                   const std::string& output) const {
-  std::set<std::filesystem::path> taken;
-  for (const std::string& file : {output, json == "-" ? "" : json, html, junit}) {
-    std::error_code ignored;
-    if (file.empty() || std::filesystem::is_other(file, ignored)) continue;
-    if (!taken.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(file))).second)
-      throw BadInput("{}: is named for two outputs, which need a file each", file);
-    for (const std::string& model : models) {
-      if (!model.empty()) refuse_overwriting(model, file);
-    }
-  }
+  check_output_files({output, json == "-" ? "" : json, html, junit},
+                     {models.begin(), models.end()});
 }
 
 void ReportArguments::write_pages(const reports::Page& page) const {

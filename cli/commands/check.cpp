@@ -45,12 +45,6 @@ struct CheckArguments {
     if (int{!lowered.empty()} + int{other.is_given()} + int{!dump.empty()} != 1)
       throw BadInput("check judges one of: a lowered model, --runtime NAME, --dump DIR");
     report.check_files({model.path, lowered});
-    if (!witness.empty() && !lowered.empty()) {
-      for (const char* file : {"/model.onnx", "/lowered/model.onnx"}) {
-        refuse_overwriting(model.path, witness + file);
-        refuse_overwriting(lowered, witness + file);
-      }
-    }
     return exit_code_of(report.run([&] { return judge(); }).verdict);
   }
 };

@@ -2,6 +2,7 @@
 #include "cli/arguments/model.hpp"
 #include "cli/arguments/report.hpp"
 #include "cli/commands/commands.hpp"
+#include "driver/names.hpp"
 
 namespace exactq::cli {
 namespace {
@@ -26,7 +27,7 @@ struct RewriteArguments {
   }
 
   ExitCode run() {
-    if (target == "exact") choices.target = exporter::Target::Exact;
+    choices.target = target_named(target);
     choices.inputs = model.inputs();
     report.check_files({model.path}, output);
     return exit_code_of(

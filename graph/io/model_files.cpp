@@ -90,7 +90,7 @@ std::string serialize_model(const Model& model) {
 
 void refuse_overwriting(const fs::path& input, const fs::path& path) {
   std::error_code absent;
-  if (!fs::is_regular_file(path, absent)) return;
+  if (!fs::is_regular_file(path, absent) || !fs::exists(input, absent)) return;
   const auto refuse_if_same = [&](const fs::path& file, std::string_view part) {
     if (!fs::equivalent(file, path, absent)) return;
     throw BadInput("{}: holds {} of the model, which is never overwritten", path.string(), part);
@@ -99,6 +99,17 @@ void refuse_overwriting(const fs::path& input, const fs::path& path) {
   for (const fs::path& file :
        with_context(input.string(), [&] { return external_files_of(input); }))
     refuse_if_same(file, "external data");
+}
+
+void check_output_files(const std::vector<fs::path>& outputs, const std::vector<fs::path>& models) {
+  std::set<fs::path> taken;
+  for (const fs::path& file : outputs) {
+    std::error_code ignored;
+    if (file.empty() || fs::is_other(file, ignored)) continue;
+    if (!taken.insert(fs::weakly_canonical(fs::absolute(file))).second)
+      throw BadInput("{}: is named for two outputs, which need a file each", file.string());
+    for (const fs::path& model : models) refuse_overwriting(model, file);
+  }
 }
 
 }  // namespace exactq

@@ -1,0 +1,3 @@
+from _exactq_command import main
+
+main()

@@ -1,0 +1,110 @@
+#include "python/native/bindings.hpp"
+
+#include <cfenv>
+#include <chrono>
+
+#include "graph/error.hpp"
+#include "graph/files.hpp"
+#include "graph/interruption.hpp"
+#include "graph/limits.hpp"
+
+namespace exactq::python {
+namespace {
+
+class DefaultArithmetic {
+ public:
+  DefaultArithmetic() {
+    std::fegetenv(&before_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  DefaultArithmetic(const DefaultArithmetic&) = delete;
+  ~DefaultArithmetic() { std::fesetenv(&before_); }
+
+ private:
+  std::fenv_t before_{};
+};
+
+// Runs Python's signal handlers now and then, since taking the GIL can mean a wait.
+class SignalWatch {
+ public:
+  bool has_raised() {
+    if (!raised_ && Clock::now() >= next_) {
+      const nb::gil_scoped_acquire gil;
+      if (PyErr_CheckSignals() != 0) raised_ = std::make_exception_ptr(nb::python_error());
+      next_ = Clock::now() + kPause;
+    }
+    return bool{raised_};
+  }
+
+  void rethrow() const {
+    if (raised_) std::rethrow_exception(raised_);
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::milliseconds kPause{100};
+
+  Clock::time_point next_ = Clock::now() + kPause;
+  std::exception_ptr raised_;
+};
+
+}  // namespace
+
+void without_gil(const std::function<void()>& work) {
+  SignalWatch signals;
+  try {
+    const nb::gil_scoped_release released;
+    const DefaultArithmetic arithmetic;
+    const InterruptionScope scope([&] { return signals.has_raised(); });
+    work();
+  } catch (const Interrupted&) {
+    signals.rethrow();
+  }
+}
+
+Model model_of(const ModelSource& source) {
+  const auto* bytes = std::get_if<nb::bytes>(&source);
+  if (bytes == nullptr) return load_model(std::get<std::filesystem::path>(source));
+  Model model = parse_model(
+      {PyBytes_AS_STRING(bytes->ptr()), static_cast<size_t>(PyBytes_GET_SIZE(bytes->ptr()))});
+  model.source = "<model>";
+  return model;
+}
+
+nb::str text_of(std::string_view text) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+}
+
+template <class Number>
+Number in_range(std::string_view option, Number value, Number most) {
+  if (value < 0) throw BadInput("{} cannot be negative, and is {}", option, value);
+  if (!(value <= most)) throw BadInput("{} is at most {}, not {}", option, most, value);
+  return value;
+}
+template int64_t in_range(std::string_view, int64_t, int64_t);
+template double in_range(std::string_view, double, double);
+
+void BorrowedTensor::Release::operator()(Py_buffer* buffer) const {
+  PyBuffer_Release(buffer);
+  delete buffer;
+}
+
+BorrowedTensor::BorrowedTensor(const ArrayIn& array) : buffer_(new Py_buffer{}) {
+  // With no format asked for, NumPy also lends the arrays of ml_dtypes.
+  if (PyObject_GetBuffer(array.second.ptr(), buffer_.get(), PyBUF_C_CONTIGUOUS) != 0)
+    throw nb::python_error();
+  const std::optional<DataType> type = data_type_from_onnx(array.first);
+  if (!type || buffer_->itemsize != element_size(*type))
+    throw BadInput("an array does not have the type {}", array.first);
+  Shape shape(buffer_->shape, buffer_->shape + buffer_->ndim);
+  limits::check_shape(shape);
+  tensor_ = {*type, std::move(shape), {static_cast<std::byte*>(buffer_->buf), [](std::byte*) {}}};
+  if (reinterpret_cast<uintptr_t>(buffer_->buf) % buffer_->itemsize != 0) tensor_ = tensor_.clone();
+}
+
+ArrayOut array_of(const Tensor& tensor) {
+  return {static_cast<int>(tensor.type()), tensor.shape(),
+          nb::bytearray(tensor.bytes().data(), tensor.bytes().size())};
+}
+
+}  // namespace exactq::python

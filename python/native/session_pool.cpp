@@ -1,0 +1,79 @@
+#include "python/native/session_pool.hpp"
+
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+
+#include "graph/error.hpp"
+
+namespace exactq::python {
+namespace {
+
+// Each holds its own packed weights.
+constexpr size_t kShapesKept = 4;
+
+// Moves the model's inputs out of `given`, which is left with the values for initializers.
+std::vector<Tensor> take_inputs(const Model& model, GivenValues& given) {
+  std::vector<Tensor> inputs;
+  for (const Port& port : model.inputs) {
+    auto entry = given.extract(port.name);
+    if (!entry) throw BadInput("input {} is missing", port.name);
+    inputs.push_back(std::move(entry.mapped()));
+  }
+  return inputs;
+}
+
+}  // namespace
+
+struct SessionPool::Member {
+  std::vector<Shape> shapes;
+  GivenValues initializers;  // Those that the caller has replaced.
+  Session session;
+  tbb::task_arena arena;
+};
+
+SessionPool::SessionPool(Model model, SessionOptions options, int threads)
+    : model_(std::move(model)), options_(options), threads_(threads) {}
+
+SessionPool::~SessionPool() = default;
+
+SessionPool::Owned SessionPool::take(const std::vector<Tensor>& inputs,
+                                     const GivenValues& initializers) {
+  const std::lock_guard lock(mutex_);
+  const auto found = std::ranges::find_if(idle_, [&](const Owned& member) {
+    return std::ranges::equal(member->shapes, inputs, {}, {}, &Tensor::shape) &&
+           member->initializers == initializers;
+  });
+  if (found == idle_.end()) {
+    if (idle_.size() >= kShapesKept) idle_.pop_back();
+    return nullptr;
+  }
+  Owned member = std::move(*found);
+  idle_.erase(found);
+  return member;
+}
+
+SessionPool::Owned SessionPool::make(const std::vector<Tensor>& inputs,
+                                     GivenValues initializers) const {
+  std::vector<Shape> shapes;
+  for (const Tensor& input : inputs) shapes.push_back(input.shape());
+  Model model = model_;
+  for (auto& [name, value] : initializers) model.initializers[name] = value = value.clone();
+  return Owned(new Member{std::move(shapes), std::move(initializers),
+                          Session(std::move(model), options_),
+                          tbb::task_arena(threads_ > 0 ? threads_ : tbb::task_arena::automatic)});
+}
+
+std::vector<Tensor> SessionPool::run(GivenValues feeds) {
+  GivenValues given = load_given(model_, {.values = std::move(feeds)});
+  const std::vector<Tensor> inputs = take_inputs(model_, given);
+  Owned member = take(inputs, given);
+  if (!member) member = make(inputs, std::move(given));
+  // One that throws is not used again.
+  std::vector<Tensor> outputs = member->arena.execute([&] { return member->session.run(inputs); });
+  const std::lock_guard lock(mutex_);
+  idle_.push_front(std::move(member));
+  return outputs;
+}
+
+}  // namespace exactq::python
