@@ -100,6 +100,17 @@ void expect_exports_proved(const Model& model, const InputOptions& inputs) {
   EXPECT_EQ(check_pair(model, qlinear, {inputs, 1}).verdict, Verdict::Proved);
 }
 
+TEST(Pairs, AnEmbeddingOnItsOwnGridIsProved) {
+  ModelBuilder builder;
+  Tensor table(DataType::UInt8, {300, 8});
+  for (int64_t i = 0; i < table.size(); ++i) table.set_integer(i, i * 37 % 251);
+  const std::string rows = builder.node(
+      "Gather", {builder.dequantize(builder.constant(table), 0.1F, DataType::UInt8, 120),
+                 builder.input("ids", DataType::Int64, {5})});
+  builder.output(builder.quantize(rows, 0.1F, DataType::UInt8, 120), DataType::UInt8, {5, 8});
+  expect_exports_proved(builder.model(), {});
+}
+
 TEST(Pairs, TheExportsOfTheCorpusAndTheExampleAreProved) {
   for (const fs::path& folder : find_cases(kRoot / "corpus"))
     expect_exports_proved(model_in(folder, "model"), {.directory = folder / "test_data_set_0"});

@@ -217,15 +217,29 @@ std::optional<Rational> Algebra::denominator(const Sum& sum) const {
 }
 
 std::optional<Bounds> Algebra::termwise_bounds(const Sum& sum) const {
-  const auto end = [](const Rational& by, const Rational& rising, const Rational& falling) {
-    return Rational(by * (by > 0 ? rising : falling));
+  Shape channels;
+  include_channels(sum, channels);
+  for (const auto& term : sum.terms) {
+    if (!atoms_[term.first].bounds) return std::nullopt;
+    include_channels(*atoms_[term.first].bounds, channels);
+  }
+  const auto at = [&](const Exacts& values, int64_t channel) -> const Rational& {
+    return values.shape == channels ? values.values[channel] : values.at(channel, channels);
   };
-  Bounds total{sum.constant, sum.constant};
-  for (const auto& [slot, coefficient] : sum.terms) {
-    const std::optional<Bounds>& part = atoms_[slot].bounds;
-    if (!part) return std::nullopt;
-    total.low = total.low + map_arrays<Rational>(end, coefficient, part->low, part->high);
-    total.high = total.high + map_arrays<Rational>(end, coefficient, part->high, part->low);
+  Bounds total{{channels, {}}, {channels, {}}};
+  const int64_t count = element_count(channels);
+  total.low.values.reserve(count);
+  total.high.values.reserve(count);
+  Rational part;  // Outside the loops, so that its digits are allocated once.
+  for (int64_t channel = 0; channel < count; ++channel) {
+    Rational& low = total.low.values.emplace_back(at(sum.constant, channel));
+    Rational& high = total.high.values.emplace_back(low);
+    for (const auto& [slot, coefficient] : sum.terms) {
+      const Rational& by = at(coefficient, channel);
+      const Bounds& ends = *atoms_[slot].bounds;
+      low += part = by * at(by > 0 ? ends.low : ends.high, channel);
+      high += part = by * at(by > 0 ? ends.high : ends.low, channel);
+    }
   }
   return total;
 }

@@ -108,17 +108,26 @@ class Mixer {
  private:
   Bounds bounds(const Term& term) const { return algebra_.bounds(term.sum).value(); }
 
+  // A constant's is its least value.
+  Rational take_any_offset(Term& term) {
+    if (!algebra_.is_constant(term.sum)) return take_offset(term.sum);
+    Rational least = bounds(term).least();
+    term.sum = term.sum - number(least);
+    with_values_centered(algebra_, term);
+    return least;
+  }
+
   // The first operand's offset is taken from all, so that a shift of the codes makes no new atom.
   Symbol selection(const Operator& op, const std::vector<Symbol>& in, const Shape& shape) {
     const size_t selected = std::holds_alternative<op::Gather>(op) ? 1 : in.size();
     std::vector<Term> operands;
     for (const Symbol& x : in)
       with_values_centered(algebra_, operands.emplace_back(materialized(algebra_, x)));
-    const Rational offset =
-        algebra_.is_constant(operands[0].sum) ? Rational(0) : take_offset(operands[0].sum);
+    const Rational offset = take_any_offset(operands[0]);
     Bounds range = bounds(operands[0]).overall();
     for (size_t i = 1; i < selected; ++i) {
       operands[i].sum = operands[i].sum - number(offset);
+      with_values_centered(algebra_, operands[i]);
       range = hull(range, bounds(operands[i]));
     }
     return Symbol::of(

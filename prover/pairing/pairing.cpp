@@ -12,6 +12,11 @@ std::optional<int64_t> shift_between(DataType from, DataType to) {
   return range_of(to).low - range_of(from).low;
 }
 
+bool rescales(const Node& node) {
+  return node.op == Operator(op::Binary{op::Binary::Mul}) ||
+         node.op == Operator(op::Binary{op::Binary::Div});
+}
+
 void add_atoms_below(const Algebra& algebra, const Sum& sum, std::set<Slot>& seen) {
   for (const auto& term : sum.terms) {
     if (!seen.insert(term.first).second) continue;
@@ -253,6 +258,8 @@ class Matcher {
     std::vector<Link> links{{tensor, leaf, own.order, offset}};
     // What comes from a later tensor of other codes is not worth a look.
     const auto link_if_equal = [&](ValueId other) {
+      if (other > tensor && !foreign_.is_linked(other) && rescales(foreign_.graph.producer(other)))
+        return false;
       if (other == tensor || foreign_.is_linked(other) || foreign_.place(other) != place ||
           !is_code(foreign_value(other).type) ||
           element_count(foreign_value(other).shape) != element_count(own.shape)) {
