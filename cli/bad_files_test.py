@@ -375,6 +375,14 @@ def test_a_bad_input(refuses, tmp_path, name):
         refuses([*TAKE_CASES, ["verify", MODEL, "--input-dir", data_set]], cause)
 
 
+@pytest.mark.parametrize("name", ["empty.pb", "cut.npy", "pointer.npy", "huge.pb", "objects.npy"])
+def test_a_bad_file_in_a_dump(refuses, tmp_path, name):
+    contents, cause = BAD_INPUTS[name]
+    (tmp_path / "dump/y.pb").unlink()
+    (tmp_path / "dump" / ("y" + os.path.splitext(name)[1])).write_bytes(contents)
+    refuses([["check", "good.onnx", "--dump", "dump"]], cause)
+
+
 @pytest.mark.parametrize("scale", [0, np.nan])
 def test_a_bad_scale_that_is_an_input(refuses, tmp_path, scale):
     model = dense()

@@ -246,6 +246,15 @@ def test_many_threads_fit_the_address_space(exactq):
     exactq("verify", model, "--shape", "image=500,1,8,8", "--threads", 256)
 
 
+def test_many_tensor_files_fit_the_address_space(exactq, tmp_path):
+    (tmp_path / "case").mkdir()
+    onnx.save(dense(), tmp_path / "case/model.onnx")
+    for n in range(200):
+        save_pb(tmp_path / f"case/test_data_set_{n}/input_0.pb", np.tile(X, (10_000, 1)))
+        save_pb(tmp_path / f"case/test_data_set_{n}/output_0.pb", np.tile(np.int8(Y), (10_000, 1)))
+    exactq("replay", "case")
+
+
 def test_a_model_over_2_gib(exactq, tmp_path):
     """Two tables of 1.1 GB are mostly holes in their file, and the last row lies past 2^31."""
     rows = 1_100_000_000 // 3

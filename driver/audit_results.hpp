@@ -8,7 +8,7 @@
 #include "driver/audit_finding.hpp"
 #include "driver/results.hpp"
 
-// What audit() and write_vectors() return. docs/audit.md defines the terms.
+// What audit() and write_vectors() return. docs/audit-reference.md defines the terms.
 namespace exactq {
 
 // What one way of adding a bias to the accumulator does to the output.

@@ -16,7 +16,7 @@ struct DumpCheckOptions {
   Progress progress = no_progress;
 };
 
-// Recomputes each dumped tensor from the nearest dumped ones before it, as docs/runtimes.md
+// Recomputes each dumped tensor from the nearest dumped ones before it, as docs/device.md
 // describes.
 Check check_dump(const Model& model, const DumpCheckOptions& options);
 

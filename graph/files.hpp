@@ -13,7 +13,7 @@
 // Writers write whole or not at all, and one that fails leaves what was there before.
 namespace exactq {
 
-// ONNX's binary format, or protobuf's text format if the name ends in .textproto. Loads external
+// ONNX's binary format, or protobuf's text format under a name such as .textproto. Loads external
 // data, sorts the nodes, and checks all that does not depend on operators or shapes.
 Model load_model(const std::filesystem::path& path);
 Model parse_model(std::string_view bytes);

@@ -12,7 +12,7 @@
 #include "properties/property.hpp"
 #include "prover/arithmetic/compute.hpp"
 
-// Holds the code to the bounds that docs/audit.md derives.
+// Holds the code to the bounds that docs/audit-reference.md derives.
 namespace exactq::fuzz {
 namespace {
 

@@ -68,7 +68,7 @@ struct FuzzArguments {
 
 Command fuzz_command() {
   return {"fuzz", "Compare the kernels, or another runtime, with the oracle on generated graphs",
-          "exactq fuzz --seconds 60 --isa all", declare<FuzzArguments>};
+          "exactq fuzz --graphs 1000 --isa all", declare<FuzzArguments>};
 }
 
 }  // namespace exactq::cli

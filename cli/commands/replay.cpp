@@ -43,7 +43,7 @@ struct ReplayArguments {
 
 Command replay_command() {
   return {"replay", "Run recorded cases and compare their outputs",
-          "exactq replay corpus --isa all", declare<ReplayArguments>};
+          "exactq replay my-case --isa all", declare<ReplayArguments>};
 }
 
 }  // namespace exactq::cli

@@ -30,7 +30,7 @@ struct ShrinkArguments {
 
 Command shrink_command() {
   return {"shrink", "Cut a failing case down to what can be checked by hand",
-          "exactq shrink findings/finding-0-17 -o small", declare<ShrinkArguments>};
+          "exactq shrink my-case -o small --runtime onnxruntime", declare<ShrinkArguments>};
 }
 
 }  // namespace exactq::cli

@@ -6,6 +6,7 @@
 #include <google/protobuf/text_format.h>
 #include <google/protobuf/wire_format_lite.h>
 
+#include <algorithm>
 #include <array>
 
 #include "graph/error.hpp"
@@ -83,6 +84,11 @@ void merge(std::string_view bytes, protobuf::Message& message) {
 }
 
 }  // namespace
+
+bool is_text(const std::filesystem::path& path) {
+  constexpr std::array kExtensions{".textproto", ".txtpb", ".prototxt", ".pbtxt"};
+  return std::ranges::count(kExtensions, path.extension().string()) != 0;
+}
 
 std::string_view message_bytes(InputFile& file) {
   refuse_other_formats(file.first_bytes(kTellingBytes));

@@ -15,7 +15,8 @@ namespace exactq::io {
 
 inline constexpr int64_t kLargestMessage = std::numeric_limits<int>::max();
 
-inline bool is_text(const std::filesystem::path& path) { return path.extension() == ".textproto"; }
+// By the extensions that ONNX gives the text format.
+bool is_text(const std::filesystem::path& path);
 
 // The contents of a file that is to hold one message. Refuses one that cannot.
 std::string_view message_bytes(InputFile& file);

@@ -12,6 +12,8 @@ namespace exactq::io {
 namespace {
 
 constexpr std::string_view kNpySuffix = ".npy";
+// Deflate packs at most this many bytes into one, so a larger claim is false.
+constexpr uint64_t kBestDeflation = 1032;
 
 struct CloseArchive {
   void operator()(unzFile archive) const { unzClose(archive); }
@@ -26,7 +28,7 @@ struct Member {
   int64_t size;
 };
 
-Member current_member(unzFile archive) {
+Member current_member(unzFile archive, int64_t file_size) {
   unz_file_info64 info{};
   std::string name;
   const auto ask = [&] {
@@ -36,18 +38,17 @@ Member current_member(unzFile archive) {
   ask();
   name.resize(info.size_filename);
   ask();
-  // No real archive comes near this, and sums of such sizes cannot overflow.
-  require_whole(info.uncompressed_size < uint64_t{1} << 48);
+  require_whole(info.uncompressed_size / kBestDeflation <= static_cast<uint64_t>(file_size));
   return {std::move(name), static_cast<int64_t>(info.uncompressed_size)};
 }
 
 // Calls `visit` with the archive at each of its .npy files.
 template <class Visit>
-void for_each_array(unzFile archive, Visit visit) {
+void for_each_array(unzFile archive, int64_t file_size, Visit visit) {
   for (int status = unzGoToFirstFile(archive); status != UNZ_END_OF_LIST_OF_FILE;
        status = unzGoToNextFile(archive)) {
     require_whole(status == UNZ_OK);
-    Member member = current_member(archive);
+    Member member = current_member(archive, file_size);
     // macOS adds a hidden twin of each file to its archives.
     if (!member.name.ends_with(kNpySuffix) || member.name.starts_with("__MACOSX/")) continue;
     member.name.resize(member.name.size() - kNpySuffix.size());
@@ -71,15 +72,15 @@ Tensor read_current(unzFile archive, int64_t size) {
 
 }  // namespace
 
-std::map<std::string, Tensor> read_npz(const std::filesystem::path& path) {
+std::map<std::string, Tensor> read_npz(const std::filesystem::path& path, int64_t size) {
   const std::unique_ptr<void, CloseArchive> archive(unzOpen64(path.c_str()));
   require_whole(archive != nullptr);
 
   int64_t total = 0;
-  for_each_array(archive.get(),
+  for_each_array(archive.get(), size,
                  [&](const Member& member) { check_memory_for(total += member.size); });
   std::map<std::string, Tensor> arrays;
-  for_each_array(archive.get(), [&](const Member& member) {
+  for_each_array(archive.get(), size, [&](const Member& member) {
     with_context(fmt::format("array '{}'", member.name), [&] {
       if (!arrays.emplace(member.name, read_current(archive.get(), member.size)).second)
         throw BadInput("is there twice");

@@ -8,7 +8,8 @@
 
 namespace exactq::io {
 
-// NumPy's .npz format: a zip archive of .npy files, stored or compressed.
-std::map<std::string, Tensor> read_npz(const std::filesystem::path& path);
+// NumPy's .npz format: a zip archive of .npy files, stored or compressed. The file has `size`
+// bytes.
+std::map<std::string, Tensor> read_npz(const std::filesystem::path& path, int64_t size);
 
 }  // namespace exactq::io

@@ -41,7 +41,7 @@ std::map<std::string, Tensor> load_tensors(const fs::path& path) {
   return with_context(path.string(), [&]() -> std::map<std::string, Tensor> {
     io::InputFile file(path);
     const std::string start = file.first_bytes(io::kTellingBytes);
-    if (io::is_zip(start)) return io::read_npz(path);
+    if (io::is_zip(start)) return io::read_npz(path, file.size());
     if (start.starts_with(io::kNpyMagic)) return {{"", read_npy_file(file)}};
     if (path.extension() != ".npy" && path.extension() != ".npz")
       return {read_tensor_message(file, path)};

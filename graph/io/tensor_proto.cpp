@@ -113,8 +113,10 @@ Tensor TensorReader::read(const TensorProto& proto, std::string_view raw_data) {
 std::shared_ptr<std::byte[]> TensorReader::allocate(int64_t size) {
   constexpr int64_t kBlock = 32 << 20;
   constexpr int64_t kAlignment = 64;
+  // A file with one tensor, or a small model, would leave most of a block empty.
+  const bool has_many = allocated_ > kBlock / 16;
   check_memory_for(allocated_ += size);
-  if (size < kBlock / 1024 || size > kBlock / 4) return allocate_bytes(size);
+  if (!has_many || size < kBlock / 1024 || size > kBlock / 4) return allocate_bytes(size);
   if (!block_ || used_of_block_ + size > kBlock) {
     block_ = allocate_bytes(kBlock);
     used_of_block_ = 0;

@@ -27,8 +27,8 @@ int bits(const toml::table& table, std::string_view key, int least, int most) {
   const toml::node& node = required(table, key);
   const std::optional<int64_t> value = node.value_exact<int64_t>();
   if (value && least <= *value && *value <= most) return static_cast<int>(*value);
-  throw BadInput("line {}: {} must be a whole number from {} to {}", node.source().begin.line, key,
-                 least, most);
+  throw BadInput("line {}: {} must be a whole number from {} to {}, with no quotes",
+                 node.source().begin.line, key, least, most);
 }
 
 Rounding rounding_of(const toml::node& node) {

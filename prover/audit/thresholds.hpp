@@ -5,7 +5,7 @@
 
 #include "prover/arithmetic/staircase.hpp"
 
-// The bounds of docs/audit.md, "Why the bounds hold".
+// The bounds of docs/audit-reference.md, "Why the bounds hold".
 namespace exactq::prover {
 
 // The most that two codes can differ, where one is the nearest to a value and the other is within
