@@ -153,6 +153,10 @@ BAD_MODELS = {
         with_weights(dims=[3, 2], raw_data=b"12345"),
         "'w': is shorter than its shape",
     ),
+    "two tensors of one name": (
+        edited(lambda graph: graph.initializer.append(numpy_helper.from_array(-WEIGHTS, "w"))),
+        "'w': is defined twice",
+    ),
     "short typed tensor": (with_weights(dims=[3, 2], int32_data=[1]), "shorter than its shape"),
     "large and absent": (with_weights(dims=[40000, 50000]), "shorter than its shape"),
     "huge tensor": (with_weights(dims=[1 << 32, 1 << 32]), "past the limit"),

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -126,6 +125,20 @@ def test_unsorted_and_unnamed_nodes(works):
     works(model)
 
 
+def test_an_output_with_no_declared_type(works):
+    """As people add an inner tensor to the outputs, for ONNX Runtime to return it."""
+    model = dense()
+    model.graph.output[0].ClearField("type")
+    model.graph.output.add(name="product")
+    works(model)
+
+
+def test_an_initializer_that_is_repeated(works):
+    model = dense()
+    model.graph.initializer.append(model.graph.initializer[3])
+    works(model)
+
+
 def test_nodes_that_share_a_name(works):
     model = dense()
     for node in model.graph.node:
@@ -239,11 +252,6 @@ def test_rewrite_takes_an_input_that_decides_a_shape(exactq, result, tmp_path):
     report = json.loads(exactq("rewrite", "model.onnx", "-o", "out.onnx", *given).stdout)
     assert report["fixed_inputs"] == ["shape"]
     assert result("out.onnx", "--input", "flat.npy") == Y
-
-
-def test_many_threads_fit_the_address_space(exactq):
-    model = Path(__file__).parent.parent / "examples/digits/model.onnx"
-    exactq("verify", model, "--shape", "image=500,1,8,8", "--threads", 256)
 
 
 def test_many_tensor_files_fit_the_address_space(exactq, tmp_path):

@@ -6,6 +6,9 @@
 
 namespace exactq {
 
+// The type of an output that the file declares by its name alone.
+inline constexpr DataType kUndeclaredType{};
+
 Port fixed_port(std::string name, DataType type, const Shape& shape);
 
 // Whether the shape has the port's rank and fixed sizes, as far as those are declared.

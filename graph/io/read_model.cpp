@@ -3,6 +3,7 @@
 #include "graph/io/proto.hpp"
 #include "graph/io/sort_nodes.hpp"
 #include "graph/limits.hpp"
+#include "graph/ports.hpp"
 
 namespace exactq::io {
 namespace {
@@ -80,7 +81,9 @@ Port read_port(const onnx::ValueInfoProto& proto, std::string_view role) {
     if (!type.has_tensor_type() && type.value_case() != onnx::TypeProto::VALUE_NOT_SET) {
       throw Unsupported("sequences, maps and optionals are not supported");
     }
-    Port port{proto.name(), read_data_type(type.tensor_type().elem_type())};
+    const int number = type.tensor_type().elem_type();
+    Port port{proto.name(),
+              number == 0 && role == "output" ? kUndeclaredType : read_data_type(number)};
     if (type.tensor_type().has_shape()) port.shape = read_dimensions(type.tensor_type().shape());
     return port;
   } catch (const Error&) {
@@ -99,9 +102,10 @@ std::map<std::string, Tensor> read_initializers(const ParsedModel& parsed, Tenso
     const onnx::TensorProto& tensor = graph.initializer(i);
     const std::string_view raw_data = parsed.raw_data.empty() ? "" : parsed.raw_data[i];
     try {
-      if (!initializers.emplace(tensor.name(), tensors.read(tensor, raw_data)).second) {
-        throw BadInput("is defined twice");
-      }
+      const Tensor value = tensors.read(tensor, raw_data);
+      // Tools that merge graphs repeat shared weights, and runtimes accept that.
+      if (initializers.emplace(tensor.name(), value).first->second != value)
+        throw BadInput("is defined twice, with different values");
     } catch (const Error&) {
       rethrow_at(fmt::format("initializer '{}'", tensor.name()));
     }

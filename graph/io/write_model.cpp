@@ -1,6 +1,7 @@
 #include <array>
 
 #include "graph/io/proto.hpp"
+#include "graph/ports.hpp"
 
 namespace exactq::io {
 namespace {
@@ -72,6 +73,7 @@ void write_node(const ModelNode& node, const TensorWriter& tensors, onnx::NodePr
 
 void write_port(const Port& port, onnx::ValueInfoProto& proto) {
   proto.set_name(port.name);
+  if (port.type == kUndeclaredType) return;
   onnx::TypeProto::Tensor& type = *proto.mutable_type()->mutable_tensor_type();
   type.set_elem_type(static_cast<int>(port.type));
   if (!port.shape) return;

@@ -16,7 +16,7 @@ bool has_fixed_shape(const Port& port) {
 }
 
 void check_declared_type(const Port& port, DataType type) {
-  if (type != port.type)
+  if (port.type != kUndeclaredType && type != port.type)
     throw BadInput("is {}, but is declared {}", name_of(type), name_of(port.type));
 }
 
