@@ -129,7 +129,7 @@ def test_an_output_with_no_declared_type(works):
     """As people add an inner tensor to the outputs, for ONNX Runtime to return it."""
     model = dense()
     model.graph.output[0].ClearField("type")
-    model.graph.output.add(name="product")
+    model.graph.output.add(name="real")
     works(model)
 
 

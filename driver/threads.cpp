@@ -1,7 +1,10 @@
 #include "driver/threads.hpp"
 
+#include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
+
+#include <algorithm>
 
 #include "graph/fork.hpp"
 #include "graph/interruption.hpp"
@@ -9,7 +12,10 @@
 namespace exactq {
 
 void with_threads(int threads, const std::function<void()>& work) {
-  tbb::task_arena(threads > 0 ? threads : tbb::task_arena::automatic).execute(work);
+  // oneTBB prints a warning when it is asked for more than it may start.
+  const auto most = static_cast<int>(
+      tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
+  tbb::task_arena(threads > 0 ? std::min(threads, most) : tbb::task_arena::automatic).execute(work);
 }
 
 void for_each_index(size_t count, const std::function<void(size_t)>& work) {
