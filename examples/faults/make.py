@@ -37,7 +37,8 @@ def main() -> None:
     tensors = ReferenceEvaluator(model).run(names, {"image": np.load(DIGITS / "input.npy")})
     (HERE / "dump").mkdir(exist_ok=True)
     for name, tensor in zip(names, tensors, strict=True):
-        np.save(HERE / "dump" / name, np.ascontiguousarray(np.moveaxis(tensor, 1, -1)))
+        channels_last = np.moveaxis(np.asarray(tensor), 1, -1)
+        np.save(HERE / "dump" / name, np.ascontiguousarray(channels_last))
 
 
 if __name__ == "__main__":
