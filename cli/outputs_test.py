@@ -28,6 +28,7 @@ WRITE_A_FOLDER = [
     ["run", "model.onnx", "--all-tensors", "--format", "npy", "--output-dir"],
     ["vectors", "model.onnx", "-o"],
     ["audit", HAZARD, "--witness"],
+    ["shrink", ROOT / "corpus/bias/too-large-for-int32", "--runtime", "onnxruntime", "-o"],
     ["check", PAIR / "original.textproto", PAIR / "lowered.textproto", "--witness"],
     ["check", "model.onnx", "--dump", "wrong.npz", "--witness"],
 ]
@@ -64,7 +65,7 @@ def test_a_full_disk_keeps_the_earlier_folder(tmp_path, command):
     fails_to_write(tmp_path, *command, "new/out")
     (tmp_path / "out").mkdir()
     fails_to_write(tmp_path, *command, "out")
-    if command[0] != "vectors":
+    if command[0] not in ("vectors", "shrink"):
         assert run_limited(tmp_path, *command, "out").returncode < 2
         for file in (tmp_path / "out").rglob("*.*[bxy]"):
             file.write_text("earlier")

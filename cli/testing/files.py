@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +73,7 @@ def run_limited(
     done = subprocess.run(
         [*command, *map(str, arguments)],
         cwd=folder,
+        env={**os.environ, "EXACTQ_PYTHON": sys.executable},
         stdout=stdout,
         stderr=subprocess.PIPE,
         errors="replace",

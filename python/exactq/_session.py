@@ -24,7 +24,8 @@ class NodeArg:
 
 def node_arg(name: str, number: int, shape: list[int | str] | None) -> NodeArg:
     sizes = [None if size == "" else size for size in shape or []]
-    return NodeArg(name, f"tensor({TYPES[number][0]})", sizes)
+    # An output may be declared by its name alone.
+    return NodeArg(name, f"tensor({TYPES[number][0] if number else 'undefined'})", sizes)
 
 
 class Session:
