@@ -1,9 +1,7 @@
 #include "cli/process.hpp"
 
 #include <gmp.h>
-#include <malloc.h>
 #include <semaphore.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -96,16 +94,6 @@ void stop_cleanly_without_memory() {
       [](void* block, size_t, size_t size) { return or_exit(std::realloc(block, size)); }, nullptr);
 }
 
-void tune_allocator() {
-  // Layer after layer takes and frees buffers of the same sizes, whose pages are best kept.
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 128 << 20);
-  // Each thread's arena reserves 64 MiB, so on many cores they alone would fill a limited space.
-  constexpr rlim_t kSpaceForEachArena = 1 << 30;
-  if (rlimit space{}; getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY)
-    mallopt(M_ARENA_MAX, static_cast<int>(1 + space.rlim_cur / kSpaceForEachArena));
-}
-
 ExitCode fail(ExitCode code, std::string_view message) {
   print_error(message);
   return code;
@@ -113,7 +101,6 @@ ExitCode fail(ExitCode code, std::string_view message) {
 
 ExitCode run_reporting_errors(const std::function<ExitCode()>& command) {
   try {
-    tune_allocator();
     stop_cleanly_without_memory();
     stop_cleanly_at_signals();
     return command();
