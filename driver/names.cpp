@@ -1,5 +1,7 @@
 #include "driver/names.hpp"
 
+#include <fmt/ranges.h>
+
 #include "graph/error.hpp"
 
 namespace exactq {
@@ -8,7 +10,7 @@ std::vector<Isa> isas_named(std::string_view name) {
   if (name.empty()) return {best_isa()};
   if (name == "all") return available_isas();
   const std::optional<Isa> isa = isa_named(name);
-  if (!isa) throw BadInput("the ISA is scalar, avx2, avx512vnni or neon, not \"{}\"", name);
+  if (!isa) throw BadInput("the ISA is one of {}, not \"{}\"", fmt::join(kIsaNames, ", "), name);
   check_available(*isa);
   return {*isa};
 }

@@ -1,7 +1,6 @@
 #include "kernels/isa.hpp"
 
 #include <algorithm>
-#include <array>
 
 #if defined(__aarch64__) && defined(__linux__)
 #include <sys/auxv.h>
@@ -10,13 +9,12 @@
 namespace exactq {
 namespace {
 
-constexpr std::array<std::string_view, 4> kNames{"scalar", "avx2", "avx512vnni", "neon"};
-
 std::vector<Isa> detect_isas() {
   std::vector<Isa> isas{Isa::Scalar};
 #ifdef __x86_64__
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return isas;
   isas.push_back(Isa::Avx2);
+  if (__builtin_cpu_supports("avxvnni")) isas.push_back(Isa::AvxVnni);
   if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512cd") &&
       __builtin_cpu_supports("avx512vnni")) {
@@ -30,12 +28,12 @@ std::vector<Isa> detect_isas() {
 
 }  // namespace
 
-std::string_view name_of(Isa isa) { return kNames[static_cast<size_t>(isa)]; }
+std::string_view name_of(Isa isa) { return kIsaNames[static_cast<size_t>(isa)]; }
 
 std::optional<Isa> isa_named(std::string_view name) {
-  const auto* found = std::ranges::find(kNames, name);
-  if (found == kNames.end()) return std::nullopt;
-  return static_cast<Isa>(found - kNames.begin());
+  const auto* found = std::ranges::find(kIsaNames, name);
+  if (found == kIsaNames.end()) return std::nullopt;
+  return static_cast<Isa>(found - kIsaNames.begin());
 }
 
 const std::vector<Isa>& available_isas() {

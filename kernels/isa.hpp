@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -7,7 +8,10 @@
 
 namespace exactq {
 
-enum class Isa : uint8_t { Scalar, Avx2, Avx512Vnni, Neon };
+enum class Isa : uint8_t { Scalar, Avx2, AvxVnni, Avx512Vnni, Neon };
+
+inline constexpr std::array<std::string_view, 5> kIsaNames{"scalar", "avx2", "avxvnni",
+                                                           "avx512vnni", "neon"};
 
 std::string_view name_of(Isa isa);
 std::optional<Isa> isa_named(std::string_view name);

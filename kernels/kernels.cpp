@@ -13,6 +13,7 @@ const Kernels& kernels_for(Isa isa) {
   }
 #ifdef __x86_64__
   if (isa == Isa::Avx512Vnni) return kAvx512VnniKernels;
+  if (isa == Isa::AvxVnni) return kAvxVnniKernels;
   if (isa == Isa::Avx2) return kAvx2Kernels;
 #elif defined(__aarch64__)
   if (isa == Isa::Neon) return kNeonKernels;

@@ -5,7 +5,7 @@
 namespace exactq::cli {
 
 void EngineArguments::declare_isa(Options& options, bool allows_all) {
-  std::vector<std::string> names{"scalar", "avx2", "avx512vnni", "neon"};
+  std::vector<std::string> names(kIsaNames.begin(), kIsaNames.end());
   if (allows_all) names.emplace_back("all");
   options.choice("--isa", isa, names, "The kernels' instruction set");
 }

@@ -21,7 +21,8 @@ struct Avx2 : Batches<xsimd::fma3<xsimd::avx2>> {
   }
   static Quads load_weight_quads(const int8_t* from) {
     const __m256i words = load(from);
-    return {_mm256_srai_epi16(_mm256_slli_epi16(words, 8), 8), _mm256_srai_epi16(words, 8)};
+    // Times 1 and 0, which is the shortest way to extend the low byte's sign.
+    return {_mm256_maddubs_epi16(_mm256_set1_epi16(1), words), _mm256_srai_epi16(words, 8)};
   }
   static Ints dot(Ints sums, const Quads& codes, const Quads& weights) {
     return sums + Ints(_mm256_madd_epi16(codes.even, weights.even)) +
@@ -109,7 +110,7 @@ struct Avx2 : Batches<xsimd::fma3<xsimd::avx2>> {
     }
   };
 
- private:
+ protected:
   static __m256i load(const void* from) {
     return _mm256_loadu_si256(static_cast<const __m256i*>(from));
   }
