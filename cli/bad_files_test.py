@@ -174,7 +174,7 @@ BAD_MODELS = {
     "data in a folder": (with_external("test_data_set_0"), "is a directory"),
     "huge input": (parse("g (int8[100000, 100000] x) => (int8[] y) { y = Abs(x) }"), "the limit"),
     "too many nodes": (field(7, field(1, b"") * (1 << 21)), "nodes, past the limit"),
-    "nested graphs": (nested_graphs(2000), "corrupt"),
+    "nested graphs": (nested_graphs(2000), "subgraphs are nested past the limit"),
     "recursive function": (calling(["b = local.f1(a)", "b = local.f0(a)"]), "calls itself"),
     "deep functions": (
         calling([*(f"b = local.f{i + 1}(a)" for i in range(70)), "b = Abs(a)"]),

@@ -13,6 +13,7 @@ inline constexpr int64_t kRank = 32;
 // Nodes, after local functions are inlined; and initializers.
 inline constexpr int64_t kNodes = 1 << 20;
 inline constexpr int64_t kFunctionNesting = 64;
+inline constexpr int64_t kGraphNesting = 30;
 // The size that the inlined bodies of local functions would have in a file.
 inline constexpr int64_t kInlinedBytes = int64_t{1} << 29;
 // Folded constants and offset tables: this much, and more for each byte of the model's own tensors.

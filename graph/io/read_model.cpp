@@ -129,6 +129,21 @@ void check_count(int64_t count, std::string_view what) {
     throw BadInput("has {} {}, past the limit of {}", count, what, limits::kNodes);
 }
 
+// Protobuf refuses deep nesting too, but does not say why.
+void check_nesting(std::string_view graph, int depth) {
+  if (depth > limits::kGraphNesting)
+    throw BadInput("its subgraphs are nested past the limit of {}", limits::kGraphNesting);
+  for (const std::string_view node : values_of_field(onnx::GraphProto::kNodeFieldNumber, graph)) {
+    for (const std::string_view attribute :
+         values_of_field(onnx::NodeProto::kAttributeFieldNumber, node)) {
+      for (const std::string_view inner :
+           values_of_field(onnx::AttributeProto::kGFieldNumber, attribute)) {
+        check_nesting(inner, depth + 1);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 ParsedModel parse_binary_model(std::string_view bytes) {
@@ -142,6 +157,7 @@ ParsedModel parse_binary_model(std::string_view bytes) {
     check_count(
         graph.initializer_size() + count_of_field(GraphProto::kInitializerFieldNumber, part),
         "initializers");
+    check_nesting(part, 0);
     for (const std::string_view tensor :
          merge_except(GraphProto::kInitializerFieldNumber, part, graph)) {
       parsed.raw_data.push_back(parse_tensor(tensor, *graph.add_initializer()));
