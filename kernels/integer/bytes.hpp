@@ -52,7 +52,7 @@ class ByteBlock {
       closest = Simd::min_low_half(closest, fixed[vector]);
     });
     uint64_t close_calls = 0;
-    if (kTies != Ties::Exact && rounder_.close_calls(closest) != 0) [[unlikely]] {
+    if (kTies != Ties::Exact && rounder_.has_close_call(closest)) [[unlikely]] {
       unroll<kBlockVectors>([&](int vector) {
         close_calls |= rounder_.close_calls(fixed[vector]) << (vector * Simd::kLanes);
       });
@@ -198,7 +198,7 @@ static bool quantize(const float* values, int64_t count, float scale, ByteRange 
       fixed[vector] = rounder.template sum<Ties::Clamped>(value * reciprocal);
       closest = Simd::min_low_half(closest, fixed[vector]);
     });
-    if (!has_reciprocal || rounder.close_calls(closest) != 0 || Simd::any(isnan(total)))
+    if (!has_reciprocal || rounder.has_close_call(closest) || Simd::any(isnan(total)))
         [[unlikely]] {
       if (!divide_block<Simd>(block, scale, range, fixed)) return false;
     }

@@ -34,7 +34,7 @@ class FixedPointRounder {
 
   FixedPointRounder() = default;
   FixedPointRounder(Ints margins, ByteRange range)
-      : window_(margins + margins),
+      : window_(min(margins + margins, Ints(kFixedOne - 1))),
         addend_(margins + Ints(range.zero_point * kFixedOne + kFixedOne / 2)),
         low_(static_cast<float>((range.low - range.zero_point) * kFixedOne)),
         high_(static_cast<float>((range.high - range.zero_point) * kFixedOne)) {}
@@ -50,7 +50,10 @@ class FixedPointRounder {
 
   Ints sum_of_whole(Floats whole) const { return Simd::round_saturating(whole * one()) + addend_; }
 
-  // A bit for each lane. `sums` may be the min_low_half of several.
+  // `sums` may be the min_low_half of several.
+  bool has_close_call(Ints sums) const { return Simd::any_low_half_at_most(sums, window_); }
+
+  // A bit for each lane.
   uint64_t close_calls(Ints sums) const {
     return Simd::at_most(sums & Ints(kFixedOne - 1), window_);
   }
@@ -69,9 +72,9 @@ template <class Simd>
 [[gnu::always_inline]] static inline void store_codes(
     const typename Simd::Ints (&fixed)[kBlockVectors], ByteRange range, int64_t count,
     uint8_t* to) {
-  Simd::template store_block<kBlockVectors>(
-      Simd::clamp(Simd::template narrow<Half::High>(fixed), range.low, range.high),
-      typename Simd::Count(count), to);
+  auto codes = Simd::template narrow<Half::High>(fixed);
+  if (!range.spans_bytes()) codes = Simd::clamp(codes, range.low, range.high);
+  Simd::template store_block<kBlockVectors>(codes, typename Simd::Count(count), to);
 }
 
 }  // namespace exactq::kernels

@@ -1,12 +1,14 @@
 #pragma once
 
 #include "kernels/integer/row_writers.hpp"
+#include "kernels/integer/tiles.hpp"
 
 // Convolutions and matrix products: rows of windows times panels of weights.
 namespace exactq::kernels {
 
 // Some columns of a product.
 struct Panel {
+  int64_t columns;
   const int8_t* weights;
   int64_t quad_stride;
   const int32_t* initial;
@@ -46,56 +48,46 @@ class TapRuns {
 };
 
 // Adds the products of a tile, and prefetches from `ahead` on. Returns how far that got.
-template <class Simd, bool kSkipsZeros, int kRows, int kVectors>
-[[gnu::always_inline]] static inline const int8_t* sum_tile(
-    const Windows& windows, int64_t first_row, const Panel& panel, const int8_t* ahead,
-    typename Simd::Ints (&sums)[kRows][kVectors]) {
-  using Ints = typename Simd::Ints;
-  const uint8_t* rows[kRows];
-  unroll<kRows>([&](int row) { rows[row] = windows.codes + windows.rows[first_row + row]; });
+template <class Simd, bool kSkipsZeros, bool kPrefetches, class Tile>
+[[gnu::always_inline]] static inline const int8_t* sum_tile(const Windows& windows,
+                                                            int64_t first_row, const Panel& panel,
+                                                            const int8_t* ahead, Tile& tile) {
+  const uint8_t* rows[Tile::kHeight];
+  unroll<Tile::kHeight>(
+      [&](int row) { rows[row] = windows.codes + windows.rows[first_row + row]; });
   const auto add_taps = [&](int64_t begin, int64_t end) __attribute__((always_inline)) {
-    const int8_t* next_weights = panel.weights + begin * panel.quad_stride;
+    const int8_t* weights = panel.weights + begin * panel.quad_stride;
 #pragma GCC unroll 1
     for (const int64_t* tap = windows.taps + begin; tap != windows.taps + end; ++tap) {
-      typename Simd::Quads weights[kVectors];
-      unroll<kVectors>([&](int vector) {
-        weights[vector] = Simd::load_weight_quads(next_weights + vector * Simd::kLanes * kQuad);
-      });
-      next_weights += panel.quad_stride;
-      if constexpr (2 * kVectors > Simd::kTileVectors) {
+      if constexpr (kPrefetches) {
         __builtin_prefetch(ahead, 0, 2);
         ahead += Simd::kLanes * kQuad;
       }
-      const int64_t offset = *tap;
-      unroll<kRows>([&](int row) {
-        int32_t quad;
-        __builtin_memcpy(&quad, rows[row] + offset, sizeof quad);
-        const auto quads = Simd::code_quads(Ints(quad));
-        unroll<kVectors>([&](int vector) {
-          sums[row][vector] = Simd::dot(sums[row][vector], quads, weights[vector]);
-          Simd::keep_order(sums[row][vector]);
-        });
-      });
+      tile.add(rows, *tap, weights);
+      weights += panel.quad_stride;
     }
   };
   if (kSkipsZeros && windows.zeros.rows != nullptr) {
-    for (TapRuns<Simd, kRows> runs(windows.zeros, first_row); runs.advance();) {
+    for (TapRuns<Simd, Tile::kHeight> runs(windows.zeros, first_row); runs.advance();) {
       add_taps(runs.begin, runs.end);
     }
   } else {
     add_taps(0, windows.tap_count);
   }
+  tile.finish();
   return ahead;
 }
 
 // The tiles from `first_row` to `end_row`.
-template <class Simd, int kRows, int kVectors, class Writer>
+template <class Simd, int kVectors, class Tile, class Writer>
 [[gnu::noinline, gnu::flatten]] static void multiply_tiles(const Windows& shared_windows,
                                                            int64_t first_row, int64_t end_row,
                                                            Panel& shared_panel,
                                                            const int64_t* sink_rows,
                                                            const Writer& shared_writer) {
   using Ints = typename Simd::Ints;
+  constexpr int kRows = Tile::kHeight;
+  constexpr bool kPrefetches = 2 * kVectors > Simd::kTileVectors;
   // Fitted sums are short, and lose more to the test for zeros than they gain by it.
   constexpr bool kSkipsZeros = !__is_same(Writer, FittedWriter<Simd, kVectors>);
   // Copies, which a store of bytes cannot change.
@@ -106,19 +98,18 @@ template <class Simd, int kRows, int kVectors, class Writer>
   start_row<Simd>(writer, panel.initial, initial);
   for (; first_row < end_row; first_row += kRows) {
     writer.reserve(kRows);
-    Ints sums[kRows][kVectors];
-    unroll<kRows>([&](int row) { unroll<kVectors>([&](int i) { sums[row][i] = initial[i]; }); });
+    Tile tile(initial);
     const bool fetches = panel.ahead < panel.last_ahead;
-    const int8_t* const fetched = sum_tile<Simd, kSkipsZeros>(
-        windows, first_row, panel, fetches ? panel.ahead : panel.weights, sums);
+    const int8_t* const fetched = sum_tile<Simd, kSkipsZeros, kPrefetches>(
+        windows, first_row, panel, fetches ? panel.ahead : panel.weights, tile);
     if (fetches) panel.ahead = fetched;
     if (panel.weight_offsets != nullptr) [[unlikely]] {
       unroll<kRows>([&](int row) {
-        add_weight_offsets<Simd>(panel.weight_offsets, sums[row],
+        add_weight_offsets<Simd>(panel.weight_offsets, tile.sums[row],
                                  [&](int) { return Ints(panel.row_sums[first_row + row]); });
       });
     }
-    unroll<kRows>([&](int row) { writer.write(sums[row], sink_rows[first_row + row]); });
+    unroll<kRows>([&](int row) { writer.write(tile.sums[row], sink_rows[first_row + row]); });
   }
   shared_panel.ahead = panel.ahead;
 }
@@ -131,18 +122,24 @@ static void multiply_panel(const Windows& windows, Panel panel, const int64_t* s
   constexpr int kRows = Simd::tile_rows(kVectors);
   static_assert(kRowUnit % kRows == 0);
   int64_t row = 0;
-  const auto tiles_up_to = [&]<int kHeight>(int64_t limit) {
-    const int64_t end = row + (limit - row) / kHeight * kHeight;
+  const auto tiles_up_to = [&]<class Tile>(int64_t limit) {
+    const int64_t end = row + (limit - row) / Tile::kHeight * Tile::kHeight;
     if (end == row) return;
-    multiply_tiles<Simd, kHeight, kVectors>(windows, row, end, panel, sink_rows, writer);
+    multiply_tiles<Simd, kVectors, Tile>(windows, row, end, panel, sink_rows, writer);
     row = end;
   };
   const int64_t rows = windows.row_count;
   const int64_t shorter_rows = (kRows - rows % kRows) % kRows * (kRows - 1);
-  tiles_up_to.template operator()<kRows>(shorter_rows <= rows ? rows - shorter_rows : rows);
-  tiles_up_to.template operator()<kRows - 1>(rows);
-  tiles_up_to.template operator()<2>(rows);
-  tiles_up_to.template operator()<1>(rows);
+  const int64_t tall_rows = shorter_rows <= rows ? rows - shorter_rows : rows;
+  if constexpr (Simd::kPairsRows && kVectors > 1 && kVectors < Simd::kTileVectors) {
+    if (2 * panel.columns <= (2 * kVectors - 1) * Simd::kLanes) {
+      tiles_up_to.template operator()<PairedTile<Simd, kRows, kVectors>>(tall_rows);
+    }
+  }
+  tiles_up_to.template operator()<WholeTile<Simd, kRows, kVectors>>(tall_rows);
+  tiles_up_to.template operator()<WholeTile<Simd, kRows - 1, kVectors>>(rows);
+  tiles_up_to.template operator()<WholeTile<Simd, 2, kVectors>>(rows);
+  tiles_up_to.template operator()<WholeTile<Simd, 1, kVectors>>(rows);
 }
 
 // The sum of each row's codes.
@@ -152,7 +149,7 @@ static void sum_rows(const Product& product, int32_t* row_sums) {
   int64_t places[kMaxRows];
   for (int64_t row = 0; row < product.windows.row_count; ++row) places[row] = row;
   // Each row is written whole, and the next writes over all but its first lane.
-  multiply_panel<Simd, 1>(product.windows, {product.ones, product.panel_columns * kQuad, zeros},
+  multiply_panel<Simd, 1>(product.windows, {1, product.ones, product.panel_columns * kQuad, zeros},
                           places, SumWriter<Simd, 1>({{row_sums}, 0, Simd::kLanes}, nullptr));
 }
 
@@ -166,8 +163,10 @@ static void multiply(const Product& product) {
   };
   const int64_t width = product.panel_columns;
   for (int64_t column = 0; column < product.columns; column += width) {
+    const int64_t columns = smaller(width, product.columns - column);
     // The first tiles each fetch a part of the next panel.
-    const Panel panel{weights_from(column),
+    const Panel panel{columns,
+                      weights_from(column),
                       width * kQuad,
                       product.initial + column,
                       has_offsets ? product.weight_offsets + column : nullptr,
@@ -175,7 +174,6 @@ static void multiply(const Product& product) {
                       weights_from(column + width),
                       weights_from(column + 2 * width)};
     prefetch_block<Simd>(product, column + width);
-    const int64_t columns = smaller(width, product.columns - column);
     with_vectors_for<Simd, Simd::kTileVectors>(columns, [&]<int kVectors> {
       with_writer<Simd, kVectors>(product.sink, column, column + columns, [&](const auto& writer) {
         multiply_panel<Simd, kVectors>(product.windows, panel, product.sink.rows, writer);

@@ -20,6 +20,16 @@ struct Avx512Vnni : Batches<xsimd::avx512bw> {
 
   static void keep_order(Ints sums) { __asm__ volatile("" : : "v"(static_cast<__m512i>(sums))); }
 
+  static constexpr bool kPairsRows = true;
+  static Ints twice_first_half(Ints a) { return _mm512_broadcast_i64x4(_mm512_castsi512_si256(a)); }
+  static Ints twice_second_half(Ints a) { return _mm512_shuffle_i64x2(a, a, 0xEE); }
+  static Ints half_of_each(Ints a, Ints b) {
+    __mmask16 second = 0xFF00;
+    // Else Clang makes it a shuffle, which takes a turn from the dot products.
+    __asm__("" : "+k"(second));
+    return _mm512_mask_blend_epi32(second, a, b);
+  }
+
   static Ints widen(const uint8_t* from) {
     return _mm512_cvtepu8_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
   }

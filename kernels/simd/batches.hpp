@@ -17,6 +17,7 @@ struct Batches {
   using Bytes = Batch<uint8_t>;
 
   static constexpr int kLanes = Ints::size;
+  static constexpr bool kPairsRows = false;
 
   static bool all(const auto& lanes) { return xsimd::all(lanes); }
   static bool any(const auto& lanes) { return xsimd::any(lanes); }

@@ -53,6 +53,10 @@ struct Scalar {
   static constexpr int kTileVectors = 4;
   static constexpr int tile_rows(int /*vectors*/) { return 3; }
 
+  // Whether a wide vector can be shared by two rows. Then Quads are Ints, and the ISA has
+  // twice_first_half(a), twice_second_half(a), and half_of_each(a, b): a's first and b's second.
+  static constexpr bool kPairsRows = false;
+
   static bool all(bool lanes) { return lanes; }
   static bool any(bool lanes) { return lanes; }
 
