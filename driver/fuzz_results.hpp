@@ -32,6 +32,7 @@ struct Reach {
   int64_t meaningless_graphs = 0;  // Which the engine, too, must refuse.
   int64_t undecided_graphs = 0;    // Past the oracle's limit of work.
   int64_t unsupported_graphs = 0;  // By another runtime, at least in part; or ambiguous in ONNX.
+  int64_t idle_graphs = 0;         // Which gave another runtime nothing to run.
   int64_t ties = 0;                // Elements that were solved on to or beside one.
   int64_t codes = 0;               // That a Q of 8 bits or more made.
   int64_t saturated_codes = 0;
@@ -74,7 +75,8 @@ struct Fuzzing {
   double rate() const { return ratio(graphs, seconds); }
   Verdict verdict() const {
     const bool has_new = !std::ranges::all_of(findings, &Group::is_known);
-    const bool has_judged = graphs > reach.undecided_graphs + reach.unsupported_graphs;
+    const bool has_judged =
+        graphs > reach.undecided_graphs + reach.unsupported_graphs + reach.idle_graphs;
     return has_new ? Verdict::Refuted : has_judged ? Verdict::Tested : Verdict::Undecided;
   }
 };

@@ -15,6 +15,11 @@ std::filesystem::path CampaignOptions::folder_for(std::string_view kind, uint64_
   return folder / fmt::format("{}-{}-{}", kind, seed, number);
 }
 
+std::string CampaignOptions::command_for(uint64_t first_graph, uint64_t count) const {
+  return fmt::format("exactq fuzz --seed {} --first {} --graphs {}{}{}", seed, first_graph, count,
+                     arguments.empty() ? "" : " ", arguments);
+}
+
 Sample sample_of(uint64_t seed, uint64_t number) {
   Choices choose(seed_of(seed, number));
   return generate(choose);
@@ -47,7 +52,7 @@ CampaignOptions completed(CampaignOptions options, const JudgeOptions& judged) {
   if (options.graphs == endless.graphs && options.seconds == endless.seconds)
     options.seconds = kDefaultSeconds;
   if (!judged.runtime.name.empty()) options.causes = kMostCausesInARuntime;
-  options.judge_arguments = arguments_of(judged);
+  options.arguments += (options.arguments.empty() ? "" : " ") + arguments_of(judged);
   return options;
 }
 

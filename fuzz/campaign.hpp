@@ -10,6 +10,10 @@ namespace exactq::fuzz {
 
 struct JudgeOptions;
 
+// A campaign's graph, which depends on these two numbers alone.
+using SampleMaker = std::function<Sample(uint64_t seed, uint64_t number)>;
+Sample sample_of(uint64_t seed, uint64_t number);
+
 struct CampaignOptions {
   uint64_t seed = 0;
   uint64_t first = 0;  // The number of the first graph.
@@ -27,15 +31,14 @@ struct CampaignOptions {
   std::function<void(int64_t graphs, double seconds, size_t causes)> on_progress;
   std::function<void(const SavedFinding&)> on_finding;
 
-  std::string judge_arguments;  // Those that make `exactq fuzz` use the same judge.
+  SampleMaker make_sample = sample_of;
+  std::string arguments;  // Those that give `exactq fuzz` the same samples and the same judge.
 
   std::filesystem::path folder_for(std::string_view kind, uint64_t number) const;
+  std::string command_for(uint64_t first_graph, uint64_t count) const;
 };
 
-// A campaign's graph, which depends on these two numbers alone.
-Sample sample_of(uint64_t seed, uint64_t number);
-
-// Judges generated graphs on as many threads as the caller's oneTBB arena has, each graph on one
+// Judges graphs on as many threads as the caller's oneTBB arena has, each graph on one
 // thread. The earliest finding of each cause is shrunk and saved at once. If one cannot be saved,
 // it throws BadInput with the command that finds it again.
 Fuzzing run_campaign(const CampaignOptions& options, const Judge& judge);

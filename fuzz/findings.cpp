@@ -41,8 +41,8 @@ void save_whole(const Case& saved, const std::map<std::string, std::string>& fil
 }
 
 std::string replay_of(const Finding& finding, const std::string& folder) {
-  if (!finding.python_replay.empty())
-    return fmt::format(fmt::runtime(finding.python_replay), fmt::format("{:?}", folder));
+  if (!finding.call.empty())
+    return fmt::format(fmt::runtime(finding.call), fmt::format("{:?}", folder));
   return "exactq " + fmt::format(fmt::runtime(finding.replay), runtime::for_a_shell(folder));
 }
 

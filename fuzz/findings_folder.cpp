@@ -47,10 +47,8 @@ std::string FindingsFolder::ways_to_find(const std::vector<Ledger::Group>& group
   std::string text;
   for (const auto& [example, count] : groups) {
     if (saved_.contains(example->graph)) continue;
-    text +=
-        fmt::format("; to find \"{}\" again, run: exactq fuzz --seed {} --first {} --graphs 1{}{}",
-                    example->finding.cause, options_.seed, example->graph,
-                    options_.judge_arguments.empty() ? "" : " ", options_.judge_arguments);
+    text += fmt::format("; to find \"{}\" again, run: {}", example->finding.cause,
+                        options_.command_for(example->graph, 1));
   }
   return text;
 }

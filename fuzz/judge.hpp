@@ -25,8 +25,8 @@ struct Finding {
   // What follows "exactq" in a command that shows the fault, with {0} for the case's folder.
   std::string replay;
   std::map<std::string, std::string> files;  // To save beside the case, by name.
-  // In place of `replay`, for a runtime that is a Python function. {0} is the folder's literal.
-  std::string python_replay;
+  // In place of `replay`, a call in the caller's language, with {0} for the folder's literal.
+  std::string call;
 
   std::string signature;  // What a smaller sample must show too, to count as the same fault.
   // For shrinking. A count, and not a time, so that the result is reproducible.

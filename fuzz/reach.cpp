@@ -81,8 +81,8 @@ void add_to(Reach& total, const Reach& part) {
   }
   for (const auto number :
        {&Reach::nodes, &Reach::elements, &Reach::proved_graphs, &Reach::meaningless_graphs,
-        &Reach::undecided_graphs, &Reach::unsupported_graphs, &Reach::ties, &Reach::codes,
-        &Reach::saturated_codes, &Reach::outputs, &Reach::constant_outputs}) {
+        &Reach::undecided_graphs, &Reach::unsupported_graphs, &Reach::idle_graphs, &Reach::ties,
+        &Reach::codes, &Reach::saturated_codes, &Reach::outputs, &Reach::constant_outputs}) {
     total.*number += part.*number;
   }
 }

@@ -12,7 +12,7 @@ namespace exactq {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reach, operators, types, axes, bias_forms, methods, refusals,
                                    nodes, elements, proved_graphs, meaningless_graphs,
-                                   undecided_graphs, unsupported_graphs, ties, codes,
+                                   undecided_graphs, unsupported_graphs, idle_graphs, ties, codes,
                                    saturated_codes, outputs, constant_outputs)
 
 }  // namespace exactq
@@ -51,7 +51,7 @@ Json json_of(const Ledger::Example& example) {
           {"cause", finding.cause},
           {"detail", finding.detail},
           {"replay", finding.replay},
-          {"python_replay", finding.python_replay},
+          {"call", finding.call},
           {"files", finding.files},
           {"model", boost::algorithm::hex(serialize_model(finding.sample.model))},
           {"inputs", std::move(inputs)}};
@@ -64,7 +64,7 @@ Ledger::Example example_of(const Json& json) {
                   .sample = {parse_model(bytes_of(json.at("model")))},
                   .replay = json.at("replay"),
                   .files = json.at("files"),
-                  .python_replay = json.at("python_replay")};
+                  .call = json.at("call")};
   for (const Json& input : json.at("inputs")) finding.sample.inputs.push_back(tensor_of(input));
   if (finding.sample.inputs.size() != finding.sample.model.inputs.size())
     throw BadInput("a finding's inputs do not fit its model");

@@ -98,11 +98,6 @@ Finding finding_of(const RuntimeFinding& found, Form form, const Trial& trial) {
   return finding;
 }
 
-std::string with_braces_doubled(const std::string& text) {
-  static const std::regex kBrace("[{}]");
-  return std::regex_replace(text, kBrace, "$&$&");
-}
-
 // Lends each caller an adapter, and starts another only when all are busy.
 class AdapterPool {
  public:
@@ -131,12 +126,12 @@ class AdapterPool {
 std::optional<Finding> judge_on(runtime::Adapter& adapter, int64_t max_ulp, const Sample& sample,
                                 Reach& reach) {
   const std::optional<Trial> whole = Trial::if_meaningful(sample.model, sample.inputs);
-  if (!whole) {
-    ++reach.meaningless_graphs;
+  reach.meaningless_graphs += whole ? 0 : 1;
+  // Shrinking would otherwise end at constants, which take another path through a runtime.
+  if (!whole || whole->regions().empty()) {
+    ++reach.idle_graphs;
     return std::nullopt;
   }
-  // Shrinking would otherwise end at constants, which take another path through a runtime.
-  if (whole->regions().empty()) return std::nullopt;
   note_model(sample, whole->graph(), reach);
   for (const Region& region : whole->regions())
     note_output(whole->graph(), region, whole->tensors(), reach);
@@ -171,14 +166,14 @@ NamedJudge runtime_judge(const RuntimeOptions& options, int64_t max_ulp) {
 
 void add_reproducer(Finding& finding, const RuntimeOptions& options, int64_t max_ulp) {
   if (options.function) {
-    finding.python_replay =
-        fmt::format(R"(exactq.check({{0}} + "/model.onnx", input_dir={{0}} + "/test_data_set_0", )"
-                    "runtime={}, max_ulp={})",
-                    with_braces_doubled(options.name), max_ulp);
+    // No command reaches a function. This one shows what the outputs should be.
+    finding.replay = "replay {0}";
+    finding.call = options.call;
     return;
   }
+  static const std::regex kBrace("[{}]");
   finding.replay = "check {0}/model.onnx --input-dir {0}/test_data_set_0 " +
-                   with_braces_doubled(runtime::arguments_of(options, max_ulp));
+                   std::regex_replace(runtime::arguments_of(options, max_ulp), kBrace, "$&$&");
   finding.files[std::string(runtime::kReproducer)] = runtime::reproducer_for(options);
 }
 

@@ -75,8 +75,8 @@ class Search {
   }
 
   void judge_graph(uint64_t number, Reach& reach) {
-    note_graph(options_.seed, number);
-    const Sample sample = sample_of(options_.seed, number);
+    note_graph(options_.seed, number, options_.arguments);
+    const Sample sample = options_.make_sample(options_.seed, number);
     if (options_.saves_all) save_sample(sample, options_.folder_for("graph", number));
     const std::optional<Finding> finding = judge_(sample, reach);
     if (count(finding, number)) shrink_and_keep(*finding, number);

@@ -14,6 +14,7 @@ namespace {
 struct Position {
   uint64_t seed;
   uint64_t number;
+  std::string_view arguments;
 };
 
 std::atomic<bool> is_handling = false;
@@ -22,16 +23,15 @@ struct sigaction usual_interrupt;
 thread_local std::optional<Position> position;
 
 void name_graph(int signal) {
-  if (position) {
-    char text[256];
-    // Formatting integers into a buffer neither allocates nor locks.
-    const char* end = fmt::format_to(
-        text,
-        "\nexactq: signal {0} at graph {2} of seed {1}. To save that graph and run it alone:\n"
-        "  exactq fuzz --seed {1} --first {2} --graphs 1 --save-all\n",
-        signal, position->seed, position->number);
-    [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text, end - text);
-  }
+  if (!position) return;
+  char text[4096];
+  // Formatting into a buffer neither allocates nor locks.
+  const auto written = fmt::format_to_n(
+      text, sizeof text,
+      "\nexactq: signal {0} at graph {2} of seed {1}. To save that graph and run it alone:\n"
+      "  exactq fuzz --seed {1} --first {2} --graphs 1 --save-all {3}\n",
+      signal, position->seed, position->number, position->arguments);
+  [[maybe_unused]] const ssize_t count = write(STDERR_FILENO, text, written.out - text);
 }
 
 void on_crash(int signal) {
@@ -74,9 +74,9 @@ void handle_signals() {
 
 bool is_interrupted() { return interrupted; }
 
-void note_graph(uint64_t seed, uint64_t number) {
+void note_graph(uint64_t seed, uint64_t number, std::string_view arguments) {
   if (!position && is_handling) give_thread_a_signal_stack();
-  position = {seed, number};
+  position = {seed, number, arguments};
 }
 
 BlockedInterrupts::BlockedInterrupts() {

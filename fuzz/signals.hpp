@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <cstdint>
+#include <string_view>
 
 // What a campaign does about signals, once the program has asked for it.
 namespace exactq::fuzz {
@@ -11,8 +12,8 @@ namespace exactq::fuzz {
 void handle_signals();
 bool is_interrupted();
 
-// Says which graph this thread is at.
-void note_graph(uint64_t seed, uint64_t number);
+// Says which graph this thread is at. `arguments` are the rest of the command, and must live on.
+void note_graph(uint64_t seed, uint64_t number, std::string_view arguments);
 
 // While it lives, Ctrl-C goes to the other threads, which know their graphs.
 class BlockedInterrupts {

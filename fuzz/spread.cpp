@@ -75,10 +75,11 @@ SpreadCampaign::SpreadCampaign(const CampaignOptions& options, JudgeOptions judg
 }
 
 double SpreadCampaign::elapsed() const {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_.value()).count();
 }
 
 std::optional<std::string> SpreadCampaign::next_task() {
+  if (!start_) start_ = std::chrono::steady_clock::now();
   uint64_t end = options_.first + options_.graphs;
   for (const auto& [from, to] : record_.ranges) {
     if (from <= next_) {
@@ -101,8 +102,7 @@ std::optional<std::string> SpreadCampaign::next_task() {
 
 std::string SpreadCampaign::command_for(std::string_view task) const {
   const auto [first, end] = parse_record(task, "the task").ranges.at(0);
-  return fmt::format("exactq fuzz --seed {} --first {} --graphs {} {}", options_.seed, first,
-                     end - first, options_.judge_arguments);
+  return options_.command_for(first, end - first);
 }
 
 void SpreadCampaign::add(std::string_view result) {

@@ -35,7 +35,7 @@ class SpreadCampaign {
   const CampaignOptions options_;
   const JudgeOptions judged_;
   const int64_t range_size_;
-  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::optional<std::chrono::steady_clock::time_point> start_;  // Of the first task.
   Record record_;
   double earlier_seconds_ = 0;
   uint64_t next_ = options_.first;

@@ -7,6 +7,10 @@ namespace exactq::cli {
 
 void ModelArguments::declare_given(Options& options) {
   options.text("MODEL", path, "", "An ONNX model");
+  declare_inputs(options);
+}
+
+void ModelArguments::declare_inputs(Options& options) {
   options.list("--input", files, "NAME=FILE", "An input, as .npy or .pb; or several, as one .npz");
   options.text("--input-dir", directory, "DIR", "A folder that holds input_N.pb");
   options.list("--shape", shapes, "NAME=1,3,224,224",

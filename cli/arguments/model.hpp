@@ -16,7 +16,8 @@ struct ModelArguments {
   std::vector<std::string> shapes;
   int64_t seed = 0;
 
-  void declare_given(Options& options);  // Without --seed.
+  void declare_inputs(Options& options);  // Without MODEL and --seed.
+  void declare_given(Options& options);   // Without --seed.
   void declare(Options& options);
   InputOptions inputs() const { return {files, directory, shapes, static_cast<uint64_t>(seed)}; }
 

@@ -1,10 +1,13 @@
 #include <fmt/core.h>
 
 #include "cli/arguments/judge.hpp"
+#include "cli/arguments/model.hpp"
 #include "cli/arguments/report.hpp"
 #include "cli/commands/commands.hpp"
 #include "fuzz/campaign.hpp"
+#include "fuzz/model_samples.hpp"
 #include "fuzz/signals.hpp"
+#include "graph/files.hpp"
 #include "reports/words.hpp"
 
 namespace exactq::cli {
@@ -24,6 +27,7 @@ void announce(const SavedFinding& finding) {
 }
 
 struct FuzzArguments {
+  ModelArguments model;
   double seconds = kNotGiven;
   int64_t graphs = kNotGiven;
   int64_t seed = 0;
@@ -35,6 +39,9 @@ struct FuzzArguments {
   ReportArguments report;
 
   void declare(Options& options) {
+    options.optional_text("MODEL", model.path,
+                          "Fuzz this model's inputs, in place of generated graphs");
+    model.declare_inputs(options);
     options.number("--seconds", seconds, "Stop after this long; 10 unless --graphs is given");
     options.number("--graphs", graphs, "Stop after this many graphs");
     options.number("--seed", seed, "A graph depends only on this and on its number");
@@ -47,6 +54,13 @@ struct FuzzArguments {
     report.declare_pages(options);
   }
 
+  void use_model(fuzz::CampaignOptions& options) const {
+    options.arguments = fuzz::arguments_of(model.path, model.inputs());
+    if (model.path.empty()) return;
+    report.check_files({model.path});
+    options.make_sample = fuzz::samples_of(load_model(model.path), model.inputs());
+  }
+
   ExitCode run() const {
     fuzz::CampaignOptions options{.seed = static_cast<uint64_t>(seed),
                                   .first = static_cast<uint64_t>(first),
@@ -57,6 +71,7 @@ struct FuzzArguments {
     if (graphs != kNotGiven) options.graphs = graphs;
     if (seconds != kNotGiven) options.seconds = seconds;
     if (!known.empty()) options.known = fuzz::KnownFindings(known);
+    use_model(options);
     fuzz::handle_signals();
     const Fuzzing result =
         report.run([&] { return fuzz::run_campaign(options, judged.options()); });

@@ -35,6 +35,8 @@ struct RuntimeOptions {
   // A runtime in this process, in place of an adapter. The name then only labels it, and nothing
   // guards against a crash or a hang.
   std::function<runtime::Reply(const Model&, const std::vector<Tensor>&)> function;
+  // For the reports: code that checks the function on a case, with {0} for the folder's literal.
+  std::string call;
 };
 
 }  // namespace exactq

@@ -101,7 +101,9 @@ class Judge:
     max_ulp: int
 
     def to_native(self) -> _native.Judge:
-        other = runtime_of(self.runtime, self.runtime_options, self.python, self.timeout)
+        other = runtime_of(
+            self.runtime, self.runtime_options, self.python, self.timeout, self.max_ulp
+        )
         return _native.Judge(
             self.isa or "", self.prove_one_in, self.export or "", other, self.max_ulp
         )

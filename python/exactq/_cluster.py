@@ -2,6 +2,7 @@
 
 import sys
 import types
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -69,6 +70,9 @@ def count_threads(client: Client) -> int:
 
 def run_tasks(client: Client, state: _native.Campaign, run_task: Callable[[str], str]) -> None:
     """Keeps the workers supplied. Tasks are made late, so that they know the causes seen so far."""
+    if count_threads(client) == 0:
+        warnings.warn("the cluster has no workers yet, so the campaign waits", stacklevel=3)
+        client.wait_for_workers(1)
     running: dict[Future[str], str] = {}
     finished = as_completed(loop=client.loop)
     try:

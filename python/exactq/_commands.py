@@ -92,18 +92,15 @@ def check(
     function that raises NotImplementedError leaves the region undecided, and most other exceptions
     are findings.
     """
-    other = runtime_of(runtime, runtime_options, python, timeout)
-    if (
-        callable(lowered)
-        or sum(subject not in (None, "") for subject in (lowered, runtime, dump)) != 1
-    ):
+    other = runtime_of(runtime, runtime_options, python, timeout, max_ulp)
+    if callable(lowered) or sum(each is not None for each in (lowered, runtime, dump)) != 1:
         raise BadInput("check judges one of: a lowered model, runtime=..., dump=...")
     sources = [source_of(each) for each in (model, lowered) if each is not None]
     files = ReportFiles(json, html, junit, *sources)
     rest = inputs_of(inputs, input_dir, shapes, seed), max_ulp, witness, threads
-    if lowered:
+    if lowered is not None:
         report = _native.check_pair(sources[0], sources[1], *rest)
-    elif dump:
+    elif dump is not None:
         report = _native.check_dump(sources[0], dump, *rest)
     else:
         report = _native.check_runtime(sources[0], other, *rest)
@@ -139,6 +136,7 @@ def rewrite(
 
 
 def fuzz(
+    model: Model | None = None,
     *,
     seconds: float | None = None,
     graphs: int | None = None,
@@ -155,6 +153,9 @@ def fuzz(
     python: Path | None = None,
     timeout: float = 10,
     max_ulp: int = 1,
+    inputs: Inputs | None = None,
+    input_dir: Path | None = None,
+    shapes: Shapes | None = None,
     threads: int | None = None,
     json: Path | None = None,
     html: Path | None = None,
@@ -162,12 +163,16 @@ def fuzz(
 ) -> Fuzzing:
     """Compares the kernels, an export or another runtime with the oracle, on generated graphs.
 
-    It runs for 10 seconds unless `seconds` or `graphs` is given. Findings are written to `out` as
-    they are made. A function as the runtime is called from one thread, unless `threads` is given.
+    With a model, each graph is that model on other inputs. It runs for 10 seconds unless `seconds`
+    or `graphs` is given. Findings are written to `out` as they are made. A function as the runtime
+    is called from one thread, unless `threads` is given.
     """
-    files = ReportFiles(json, html, junit)
-    other = runtime_of(runtime, runtime_options, python, timeout)
+    source = None if model is None else source_of(model)
+    files = ReportFiles(json, html, junit, source)
+    other = runtime_of(runtime, runtime_options, python, timeout, max_ulp)
     report = _native.fuzz(
+        source,
+        inputs_of(inputs, input_dir, shapes, seed=0),
         _native.Graphs(seed, first, graphs, seconds, out, save_all, known),
         _native.Judge(isa or "", prove_one_in, export or "", other, max_ulp),
         int(callable(runtime)) if threads is None else threads,

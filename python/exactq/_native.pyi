@@ -11,6 +11,7 @@ class Runtime:
         settings: Sequence[str],
         timeout: float,
         function: object | None,
+        call: str,
     ) -> None: ...
 
 class Report:
@@ -103,7 +104,13 @@ class Graphs:
         known: str | os.PathLike | None,
     ) -> None: ...
 
-def fuzz(graphs: Graphs, judge: Judge, threads: int) -> Report: ...
+def fuzz(
+    model: bytes | str | os.PathLike | None,
+    inputs: Inputs,
+    graphs: Graphs,
+    judge: Judge,
+    threads: int,
+) -> Report: ...
 
 class Campaign:
     def __init__(self, graphs: Graphs, judge: Judge, range_size: int) -> None: ...

@@ -142,7 +142,7 @@ class ReportFiles:
         json: Path | None,
         html: Path | None,
         junit: Path | None,
-        *sources: bytes | str,
+        *sources: bytes | str | None,
         output: Path | None = None,
     ) -> None:
         self._paths = json, html, junit

@@ -21,14 +21,22 @@ RuntimeOptions = Mapping[str, str | int | float]
 
 
 def runtime_of(
-    runtime: Runtime | None, options: RuntimeOptions | None, python: Path | None, timeout: float
+    runtime: Runtime | None,
+    options: RuntimeOptions | None,
+    python: Path | None,
+    timeout: float,
+    max_ulp: int,
 ) -> _native.Runtime:
     settings = [f"{key}={value}" for key, value in items_of("runtime_options", options)]
     interpreter = os.fspath(python or sys.executable)
     if not callable(runtime):
-        return _native.Runtime(os.fspath(runtime or ""), interpreter, settings, timeout, None)
+        return _native.Runtime(os.fspath(runtime or ""), interpreter, settings, timeout, None, "")
     name = getattr(runtime, "__name__", type(runtime).__name__)
-    return _native.Runtime(name, interpreter, settings, timeout, partial(reply_of, runtime))
+    call = (
+        'exactq.check({0} + "/model.onnx", input_dir={0} + "/test_data_set_0", '
+        f"runtime={name if name.isidentifier() else '...'}, max_ulp={max_ulp})"
+    )
+    return _native.Runtime(name, interpreter, settings, timeout, partial(reply_of, runtime), call)
 
 
 def reply_of(

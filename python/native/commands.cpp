@@ -9,6 +9,7 @@
 #include "driver/rewrite.hpp"
 #include "driver/threads.hpp"
 #include "driver/verify.hpp"
+#include "fuzz/model_samples.hpp"
 #include "fuzz/spread.hpp"
 #include "graph/files.hpp"
 #include "graph/interruption.hpp"
@@ -163,9 +164,14 @@ void construct_graphs(fuzz::CampaignOptions* self, int64_t seed, int64_t first,
   new (self) fuzz::CampaignOptions(std::move(options));
 }
 
-Report run_fuzz(const fuzz::CampaignOptions& graphs, const fuzz::JudgeOptions& judge,
-                int64_t threads) {
-  return run(threads, [&] { return fuzz::run_campaign(graphs, judge); });
+Report run_fuzz(const std::optional<ModelSource>& source, const InputOptions& inputs,
+                fuzz::CampaignOptions graphs, const fuzz::JudgeOptions& judge, int64_t threads) {
+  return run(threads, [&] {
+    const Model model = source ? model_of(*source) : Model();
+    graphs.arguments = fuzz::arguments_of(model.source, inputs);
+    if (source) graphs.make_sample = fuzz::samples_of(model, inputs);
+    return fuzz::run_campaign(graphs, judge);
+  });
 }
 
 void bind_fuzzing(nb::module_& module) {
@@ -176,7 +182,7 @@ void bind_fuzzing(nb::module_& module) {
   nb::class_<fuzz::CampaignOptions>(module, "Graphs")
       .def("__init__", construct_graphs, "seed"_a, "first"_a, "graphs"_a.none(), "seconds"_a.none(),
            "out"_a, "save_all"_a, "known"_a.none());
-  module.def("fuzz", run_fuzz, "graphs"_a, "judge"_a, "threads"_a);
+  module.def("fuzz", run_fuzz, "model"_a.none(), "inputs"_a, "graphs"_a, "judge"_a, "threads"_a);
 
   nb::class_<SpreadCampaign>(module, "Campaign")
       .def(

@@ -30,11 +30,13 @@ Reply reply_of(nb::handle function, const Model& model, const std::vector<Tensor
 }
 
 void construct(RuntimeOptions* self, std::string name, std::string python,
-               std::vector<std::string> settings, double timeout, nb::handle function) {
+               std::vector<std::string> settings, double timeout, nb::handle function,
+               std::string call) {
   RuntimeOptions options{std::move(name), std::move(python), std::move(settings),
                          checked_seconds("timeout", timeout)};
   // The options are copied without the GIL, so this holds no reference. keep_alive does.
   if (!function.is_none()) options.function = std::bind_front(reply_of, function);
+  options.call = std::move(call);
   runtime::is_given(options);
   new (self) RuntimeOptions(std::move(options));
 }
@@ -44,7 +46,7 @@ void construct(RuntimeOptions* self, std::string name, std::string python,
 void bind_runtime(nb::module_& module) {
   nb::class_<RuntimeOptions>(module, "Runtime")
       .def("__init__", construct, "name"_a, "python"_a, "settings"_a, "timeout"_a,
-           "function"_a.none(), nb::keep_alive<1, 6>());
+           "function"_a.none(), "call"_a, nb::keep_alive<1, 6>());
 }
 
 }  // namespace exactq::python

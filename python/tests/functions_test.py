@@ -86,11 +86,27 @@ def test_every_option_is_a_keyword(command, name):
 def test_a_model_is_a_path_a_proto_or_bytes(form):
     model = form(DIGITS)
     assert exactq.verify(model, inputs={INPUT: np.load(DIGIT)}).verdict == "proved"
+    assert exactq.fuzz(model, graphs=1).mean_nodes == len(onnx.load(DIGITS).graph.node)
     assert exactq.audit(model, fix="fixed.onnx").fix.path == "fixed.onnx"
     assert exactq.rewrite(model, "integer.onnx", target="exact").output == "integer.onnx"
     integer = exactq.rewrite(model, target="exact").to_bytes()
     assert integer == Path("integer.onnx").read_bytes()
     assert exactq.check(model, form(Path("integer.onnx")), max_ulp=0).verdict == "proved"
+
+
+def test_a_models_inputs_are_fuzzed(report_of):
+    seen = set()
+
+    def wrong_at_the_top(model, feeds):
+        seen.update(x.tobytes() for x in feeds.values() if x.shape == (3, 2))
+        return [np.where(y > 200, 0, y) for y in on_onnxruntime(model, feeds)]
+
+    result = exactq.fuzz(dense(), shapes={"x": (3, 2)}, graphs=20, runtime=wrong_at_the_top)
+    assert (result.verdict, result.reached.operators.Gemm) == ("refuted", 20)
+    assert len(seen) > 15 and result.findings[0].cause.startswith("wrong values")
+    result = exactq.fuzz(DIGITS, graphs=3)
+    assert result.verdict == "tested"
+    assert result.reached == report_of("fuzz", DIGITS, "--graphs", 3)["reached"]
 
 
 def test_a_result_is_true_only_if_it_holds():
@@ -170,6 +186,8 @@ DET = model_of("g (float[1] x) => (float[1] y) { y = Det(x) }")
         (lambda: exactq.rewrite(dense(), target="best"), exactq.BadInput, "exact or qlinear"),
         (lambda: exactq.check(dense()), exactq.BadInput, "one of"),
         (lambda: exactq.check(dense(), dense(), dump="."), exactq.BadInput, "one of"),
+        (lambda: exactq.fuzz(DET), exactq.Unsupported, "Det"),
+        (lambda: exactq.fuzz(shapes={"x": [1]}), exactq.BadInput, "need a model"),
         (lambda: exactq.fuzz(seconds=float("nan")), exactq.BadInput, "seconds"),
         (lambda: exactq.fuzz(runtime_options={"a": 1}), exactq.BadInput, "needs --runtime"),
     ],
@@ -213,6 +231,7 @@ def raising(error):
 def test_a_functions_exceptions_about_the_model_are_results():
     declined = exactq.check(dense(), runtime=raising(NotImplementedError("no Gemm")))
     assert declined.verdict == "undecided" and "no Gemm" in declined.regions[0].reason
+    assert exactq.fuzz(graphs=300, runtime=raising(NotImplementedError())).verdict == "undecided"
     refused = exactq.check(dense(), runtime=raising(TypeError("bad\nbias")))
     assert refused.verdict == "refuted" and "TypeError: bad bias" in refused.findings[0].detail
 
