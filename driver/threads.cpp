@@ -11,11 +11,15 @@
 
 namespace exactq {
 
-void with_threads(int threads, const std::function<void()>& work) {
+int arena_size(int threads) {
   // oneTBB prints a warning when it is asked for more than it may start.
   const auto most = static_cast<int>(
       tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
-  tbb::task_arena(threads > 0 ? std::min(threads, most) : tbb::task_arena::automatic).execute(work);
+  return threads > 0 ? std::min(threads, most) : tbb::task_arena::automatic;
+}
+
+void with_threads(int threads, const std::function<void()>& work) {
+  tbb::task_arena(arena_size(threads)).execute(work);
 }
 
 void for_each_index(size_t count, const std::function<void(size_t)>& work) {

@@ -121,6 +121,7 @@ std::vector<std::tuple<std::string, uint64_t, int64_t>> summary_of(const Fuzzing
 }
 
 TEST_F(Campaigns, FindTheSameWhenAnEarlierGraphTakesLonger) {
+  if (arena_size(2) < 2) GTEST_SKIP() << "this needs two cores";
   const Judge judge = judge_of(Impostor::WrongConv);
   const Fuzzing alone = run(judge, 100);
   fs::remove_all(folder);

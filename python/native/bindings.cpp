@@ -1,5 +1,7 @@
 #include "python/native/bindings.hpp"
 
+#include <unistd.h>
+
 #include <cfenv>
 #include <chrono>
 
@@ -24,26 +26,37 @@ class DefaultArithmetic {
   std::fenv_t before_{};
 };
 
-// Runs Python's signal handlers now and then, since taking the GIL can mean a wait.
-class SignalWatch {
+// Releases the GIL, and takes it only now and then to run Python's signal handlers.
+class ReleasedGil {
  public:
-  bool has_raised() {
-    if (!raised_ && Clock::now() >= next_) {
-      const nb::gil_scoped_acquire gil;
-      if (PyErr_CheckSignals() != 0) raised_ = std::make_exception_ptr(nb::python_error());
-      next_ = Clock::now() + kPause;
-    }
-    return bool{raised_};
-  }
+  ReleasedGil() = default;
+  ReleasedGil(const ReleasedGil&) = delete;
+  ~ReleasedGil() { take(); }
 
-  void rethrow() const {
-    if (raised_) std::rethrow_exception(raised_);
+  // Null until a handler has raised something.
+  const std::exception_ptr& poll_signals() {
+    if (raised_ || Clock::now() < next_) return raised_;
+    take();
+    if (PyErr_CheckSignals() != 0) raised_ = std::make_exception_ptr(nb::python_error());
+    state_ = PyEval_SaveThread();
+    next_ = Clock::now() + kPause;
+    return raised_;
   }
 
  private:
   using Clock = std::chrono::steady_clock;
   static constexpr std::chrono::milliseconds kPause{100};
 
+  void take() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      // At exit, Python before 3.14 unwinds a daemon thread here, which would abort the process.
+      while (true) pause();
+    }
+  }
+
+  PyThreadState* state_ = PyEval_SaveThread();
   Clock::time_point next_ = Clock::now() + kPause;
   std::exception_ptr raised_;
 };
@@ -51,14 +64,13 @@ class SignalWatch {
 }  // namespace
 
 void without_gil(const std::function<void()>& work) {
-  SignalWatch signals;
+  ReleasedGil gil;
+  const DefaultArithmetic arithmetic;
+  const InterruptionScope scope([&] { return bool{gil.poll_signals()}; });
   try {
-    const nb::gil_scoped_release released;
-    const DefaultArithmetic arithmetic;
-    const InterruptionScope scope([&] { return signals.has_raised(); });
     work();
   } catch (const Interrupted&) {
-    signals.rethrow();
+    std::rethrow_exception(gil.poll_signals());
   }
 }
 

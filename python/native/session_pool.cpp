@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "driver/threads.hpp"
 #include "graph/error.hpp"
 
 namespace exactq::python {
@@ -61,7 +62,7 @@ SessionPool::Owned SessionPool::make(const std::vector<Tensor>& inputs,
   for (auto& [name, value] : initializers) model.initializers[name] = value = value.clone();
   return Owned(new Member{std::move(shapes), std::move(initializers),
                           Session(std::move(model), options_),
-                          tbb::task_arena(threads_ > 0 ? threads_ : tbb::task_arena::automatic)});
+                          tbb::task_arena(arena_size(threads_))});
 }
 
 std::vector<Tensor> SessionPool::run(GivenValues feeds) {

@@ -1,5 +1,6 @@
 import ctypes
 import ctypes.util
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import ml_dtypes
@@ -7,7 +8,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from support import DIGIT, DIGITS, model_of
+from support import DIGIT, DIGITS, model_of, python
 
 import exactq
 
@@ -94,6 +95,18 @@ def test_threads_share_a_session():
     session = exactq.Session(PAIR)
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda n: assert_right(session, feeds_for(1000 + n % 7, n)), range(600)))
+
+
+def test_python_exits_cleanly_while_a_daemon_thread_runs():
+    script = """import exactq, numpy, sys, threading, time
+session = exactq.Session(sys.argv[1])
+def serve():
+    while True:
+        session.run(None, {"image": numpy.zeros((64, 1, 8, 8), numpy.float32)})
+threading.Thread(target=serve, daemon=True).start()
+time.sleep(0.2)"""
+    done = subprocess.run(python(script, DIGITS), capture_output=True, timeout=120)
+    assert (done.returncode, done.stderr) == (0, b"")
 
 
 @pytest.mark.parametrize("engine", ["kernels", "oracle"])
