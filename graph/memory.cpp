@@ -25,10 +25,21 @@ uint64_t memory_limit() {
   return limit;
 }
 
+// All but small blocks start on a cache line, so that none of their vectors straddles two.
+std::shared_ptr<std::byte[]> new_bytes(size_t count) {
+  constexpr size_t kSmall = 1 << 14;
+  constexpr size_t kCacheLine = 64;
+  if (count < kSmall) return std::shared_ptr<std::byte[]>(new std::byte[count]);
+  size_t space = count + kCacheLine;
+  const std::shared_ptr<std::byte[]> whole(new std::byte[space]);
+  void* start = whole.get();
+  return {whole, static_cast<std::byte*>(std::align(kCacheLine, count, start, space))};
+}
+
 }  // namespace
 
 std::shared_ptr<std::byte[]> allocate_bytes(size_t count) {
-  std::shared_ptr<std::byte[]> block(new std::byte[count]);
+  std::shared_ptr<std::byte[]> block = new_bytes(count);
   if (count >= kLarge) {
     void* start = block.get();
     std::align(page_size(), 0, start, count);
