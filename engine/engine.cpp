@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "engine/float_chain.hpp"
 #include "engine/program.hpp"
 
 namespace exactq::engine {
@@ -12,13 +13,21 @@ struct Engine::State {
         stages(std::move(all_stages)),
         host(host),
         workspace(isa),
+        carried(graph),
         programs(stages.size()),
+        chains(FloatChain::find(graph, stages)),
+        chain_of(stages.size()),
         work(stages.size()),
         values(graph.values.size()),
         last_reader(graph.values.size()),
         host_tensors(initial_tensors(graph, {})) {
+    for (const FloatChain& chain : chains) {
+      for (const size_t stage : chain.stages()) chain_of[stage] = &chain;
+    }
     for (size_t stage = 0; stage < stages.size(); ++stage) {
-      for (const ValueId id : stages[stage].region.inputs) last_reader[id] = stage;
+      const size_t turn = chain_of[stage] != nullptr ? chain_of[stage]->stages().back() : stage;
+      for (const ValueId id : stages[stage].region.inputs)
+        last_reader[id] = std::max(last_reader[id], turn);
     }
     for (const Stage& stage : stages) {
       const Value& output = graph.values[stage.region.output];
@@ -100,17 +109,33 @@ struct Engine::State {
     return workspace.dense(result->output, {output.type, 0}, result->output.order());
   }
 
-  // Calls `observe` with each stage's output.
-  template <class Observer>
-  void run(const std::vector<Tensor>& inputs, const Observer& observe) {
+  bool run_together(const FloatChain& chain) {
+    std::optional<View> result = chain.run(workspace, values);
+    if (!result) return false;
+    values[stages[chain.stages().back()].region.output] = *std::move(result);
+    for (const size_t stage : chain.stages()) work[stage].elements += results[stage].elements;
+    return true;
+  }
+
+  // Calls `observe`, if it is set, with each stage's output.
+  void run(const std::vector<Tensor>& inputs, const std::function<void(ValueId)>& observe = {}) {
     carried.clear();
     for (size_t i = 0; i < inputs.size(); ++i) values[graph.inputs[i]] = view_of(inputs[i]);
-    for (size_t stage = 0; stage < stages.size(); ++stage) {
-      const Region& region = stages[stage].region;
-      values[region.output] = run_stage(stage);
-      observe(region.output);
-      for (const ValueId id : region.inputs) {
-        if (last_reader[id] == stage) values[id].memory.reset();
+    for (size_t turn = 0; turn < stages.size(); ++turn) {
+      const FloatChain* const chain = chain_of[turn];
+      if (chain != nullptr && chain->stages().back() != turn) continue;
+      const auto due =
+          chain != nullptr ? std::span(chain->stages()) : std::span<const size_t>(&turn, 1);
+      if (chain == nullptr || observe || !run_together(*chain)) {
+        for (const size_t stage : due) {
+          values[stages[stage].region.output] = run_stage(stage);
+          if (observe) observe(stages[stage].region.output);
+        }
+      }
+      for (const size_t stage : due) {
+        for (const ValueId id : stages[stage].region.inputs) {
+          if (last_reader[id] == turn) values[id].memory.reset();
+        }
       }
     }
   }
@@ -132,6 +157,8 @@ struct Engine::State {
   Workspace workspace;
   general::Carried carried;
   std::vector<std::unique_ptr<Program>> programs;
+  std::vector<FloatChain> chains;
+  std::vector<const FloatChain*> chain_of;  // By stage. A chain runs in its last stage's turn.
   std::vector<Work> work;
   std::vector<View> values;  // By ValueId; those that are live and not constant.
   std::vector<size_t> last_reader;
@@ -145,7 +172,7 @@ Engine::~Engine() = default;
 
 std::vector<Tensor> Engine::run(const std::vector<Tensor>& inputs) {
   State& state = *state_;
-  state.run(inputs, [](ValueId) {});
+  state.run(inputs);
   std::vector<Tensor> outputs;
   outputs.reserve(state.graph.outputs.size());
   for (const ValueId id : state.graph.outputs) {

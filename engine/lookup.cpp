@@ -37,6 +37,46 @@ Lookup::Lookup(Workspace& workspace, const plan::Step& step, const Tensor& entri
   for (int64_t& stride : operand_strides_) stride /= channels_;
   for (int64_t& stride : channel_strides_) stride *= given.shape[0];
   workspace.copy(given, entries_);
+  if (operand_count == 2 && channels_ == 1 && entries_.holds_bytes() && axes[0] <= 256 &&
+      axes[1] <= 256) {
+    stretches_ = find_stretches(static_cast<uint8_t>(step.range.high + encoding.zero_point));
+  }
+}
+
+std::optional<Lookup::Stretches> Lookup::find_stretches(uint8_t inside) const {
+  const int64_t length = operand_strides_[0];
+  Stretches found{.outside = static_cast<uint8_t>(inside - 1)};
+  for (int64_t row = 0; row < entries_.size() / length; ++row) {
+    const std::span<const uint8_t> all(entries_.bytes() + row * length, length);
+    const auto is_outside = [&](uint8_t entry) { return entry == found.outside; };
+    const auto first = std::ranges::find_if_not(all, is_outside);
+    const auto end = std::find_if(first, all.end(), [&](uint8_t entry) { return entry != inside; });
+    if (!std::all_of(end, all.end(), is_outside) || end - first > UINT8_MAX) return std::nullopt;
+    found.starts[row] = static_cast<uint8_t>(first - all.begin());
+    found.lengths[row] = static_cast<uint8_t>(end - first);
+  }
+  return found;
+}
+
+// Two tables of 256 bytes stay in registers, where the whole one would not stay in the cache.
+void Lookup::look_up_stretches(const kernels::Kernels& kernels, std::array<const uint8_t*, 2> codes,
+                               std::array<uint8_t, 2> origins, int64_t count,
+                               uint8_t* __restrict entries) const {
+  constexpr int64_t kChunk = 2048;
+  alignas(64) std::array<uint8_t, kChunk + kernels::kSlack> rows{};
+  alignas(64) std::array<uint8_t, kChunk> starts;
+  alignas(64) std::array<uint8_t, kChunk> lengths;
+  const uint8_t outside = stretches_->outside;
+  for (int64_t done = 0; done < count; done += kChunk) {
+    const int64_t size = std::min(kChunk, count - done);
+    for (int64_t i = 0; i < size; ++i) rows[i] = codes[0][done + i] - origins[0];
+    kernels.look_up(stretches_->starts.data(), rows.data(), size, starts.data());
+    kernels.look_up(stretches_->lengths.data(), rows.data(), size, lengths.data());
+    for (int64_t i = 0; i < size; ++i) {
+      const uint8_t along = codes[1][done + i] - origins[1] - starts[i];
+      entries[done + i] = outside + (along < lengths[i] ? 1 : 0);
+    }
+  }
 }
 
 // It needs long rows that share a table. Making them by a transpose is quicker than a gather.
@@ -104,9 +144,11 @@ bool Lookup::run_on_pairs(Workspace& workspace, std::span<const View> operands,
   }
   std::array<View, 2> codes;
   uint64_t origin = 0;
+  std::array<uint8_t, 2> origins{};
   for (size_t i = 0; i < codes.size(); ++i) {
     codes[i] = workspace.align_with(result, workspace.as_unsigned(operands[i]));
     tiling.include(codes[i].strides);
+    origins[i] = static_cast<uint8_t>(ranges_[i].low + codes[i].encoding.zero_point);
     origin += (ranges_[i].low + codes[i].encoding.zero_point) * operand_strides_[i];
   }
   const kernels::PairTable table{entries_.bytes(), static_cast<uint16_t>(operand_strides_[0]),
@@ -115,6 +157,11 @@ bool Lookup::run_on_pairs(Workspace& workspace, std::span<const View> operands,
     for (int64_t row = 0; row < tile.extent.rows; ++row) {
       const Tile line = tile.part(row, 0, tile.extent.columns);
       const auto start = [&](const View& view) { return view.bytes() + line.offset(view.strides); };
+      if (stretches_ && line.extent.columns >= 256) {
+        look_up_stretches(workspace.kernels(), {start(codes[0]), start(codes[1])}, origins,
+                          line.extent.columns, start(result));
+        continue;
+      }
       workspace.kernels().look_up_pairs(table, start(codes[0]), start(codes[1]),
                                         line.extent.columns, start(result));
     }

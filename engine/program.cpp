@@ -4,18 +4,13 @@
 #include <utility>
 
 #include "engine/floats.hpp"
+#include "engine/general/steps.hpp"
 #include "engine/movement.hpp"
 #include "engine/row_sums.hpp"
 #include "graph/error.hpp"
 
 namespace exactq::engine {
 namespace {
-
-template <class Op>
-const Op* applied(const plan::Step& step) {
-  const auto* apply = std::get_if<plan::Apply>(&step.action);
-  return apply == nullptr ? nullptr : std::get_if<Op>(&apply->op);
-}
 
 // Knows only the actions that lead from a graph's constant to a product's weights.
 bool is_same_action(const plan::Action& a, const plan::Action& b) {
@@ -160,6 +155,9 @@ Program::Slot& Program::prepared(plan::Slot slot) {
     state.product = std::make_unique<Product>(std::move(contraction), *plan_, step(slot));
   }
   state.max_pool = MaxPool::of(*plan_, step(slot));
+  const auto is_only_mine = [&](plan::Slot operand) { return slots_[operand].uses == 1; };
+  if (std::ranges::all_of(step(slot).operands, is_only_mine))
+    state.tap_sums = TapSums::of(*plan_, step(slot));
   return state;
 }
 
@@ -228,6 +226,11 @@ View Program::compute(plan::Slot slot, const plan::Apply& apply) {
   Slot& state = prepared(slot);
   if (state.product) return run_product(slot, nullptr);
   if (state.max_pool) return state.max_pool->run(workspace_, operand_of(slot, 0));
+  if (state.tap_sums) {
+    const plan::Slot source = state.tap_sums->source();
+    slots_[source].uses_left -= static_cast<int>(step(slot).operands.size()) - 1;
+    return state.tap_sums->run(workspace_, result_of(source, !state.is_constant));
+  }
   const std::vector<View> operands = operands_of(slot);
   if (std::optional<View> result = apply_on_kernels(slot, apply.op, operands)) return *result;
   return apply_generally(slot, operands);
@@ -318,6 +321,16 @@ std::optional<View> Program::apply_on_kernels(plan::Slot slot, const Operator& o
     if (!sum) sum = Requantizer::of_affine(*affine, operand_ranges(slot), here.shape, here.range);
     return sum->run(workspace_, operands);
   }
+  if (std::holds_alternative<op::DynamicParameter>(op) &&
+      operands[0].encoding.type == DataType::Float32 && operands[0].size() > 0) {
+    const plan::Slot source = here.operands[0];
+    const auto extremes =
+        carried_.extremes_of(std::get<plan::Read>(step(source).action).value,
+                             general_operand(source, operands[0], true), workspace_.isa());
+    if (const auto parameter = general::dynamic_parameter(here, extremes))
+      return view_of(parameter->codes);
+    throw MeaningUnknown{};
+  }
   const auto* quantization = std::get_if<op::Quantize>(&op);
   if (quantization != nullptr && can_quantize(*quantization, operands, here.type)) {
     if (std::optional<View> codes = quantize(workspace_, operands, here.type)) return codes;
@@ -334,7 +347,7 @@ View Program::apply_generally(plan::Slot slot, const std::vector<View>& operands
     tensors.push_back(
         general_operand(here.operands[i], operands[i], here.domain == plan::Domain::Stored));
   }
-  const std::optional<general::Operand> result = general::apply(here, tensors, workspace_.isa());
+  const std::optional<general::Operand> result = general::apply(here, tensors, workspace_);
   if (!result) throw MeaningUnknown{};
   View view = view_of(result->codes);
   view.encoding.zero_point = result->zero_point;
@@ -366,7 +379,7 @@ Program::Result Program::estimate() {
         constant_leaves_[slot] = leaf(slot);
     }
     estimator_ =
-        std::make_unique<general::Estimator>(*plan_, constant_leaves_, carried_, workspace_.isa());
+        std::make_unique<general::Estimator>(*plan_, constant_leaves_, carried_, workspace_);
   }
   std::vector<general::Operand> leaves = constant_leaves_;
   for (const plan::Slot slot : leaves_) {

@@ -8,6 +8,7 @@
 #include "engine/guard.hpp"
 #include "engine/max_pool.hpp"
 #include "engine/product.hpp"
+#include "engine/tap_sums.hpp"
 
 namespace exactq::engine {
 
@@ -45,6 +46,7 @@ class Program {
     std::unique_ptr<Requantizer> requantizer;
     std::unique_ptr<Product> product;
     std::unique_ptr<MaxPool> max_pool;
+    std::unique_ptr<TapSums> tap_sums;
     std::unique_ptr<Lookup> lookup;
     std::unique_ptr<Guard> guard;
   };

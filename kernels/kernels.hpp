@@ -214,6 +214,19 @@ struct Packing {
   int8_t* panel;
 };
 
+// sums[o][i][j] = the sum over the taps t of weights[t][i] * values[o][positions[t][i]][j].
+struct TapSum {
+  const int32_t* values;  // As [outer][length][inner].
+  int64_t outer;
+  int64_t length;
+  int64_t inner;
+  int64_t taps;
+  int64_t outputs;
+  const int32_t* positions;
+  const int32_t* weights;
+  int32_t* sums;
+};
+
 struct Kernels {
   int64_t lanes;              // Panels are a multiple of this wide,
   int64_t max_panel_columns;  // and at most this for `multiply`,
@@ -233,6 +246,7 @@ struct Kernels {
 
   // The sum of each row of adjacent columns, which must fit the result: Int32 or Int64.
   void (*sum_each_row)(Extent, const Operand&, const Result&);
+  void (*sum_taps)(const TapSum&);
 
   void (*requantize_bytes)(const ByteRequantization&, const ByteRounding&);
   void (*requantize_float)(const Requantization&, const Rounding<float>&);

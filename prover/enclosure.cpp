@@ -1,7 +1,5 @@
 #include "prover/enclosure.hpp"
 
-#include "prover/parameters.hpp"
-
 namespace exactq::prover {
 namespace {
 
@@ -35,8 +33,6 @@ void EnclosureCheck::encloses(Slot slot, ValueId value) {
     if (!derivation_.same(derivation_.sum(value), Sum::of(step.operands, *affine))) {
       throw Unproved{"the plan encloses another value than " + node.label + " gives"};
     }
-  } else if (const auto* dequantize = std::get_if<op::Dequantize>(&node.op)) {
-    dequantizes_blocks(step, node, dequantize->granularity);
   } else {
     applies(slot, node);
   }
@@ -57,22 +53,6 @@ void EnclosureCheck::check_names(const plan::Plan& plan) const {
     require(named == kNone || checked_.contains({slot, named}),
             "a step names a value that it does not enclose");
   }
-}
-
-void EnclosureCheck::dequantizes_blocks(const plan::Step& step, const Node& node,
-                                        op::Granularity granularity) {
-  require(granularity.block_size > 0 && has_operator(step, op::Binary{op::Binary::Mul}) &&
-              step.operands.size() == 2,
-          "a dequantized tensor is not its codes times their scale");
-  const Slot codes =
-      centered(derivation_, node, parameters_of(derivation_, node, granularity).zero_point);
-  const plan::Step& scales = derivation_.step(step.operands[1]);
-  require(step.operands[0] == codes && scales.shape == step.shape &&
-              scales.domain == plan::Domain::Enclosure &&
-              has_operator(
-                  scales, block_move(derivation_.shape(node.inputs[1]), step.shape, granularity)) &&
-              scales.operands == std::vector{derivation_.read(node.inputs[1])},
-          "the codes or the scales of the blocks are wrong");
 }
 
 }  // namespace exactq::prover

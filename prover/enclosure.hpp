@@ -20,8 +20,6 @@ class EnclosureCheck {
   void check_names(const plan::Plan& plan) const;
 
  private:
-  void dequantizes_blocks(const plan::Step& step, const Node& node, op::Granularity granularity);
-
   Derivation& derivation_;
   std::set<std::pair<Slot, ValueId>> checked_;
 };

@@ -8,6 +8,12 @@
 namespace exactq::prover {
 namespace {
 
+// The Move that gives each element of the data the parameter of its block.
+op::Move block_move(const Shape& parameter, const Shape& data, op::Granularity granularity) {
+  return selection(parameter, granularity.axis, data[granularity.axis],
+                   [&](int64_t position) { return position / granularity.block_size; });
+}
+
 template <class T>
 Array<T> aligned(std::vector<T> values, const Shape& parameter, const Shape& data,
                  op::Granularity granularity) {
@@ -39,11 +45,6 @@ QuantizationParameters parameters_of(const Derivation& derivation, const Node& n
   const Shape& data = derivation.shape(node.output);
   return {aligned(std::move(scales), scale.shape(), data, granularity),
           aligned(zero_point.integers(), scale.shape(), data, granularity)};
-}
-
-op::Move block_move(const Shape& parameter, const Shape& data, op::Granularity granularity) {
-  return selection(parameter, granularity.axis, data[granularity.axis],
-                   [&](int64_t position) { return position / granularity.block_size; });
 }
 
 Slot centered(Derivation& derivation, const Node& node, Array<int64_t> zero_point) {

@@ -12,9 +12,6 @@ struct QuantizationParameters {
 QuantizationParameters parameters_of(const Derivation& derivation, const Node& node,
                                      op::Granularity granularity);
 
-// The Move that gives each element of the data the parameter of its block.
-op::Move block_move(const Shape& parameter, const Shape& data, op::Granularity granularity);
-
 // A DQ's codes less their zero point.
 Slot centered(Derivation& derivation, const Node& node, Array<int64_t> zero_point);
 

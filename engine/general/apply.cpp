@@ -15,13 +15,14 @@ struct Apply {
   const plan::Step& step;
   const Operator& any_op;
   const std::vector<Operand>& operands;
-  const real::Kernels& kernels;
+  const Resources& resources;
+  const real::Kernels& kernels = resources.kernels;
 
   bool is_stored() const { return step.domain == plan::Domain::Stored; }
 
   Operand allocate(Shape shape) const {
-    return is_stored() ? Operand{Tensor(step.type, std::move(shape))}
-                       : allocate_integers(step.range, std::move(shape));
+    return is_stored() ? Operand{resources.allocate(step.type, std::move(shape))}
+                       : allocate_integers(step.range, std::move(shape), resources);
   }
 
   // Runs compute(result), which tells whether there is one. Empty tensors are left to the host.
@@ -157,9 +158,10 @@ struct Apply {
     return computed([&](Operand& result) { return quantize(op, operands, result, kernels); });
   }
 
-  Result operator()(const op::DynamicParameter& op) const {
-    return computed(
-        [&](Operand& result) { return compute_parameter(op, operands[0], result, kernels); });
+  Result operator()(const op::DynamicParameter&) const {
+    const Operand& x = operands[0];
+    if (x.codes.type() != DataType::Float32 || x.codes.size() == 0) return std::nullopt;
+    return dynamic_parameter(step, extremes(x, kernels));
   }
 
   // The elementwise operators, and those that neither domain has.
@@ -174,9 +176,9 @@ struct Apply {
 }  // namespace
 
 std::optional<Operand> apply(const plan::Step& step, const std::vector<Operand>& operands,
-                             Isa isa) {
+                             Workspace& workspace) {
   const Operator& op = std::get<plan::Apply>(step.action).op;
-  return std::visit(Apply{step, op, operands, real::kernels_for(isa)}, op);
+  return std::visit(Apply{step, op, operands, Resources(workspace)}, op);
 }
 
 }  // namespace exactq::engine::general

@@ -34,6 +34,8 @@ Operand integers(DataType type, const Integers& values) {
 
 class GeneralApply : public testing::TestWithParam<Isa> {
  protected:
+  Workspace workspace{GetParam()};
+
   Operand draw(DataType type, const Shape& shape, int64_t zero_point = 0) {
     const Range range = bit_width(type) == 64 ? Range{-(1LL << 35), 1LL << 35} : range_of(type);
     Integers codes(element_count(shape));
@@ -48,7 +50,7 @@ class GeneralApply : public testing::TestWithParam<Isa> {
     for (int64_t i = 0; i < std::ssize(expected); ++i) expected[i] = value(i);
     const auto [low, high] = std::ranges::minmax(expected);
     const plan::Step step{plan::Apply{op}, {}, shape, plan::Domain::Integer, {low, high}};
-    const auto result = apply(step, operands, GetParam());
+    const auto result = apply(step, operands, workspace);
     ASSERT_TRUE(result) << "operator " << op.index();
     EXPECT_EQ(result->codes.shape(), shape);
     EXPECT_EQ(values_of(*result), expected) << "operator " << op.index();
@@ -58,7 +60,7 @@ class GeneralApply : public testing::TestWithParam<Isa> {
                               DataType type, const std::optional<Shape>& shape = {}) {
     const plan::Step step{plan::Apply{op},      {}, shape.value_or(operands[0].codes.shape()),
                           plan::Domain::Stored, {}, type};
-    const auto result = apply(step, operands, GetParam());
+    const auto result = apply(step, operands, workspace);
     if (!result) return std::nullopt;
     EXPECT_EQ(result->codes.type(), type);
     return result->codes.reals();

@@ -76,6 +76,13 @@ real::Format format_for_kernels(DataType float_type) {
   return {format.precision, std::ldexp(1, format.min_exponent), format.max};
 }
 
+Tensor Resources::allocate(DataType type, Shape shape) const {
+  constexpr int64_t kLarge = 1 << 14;
+  const int64_t bytes = element_count(shape) * element_size(type);
+  if (bytes < kLarge) return {type, std::move(shape)};
+  return {type, std::move(shape), workspace.take(bytes)};
+}
+
 template <class T>
 Reader<T>::Reader(const Operand& operand, const Shape& shape, const real::Kernels& kernels)
     : arithmetic_(&arithmetic<T>(kernels)),
@@ -87,6 +94,7 @@ Reader<T>::Reader(const Operand& operand, const Shape& shape, const real::Kernel
   const int64_t size = element_count(shape);
   if (operand.codes.size() == size || operand.codes.size() == 1) {
     run_ = {size, operand.codes.size() == size ? 1 : 0};
+    period_ = operand.codes.size();
     return;
   }
   const Shape strides = broadcast_strides(operand.codes.shape(), shape);
@@ -101,6 +109,22 @@ Reader<T>::Reader(const Operand& operand, const Shape& shape, const real::Kernel
   run_ = outer_.front();
   outer_.erase(outer_.begin());
   if (outer_.back().stride == 0) outer_.pop_back();
+  if (!outer_.empty() || run_.stride == 0) return;
+  period_ = run_.size;
+  if (period_ <= 2 * kChunk && size >= 16 * kChunk) lengthen_run();
+}
+
+// An operand that is one row for all is converted once, and repeated to fill a chunk.
+template <class T>
+void Reader<T>::lengthen_run() {
+  const int64_t length = run_.size;
+  run_.size *= std::max<int64_t>(kChunk / length, 1);
+  T* const rows = lengthened_.emplace(run_.size).get();
+  const T* const row = read_dense(0, length, rows);
+  for (int64_t at = row == rows ? length : 0; at < run_.size; at += length)
+    std::copy_n(row, length, rows + at);
+  data_ = reinterpret_cast<const std::byte*>(rows);
+  in_place_ = true;
 }
 
 template <class T>
@@ -171,20 +195,25 @@ template class Writer<float>;
 template class Writer<double>;
 template class Writer<int64_t>;
 
-Operand allocate_integers(Range range, Shape shape) {
+Operand allocate_integers(Range range, Shape shape, const Resources& resources) {
   using enum DataType;
   for (const DataType type : {UInt8, Int8, UInt16, Int16, Int32}) {
-    if (range_of(type).contains(range)) return {Tensor(type, std::move(shape))};
+    if (range_of(type).contains(range)) return {resources.allocate(type, std::move(shape))};
     if (type == Int8 && range.high - range.low <= range_of(UInt8).high) {
-      return {Tensor(UInt8, std::move(shape)), -range.low};
+      return {resources.allocate(UInt8, std::move(shape)), -range.low};
     }
   }
-  return {Tensor(Int64, std::move(shape))};
+  return {resources.allocate(Int64, std::move(shape))};
 }
 
 double magnitude_bound(const Operand& operand) {
   return static_cast<double>(range_of(operand.codes.type()).high) + 1 +
          std::fabs(static_cast<double>(operand.zero_point));
+}
+
+bool fits_float(const Operand& operand) {
+  return is_float(operand.codes.type()) ? operand.codes.type() != DataType::Float64
+                                        : magnitude_bound(operand) <= kFloatIntegers;
 }
 
 Tensor recode(const Operand& operand, DataType type, int64_t zero_point,

@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "engine/dims.hpp"
 #include "engine/general/general.hpp"
 #include "kernels/real/kernels.hpp"
 
@@ -35,6 +36,18 @@ const auto& arithmetic(const real::Kernels& kernels) {
     return kWrappingIntegers;
   }
 }
+
+// The kernels, and memory for whole tensors.
+struct Resources {
+  explicit Resources(Workspace& space)
+      : kernels(real::kernels_for(space.isa())), workspace(space) {}
+
+  // A large one is from the workspace's pool, where it is likely to be in the cache.
+  Tensor allocate(DataType type, Shape shape) const;
+
+  const real::Kernels& kernels;
+  Workspace& workspace;
+};
 
 // Uninitialized, and aligned so that no vector straddles two cache lines.
 template <class T>
@@ -67,6 +80,8 @@ class Reader {
 
   // Each aligned run of this many elements is consecutive in the operand, or repeats one value.
   int64_t run_length() const { return run_.size; }
+  // Whether each aligned run of `count` elements has the same values.
+  bool repeats_every(int64_t count) const { return period_ != 0 && count % period_ == 0; }
 
  private:
   struct Axis {
@@ -74,6 +89,7 @@ class Reader {
     int64_t stride;
   };
   int64_t offset_of(int64_t index) const;
+  void lengthen_run();
 
   const real::Pointwise<T>* arithmetic_;
   const std::byte* data_;
@@ -81,8 +97,10 @@ class Reader {
   int64_t element_size_;
   T zero_point_;
   bool in_place_;
+  int64_t period_ = 0;  // If known.
   Axis run_{1, 1};
   std::vector<Axis> outer_;  // Innermost first.
+  std::optional<Scratch<T>> lengthened_;
 };
 
 template <class T>
@@ -108,14 +126,15 @@ class Writer {
 class Chunks {
  public:
   template <class T>
-  Chunks(int64_t size, int64_t limit, const std::vector<Reader<T>>& readers) : row_(size) {
+  Chunks(int64_t size, int64_t limit, const std::vector<Reader<T>>& readers)
+      : size_(size), row_(size) {
     constexpr int64_t kLongRun = 96;
     for (const Reader<T>& reader : readers) {
       if (reader.run_length() >= kLongRun) row_ = std::min(row_, reader.run_length());
     }
     capacity_ = std::min(row_, limit);
     per_row_ = (row_ + capacity_ - 1) / capacity_;
-    count_ = size / row_ * per_row_;
+    count_ = size / row_ * per_row_ + ceil_divide(size % row_, capacity_);
   }
 
   struct Chunk {
@@ -124,20 +143,32 @@ class Chunks {
   };
   Chunk operator[](int64_t index) const {
     const int64_t within = index % per_row_ * capacity_;
-    return {index / per_row_ * row_ + within, std::min(capacity_, row_ - within)};
+    const int64_t begin = index / per_row_ * row_ + within;
+    return {begin, std::min({capacity_, row_ - within, size_ - begin})};
   }
   int64_t count() const { return count_; }
   int64_t capacity() const { return capacity_; }
 
  private:
+  int64_t size_;
   int64_t row_;
   int64_t capacity_;
   int64_t per_row_;
   int64_t count_;
 };
 
+// How many rows a kernel for Softmax or Normalize should take, so that they stay in the first
+// cache.
+inline int64_t rows_at_once(int64_t length, int64_t element_bytes) {
+  constexpr int64_t kCachedBytes = 8192;
+  return std::clamp<int64_t>(kCachedBytes / element_bytes / length, 1, real::kMaxRows);
+}
+
+// Of an operand that holds float64.
+inline double* doubles_of(Operand& x) { return x.codes.elements<double>().data(); }
+
 // Room for integers within `range`, in the narrowest codes that hold them.
-Operand allocate_integers(Range range, Shape shape);
+Operand allocate_integers(Range range, Shape shape, const Resources& resources);
 
 // Bounds the magnitude of an integer operand's values, and of its codes and zero point.
 double magnitude_bound(const Operand& operand);
@@ -145,6 +176,9 @@ double magnitude_bound(const Operand& operand);
 // Integers up to these magnitudes are exact in float and in double.
 inline constexpr double kFloatIntegers = 0x1p24;
 inline constexpr double kDoubleIntegers = 0x1p53;
+
+// Whether a float holds each value that the operand could have.
+bool fits_float(const Operand& operand);
 
 // The same values as codes of `type` with `zero_point`. Integers that do not fit wrap.
 Tensor recode(const Operand& operand, DataType type, int64_t zero_point,

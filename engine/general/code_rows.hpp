@@ -1,22 +1,30 @@
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <optional>
 #include <variant>
 
-#include "engine/general/formula.hpp"
+#include "engine/general/enclosure.hpp"
+#include "engine/general/shortcut.hpp"
 
 namespace exactq::engine::general {
 
-// A plan that takes 8-bit codes on one scale through a Softmax or a Normalize of their last axes to
-// 8-bit codes. Each row is estimated in float, and again in double if that leaves an element open.
-class CodeRows {
+// A plan that takes 8-bit codes on one scale through a Softmax, a LogSoftmax or a Normalize of
+// their last axes to 8-bit codes. Each row is estimated in float, and again in double if that
+// leaves an element open.
+class CodeRows : public Shortcut {
  public:
-  // `ids` has the node in `formula` of each of the plan's enclosures and leaves.
-  static std::optional<CodeRows> match(const plan::Plan& plan, const std::vector<Formula::Id>& ids,
-                                       const Formula& formula);
+  // Gives the value of a slot that is constant, and else null.
+  using Constants = std::function<const Enclosure*(plan::Slot)>;
 
-  // Nothing if the codes turn out to be wider.
-  std::optional<Estimator::Result> run(const std::vector<Operand>& slots) const;
+  // `slot` is what the plan's Decide takes. Null if the plan is of another kind.
+  static std::unique_ptr<CodeRows> match(const plan::Plan& plan, plan::Slot slot,
+                                         const Constants& constants, const real::Kernels& kernels);
+
+  // False if the codes turn out to be wider.
+  bool fill(const std::vector<Operand>& slots, Tensor& output,
+            CloseCalls& close_calls) const override;
 
  private:
   struct Softmax {
@@ -35,7 +43,7 @@ class CodeRows {
   template <class T>
   class Pass;
 
-  static std::optional<Softmax> softmax_of(double scale, double output_scale,
+  static std::optional<Softmax> softmax_of(bool logarithm, double scale, double output_scale,
                                            const real::Kernels& kernels);
   static std::optional<Normalize> normalize_of(float epsilon, double scale, const Enclosure& gain,
                                                const Enclosure& bias, double output_scale,
@@ -44,6 +52,7 @@ class CodeRows {
   const real::Kernels* kernels_;
   plan::Slot input_;
   int64_t length_;
+  int64_t at_once_;  // Rows.
   DataType type_;
   int64_t zero_point_;
   std::variant<Softmax, Normalize> operator_;

@@ -105,11 +105,6 @@ bool compute_in(const Operator& op, const std::vector<Operand>& operands, Operan
   return map_chunks<T>(operands, result, kernels, compute);
 }
 
-bool fits_float(const Operand& operand) {
-  return is_float(operand.codes.type()) ? operand.codes.type() != DataType::Float64
-                                        : magnitude_bound(operand) <= kFloatIntegers;
-}
-
 bool has_float(const std::vector<Operand>& operands) {
   return std::ranges::any_of(operands, [](const Operand& x) { return is_float(x.codes.type()); });
 }
@@ -281,6 +276,11 @@ std::optional<real::Binary> kernel_kind(op::Binary::Kind kind) {
       break;
   }
   return std::nullopt;
+}
+
+bool apply_to_floats(const Operator& op, std::span<const real::Values<float>> operands, float* out,
+                     int64_t count, const real::Kernels& kernels) {
+  return std::visit(Evaluate<float>{kernels.floats, operands, out, nullptr, count}, op);
 }
 
 bool apply_elementwise(const Operator& op, const std::vector<Operand>& operands,

@@ -16,4 +16,8 @@ std::optional<real::Binary> kernel_kind(op::Binary::Kind kind);
 bool apply_elementwise(const Operator& op, const std::vector<Operand>& operands,
                        std::optional<Range> range, Operand& result, const real::Kernels& kernels);
 
+// One chunk of a Unary, a Binary or a Clip on stored float32. False as for apply_elementwise.
+bool apply_to_floats(const Operator& op, std::span<const real::Values<float>> operands, float* out,
+                     int64_t count, const real::Kernels& kernels);
+
 }  // namespace exactq::engine::general

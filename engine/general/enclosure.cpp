@@ -122,6 +122,33 @@ Enclosure enclose(const Array<Rational>& numbers) {
   return {{lows}, {lows == highs ? lows : highs}};
 }
 
+Enclosure allocate_enclosure(const Shape& shape, const Resources& resources) {
+  const auto end = [&] { return Operand{resources.allocate(DataType::Float64, shape)}; };
+  return {end(), end()};
+}
+
+WideTensor allocate_wide(const Shape& shape, const Resources& resources) {
+  const auto part = [&] { return Operand{resources.allocate(DataType::Float64, shape)}; };
+  return {part(), part(), part()};
+}
+
+real::WideBuffer wide_buffer(WideTensor& x, int64_t first) {
+  return {doubles_of(x.head) + first, doubles_of(x.tail) + first, doubles_of(x.radius) + first};
+}
+
+void copy_wide(const real::WideValues& from, real::WideBuffer to, int64_t count) {
+  const auto copy = [&](real::Values<double> part, double* out) {
+    if (part.repeats) {
+      std::fill_n(out, count, double{*part.data});
+    } else if (part.data != out) {
+      std::copy_n(part.data, count, out);
+    }
+  };
+  copy(from.head, to.head);
+  copy(from.tail, to.tail);
+  copy(from.radius, to.radius);
+}
+
 Enclosure enclose_move(const op::Move& op, const Enclosure& x, const Enclosure& fill,
                        const Shape& shape, const real::Kernels& kernels) {
   if (!has_fill(op)) {
@@ -174,11 +201,11 @@ std::optional<Enclosure> enclose_pool(real::Fold kind, const Enclosure& x, const
 }
 
 // Write each factor as a center c, a radius r and a magnitude m, and let a sum have at most n
-// terms. The limits of Balls rule out underflow and overflow. u is 2^-53, and n * u < 2^-12. (1) An
-// exact term is within m_a * r_b + r_a * m_b of c_a * c_b. (2) The computed sum of the c_a * c_b is
-// within 1.001 * n * u * sum(m_a * m_b) of the exact one. (3) So the error is at most sum(m_a *
-// (r_b + g * m_b)) + sum(r_a * m_b), with g = 1.001 * n * u. (4) Those terms are not negative, so
-// computing them loses a factor of less than 1 + 2^-11.
+// terms. The limits of Balls rule out underflow and overflow. u is 2^-53, and n * u < 2^-12.
+// (1) An exact term is within m_a * r_b + r_a * m_b of c_a * c_b.
+// (2) The computed sum of the c_a * c_b is within 1.001 * n * u * sum(m_a * m_b) of the exact one.
+// (3) So the error is at most sum(m_a * (r_b + g * m_b)) + sum(r_a * m_b), with g = 1.001 * n * u.
+// (4) Those terms are not negative, so computing them loses a factor of less than 1 + 2^-11.
 std::optional<Enclosure> enclose_product(const Operator& op, const Enclosure& a, const Enclosure& b,
                                          const Shape& shape, const real::Kernels& kernels) {
   auto left = split(a, kernels);

@@ -21,6 +21,11 @@ std::optional<Enclosure> enclose(const Operand& exact, const real::Kernels& kern
 // The two doubles around each number, which are equal if it is one.
 Enclosure enclose(const Array<Rational>& numbers);
 
+Enclosure allocate_enclosure(const Shape& shape, const Resources& resources);
+WideTensor allocate_wide(const Shape& shape, const Resources& resources);
+real::WideBuffer wide_buffer(WideTensor& x, int64_t first);
+void copy_wide(const real::WideValues& from, real::WideBuffer to, int64_t count);
+
 // For a function(Operand) -> Operand whose results can only grow with its operand's elements.
 template <class Monotone>
 Enclosure on_both_ends(const Enclosure& x, Monotone function) {

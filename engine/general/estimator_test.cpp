@@ -72,7 +72,7 @@ class Estimates : public testing::TestWithParam<Isa> {
     plan::Plan whole = plan;
     whole.steps.push_back(std::move(last));
     EXPECT_TRUE(Estimator::handles(whole));
-    return Estimator(whole, constants, carried, GetParam()).run(slots);
+    return Estimator(whole, constants, carried, workspace).run(slots);
   }
 
   std::optional<Estimator::Result> decide(Slot slot, DataType type, double scale = 1,
@@ -108,6 +108,7 @@ class Estimates : public testing::TestWithParam<Isa> {
   std::vector<Operand> constants;
   std::vector<Operand> slots;
   Carried carried;
+  Workspace workspace{GetParam()};
   std::mt19937_64 random{1};
 };
 

@@ -167,6 +167,13 @@ const Enclosure* Formula::value_of(Id id) const {
   return nodes_[id].constant ? &*nodes_[id].constant : nullptr;
 }
 
+std::optional<Formula::Id> Formula::argument_of(real::Function function, Id id) const {
+  const Node& node = nodes_[id];
+  const auto* kind = std::get_if<real::Function>(&node.operation);
+  if (node.constant || kind == nullptr || *kind != function) return std::nullopt;
+  return node.operands.front();
+}
+
 void Formula::finish(Id result, Id companion) {
   result_ = result;
   companion_ = companion;
@@ -177,6 +184,7 @@ void Formula::finish(Id result, Id companion) {
   nodes_[result].last_use = nodes_[companion].last_use = end;
   for (Id id = end - 1; id >= 0; --id) {
     Node& node = nodes_[id];
+    if (node.is_superseded && node.last_use < 0) continue;
     // A node that nothing uses is computed all the same, since it may have no meaning.
     if (id != result && (node.last_use < 0 || node.last_use - id > kLongestChain)) {
       node.is_fused = false;
@@ -197,14 +205,17 @@ const Enclosure& Formula::held(Id id, const Values& values) const {
   return nodes_[id].constant ? *nodes_[id].constant : *values[id];
 }
 
+std::vector<Enclosure> Formula::operands_of(Id id, const Values& values) const {
+  std::vector<Enclosure> operands;
+  operands.reserve(nodes_[id].operands.size());
+  for (const Id operand : nodes_[id].operands) operands.push_back(held(operand, values));
+  return operands;
+}
+
 std::optional<Enclosure> Formula::compute(Id id, const Values& values) const {
   const Node& node = nodes_[id];
-  if (const auto* whole = std::get_if<Whole>(&node.operation)) {
-    std::vector<Enclosure> operands;
-    operands.reserve(node.operands.size());
-    for (const Id operand : node.operands) operands.push_back(held(operand, values));
-    return (*whole)(operands);
-  }
+  if (const auto* whole = std::get_if<Whole>(&node.operation))
+    return (*whole)(operands_of(id, values));
   Tensor lows(DataType::Float64, node.shape);
   Tensor highs(DataType::Float64, node.shape);
   const auto keep = [&](int64_t begin, int64_t count, real::Intervals chunk, real::Intervals) {
@@ -218,13 +229,13 @@ std::optional<Enclosure> Formula::compute(Id id, const Values& values) const {
   return Enclosure{{lows}, {lows == highs ? lows : highs}};
 }
 
-bool Formula::hold_values(const std::vector<Operand>& slots, Values& values) const {
+bool Formula::hold_values(const std::vector<Operand>& slots, Values& values, Id skipped) const {
   if (!meaningful_) return false;
   values.resize(nodes_.size());
   std::vector<Id> live;
   for (Id id = 0; id < std::ssize(nodes_); ++id) {
     const Node& node = nodes_[id];
-    if (node.constant || node.is_fused) continue;
+    if (node.constant || node.is_fused || id == skipped) continue;
     const auto* input = std::get_if<Input>(&node.operation);
     values[id] = input != nullptr ? enclose(slots[input->slot], kernels_) : compute(id, values);
     if (!values[id]) return false;
@@ -249,6 +260,13 @@ std::optional<Enclosure> Formula::evaluate(const std::vector<Operand>& slots) co
   Values values;
   if (!hold_values(slots, values)) return std::nullopt;
   return nodes_[result_].is_fused ? compute(result_, values) : held(result_, values);
+}
+
+std::optional<std::vector<Enclosure>> Formula::evaluate_operands(
+    const std::vector<Operand>& slots) const {
+  Values values;
+  if (!hold_values(slots, values, result_)) return std::nullopt;
+  return operands_of(result_, values);
 }
 
 }  // namespace exactq::engine::general

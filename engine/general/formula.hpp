@@ -39,6 +39,11 @@ class Formula {
   const Shape& shape_of(Id id) const { return nodes_[id].shape; }
   // Null unless it is a constant.
   const Enclosure* value_of(Id id) const;
+  // Nothing unless the node is that function of another.
+  std::optional<Id> argument_of(real::Function function, Id id) const;
+  // Lets a node go if nothing uses it. Its operands must be used, and it must always have a
+  // meaning.
+  void supersede(Id id) { nodes_[id].is_superseded = true; }
   const real::Kernels& kernels() const { return kernels_; }
 
   // Takes the chunk of a result that starts at `begin`, and the same chunk of its companion. It may
@@ -49,9 +54,11 @@ class Formula {
   // Ends the building. `companion` is a constant that broadcasts to the result.
   void finish(Id result, Id companion);
 
-  // These two fail if some value may have no meaning.
+  // These fail if some value may have no meaning.
   bool stream(const std::vector<Operand>& slots, const Sink& sink) const;
   std::optional<Enclosure> evaluate(const std::vector<Operand>& slots) const;
+  // Stops short of the result, which must be the last Whole.
+  std::optional<std::vector<Enclosure>> evaluate_operands(const std::vector<Operand>& slots) const;
 
  private:
   struct Node {
@@ -60,14 +67,16 @@ class Formula {
     Shape shape;
     std::optional<Enclosure> constant;
     bool is_fused = false;  // Computed only within the chunks of its users.
-    Id last_use = -1;       // The last node that is held whole and needs this one.
+    bool is_superseded = false;
+    Id last_use = -1;  // The last node that is held whole and needs this one.
   };
   using Values = std::vector<std::optional<Enclosure>>;
   class Chain;
 
   std::optional<Enclosure> compute(Id id, const Values& values) const;
-  // Computes every node that is not fused, and keeps those that the result needs.
-  bool hold_values(const std::vector<Operand>& slots, Values& values) const;
+  std::vector<Enclosure> operands_of(Id id, const Values& values) const;
+  // Computes every node but `skipped` that is not fused, and keeps those that the result needs.
+  bool hold_values(const std::vector<Operand>& slots, Values& values, Id skipped = -1) const;
   const Enclosure& held(Id id, const Values& values) const;
 
   const real::Kernels& kernels_;

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "kernels/isa.hpp"
+#include "engine/workspace.hpp"
 #include "kernels/real/kernels.hpp"
 #include "rewriter/plan/plan.hpp"
 
@@ -21,12 +21,39 @@ struct Operand {
 
 // An Apply step in the Integer domain on Integer operands, or in the Stored domain. An Integer
 // result has any integer type that holds its range. Nothing if some element has no meaning.
-std::optional<Operand> apply(const plan::Step& step, const std::vector<Operand>& operands, Isa isa);
+std::optional<Operand> apply(const plan::Step& step, const std::vector<Operand>& operands,
+                             Workspace& workspace);
+
+// The same for a DynamicParameter, from the extremes of its operand, which is float32.
+std::optional<Operand> dynamic_parameter(const plan::Step& step,
+                                         kernels::real::Bounds<double> values);
 
 using WideTensor = kernels::real::Wide<Operand>;
 
-// Real values that the plans of one run have enclosed, for later ones to start from.
-using Carried = std::map<ValueId, WideTensor>;
+// What the plans of one run leave for later ones to start from.
+class Carried {
+ public:
+  Carried() = default;
+  explicit Carried(const Graph& graph);
+
+  void clear();
+
+  // How often the graph's nodes take a value.
+  int uses_of(ValueId value) const { return value == kNone ? 0 : uses_[value]; }
+
+  bool contains(ValueId real) const { return reals_.contains(real); }
+  void put(ValueId real, WideTensor numbers) { reals_[real] = std::move(numbers); }
+  WideTensor take(ValueId real) { return std::move(reals_.extract(real).mapped()); }
+
+  // The least and the greatest element of a stored value, worked out once for neighbouring calls.
+  kernels::real::Bounds<double> extremes_of(ValueId stored, const Operand& x, Isa isa);
+
+ private:
+  std::vector<int> uses_;
+  std::map<ValueId, WideTensor> reals_;
+  ValueId measured_ = kNone;
+  kernels::real::Bounds<double> extremes_{};
+};
 
 // A plan's Enclosure steps and the last step, which decides on them.
 class Estimator {
@@ -34,10 +61,10 @@ class Estimator {
   // Whether the plan ends so.
   static bool handles(const plan::Plan& plan);
 
-  // `constants` has an entry for each slot, set for the leaves that never change. `carried` must
-  // outlive it, and before each run hold the same of the plan's values as now.
+  // `constants` has an entry for each slot, set for the leaves that never change. All arguments
+  // must outlive it, and before each run `carried` must hold the same of the plan's values as now.
   Estimator(const plan::Plan& plan, const std::vector<Operand>& constants, Carried& carried,
-            Isa isa);
+            Workspace& workspace);
   ~Estimator();
 
   // False for a leaf that only carried values are computed from.

@@ -1,6 +1,7 @@
 #include "engine/general/movement.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <utility>
 
@@ -118,21 +119,29 @@ Rows rows_of(const op::Move& op) {
   return rows;
 }
 
-// A short run is two copies of a fixed size, which may overlap, and needs no call.
+// One run of each of some rows, which start in the input at `starts`. A short run is two copies of
+// a fixed size, which may overlap, and needs no call.
 template <class T>
-T* copy_run(const T* in, int64_t length, T* out) {
+void copy_run(Run run, std::span<const int64_t> starts, const T* in, T fill, T* out,
+              int64_t stride) {
   constexpr int64_t kPiece = 32 / sizeof(T);
-  if (length < kPiece || length > 2 * kPiece) return std::copy_n(in, length, out);
-  std::memcpy(out, in, kPiece * sizeof(T));
-  std::memcpy(out + length - kPiece, in + length - kPiece, kPiece * sizeof(T));
-  return out + length;
-}
-
-template <class T>
-void copy_runs(std::span<const Run> runs, const T* in, T fill, T* out) {
-  for (const Run& run : runs) {
-    out = run.repeats ? std::fill_n(out, run.length, run.offset == kFill ? fill : in[run.offset])
-                      : copy_run(in + run.offset, run.length, out);
+  const auto for_each_row = [&](auto copy) {
+    for (const int64_t start : starts) {
+      if (start != kFill) copy(in + start + std::max<int64_t>(run.offset, 0), out);
+      out += stride;
+    }
+  };
+  const int64_t length = run.length;
+  if (run.repeats) {
+    for_each_row(
+        [&](const T* from, T* to) { std::fill_n(to, length, run.offset == kFill ? fill : *from); });
+  } else if (length < kPiece || length > 2 * kPiece) {
+    for_each_row([&](const T* from, T* to) { std::copy_n(from, length, to); });
+  } else {
+    for_each_row([&](const T* from, T* to) {
+      std::memcpy(to, from, kPiece * sizeof(T));
+      std::memcpy(to + length - kPiece, from + length - kPiece, kPiece * sizeof(T));
+    });
   }
 }
 
@@ -150,15 +159,24 @@ void move_rows(const Rows& rows, const T* in, T fill, std::span<T> out) {
   const bool by_element = rows.block == 1 && std::ssize(runs) * kWorthACall > length;
   for_ranges(std::ssize(out) / length, length, [&](int64_t first, int64_t end) {
     RowWalker walker(rows.outer, first);
-    for (int64_t row = first; row < end; ++row) {
-      T* const to = out.data() + row * length;
-      const int64_t start = walker.next();
-      if (start == kFill) {
-        std::fill_n(to, length, fill);
-      } else if (by_element) {
-        copy_elements<T>(*rows.row, in + start, fill, to);
-      } else {
-        copy_runs<T>(runs, in + start, fill, to);
+    // As many rows at a time as stay in the first cache.
+    std::array<int64_t, 64> all_starts;
+    const int64_t at_once = std::clamp<int64_t>(8192 / sizeof(T) / length, 1, all_starts.size());
+    for (int64_t row = first; row < end; row += at_once) {
+      const std::span starts(all_starts.data(), std::min(at_once, end - row));
+      T* to = out.data() + row * length;
+      for (int64_t i = 0; i < std::ssize(starts); ++i) {
+        starts[i] = walker.next();
+        if (starts[i] == kFill) {
+          std::fill_n(to + i * length, length, fill);
+        } else if (by_element) {
+          copy_elements<T>(*rows.row, in + starts[i], fill, to + i * length);
+        }
+      }
+      if (by_element) continue;
+      for (const Run& run : runs) {
+        copy_run<T>(run, starts, in, fill, to, length);
+        to += run.length;
       }
     }
     return true;

@@ -4,23 +4,10 @@
 
 #include "engine/general/map_chunks.hpp"
 #include "engine/general/movement.hpp"
+#include "engine/general/steps.hpp"
 
 namespace exactq::engine::general {
 namespace {
-
-// A scale or zero point, in a shape that broadcasts to the data's.
-Operand spread(const Operand& parameter, op::Granularity granularity, const Shape& shape) {
-  const Tensor& codes = parameter.codes;
-  if (codes.size() == 1) return {codes.reshaped({}), parameter.zero_point};
-  if (granularity.block_size == 0) {
-    Shape along_axis(shape.size() - granularity.axis, 1);
-    along_axis.front() = codes.size();
-    return {codes.reshaped(std::move(along_axis)), parameter.zero_point};
-  }
-  std::vector<int64_t> blocks(shape[granularity.axis]);
-  for (int64_t i = 0; i < std::ssize(blocks); ++i) blocks[i] = i / granularity.block_size;
-  return {take(codes, granularity.axis, blocks, shape), parameter.zero_point};
-}
 
 bool is_valid_scale(const Tensor& scale) {
   return std::ranges::all_of(scale.reals(), [](double x) { return x != 0 && std::isfinite(x); });
@@ -60,6 +47,19 @@ bool quantize_in_double(const std::vector<Operand>& operands, DataType precision
 
 }  // namespace
 
+Operand spread(const Operand& parameter, op::Granularity granularity, const Shape& shape) {
+  const Tensor& codes = parameter.codes;
+  if (codes.size() == 1) return {codes.reshaped({}), parameter.zero_point};
+  if (granularity.block_size == 0) {
+    Shape along_axis(shape.size() - granularity.axis, 1);
+    along_axis.front() = codes.size();
+    return {codes.reshaped(std::move(along_axis)), parameter.zero_point};
+  }
+  std::vector<int64_t> blocks(shape[granularity.axis]);
+  for (int64_t i = 0; i < std::ssize(blocks); ++i) blocks[i] = i / granularity.block_size;
+  return {take(codes, granularity.axis, blocks, shape), parameter.zero_point};
+}
+
 bool quantize(const op::Quantize& op, const std::vector<Operand>& operands, Operand& result,
               const real::Kernels& kernels) {
   const DataType data = operands[0].codes.type();
@@ -77,18 +77,18 @@ bool quantize(const op::Quantize& op, const std::vector<Operand>& operands, Oper
              : quantize_in_double(spread_out, op.precision, result, kernels);
 }
 
-bool compute_parameter(const op::DynamicParameter& op, const Operand& x, Operand& result,
-                       const real::Kernels& kernels) {
+std::optional<Operand> dynamic_parameter(const plan::Step& step, real::Bounds<double> values) {
   constexpr float kSteps = 255;
-  const real::Bounds<double> values = extremes(x, kernels);
-  if (x.codes.type() != DataType::Float32 || std::isnan(values.low)) return false;
+  if (std::isnan(values.low)) return std::nullopt;
   const float low = std::min(0.0F, static_cast<float>(values.low));
   const float high = std::max(0.0F, static_cast<float>(values.high));
   const float scale = low == high ? 1 : (high - low) / kSteps;
-  if (scale == 0 || std::isinf(scale)) return false;
+  if (scale == 0 || std::isinf(scale)) return std::nullopt;
   const float zero_point = std::nearbyint(std::clamp(0 - low / scale, 0.0F, kSteps));
-  result.codes.set_real(0, op.kind == op::DynamicParameter::Scale ? scale : zero_point);
-  return true;
+  const bool is_scale = applies<op::DynamicParameter>(step, op::DynamicParameter::Scale);
+  Operand result{Tensor(step.type, step.shape)};
+  result.codes.set_real(0, is_scale ? scale : zero_point);
+  return result;
 }
 
 }  // namespace exactq::engine::general

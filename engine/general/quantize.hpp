@@ -8,8 +8,7 @@ namespace exactq::engine::general {
 bool quantize(const op::Quantize& op, const std::vector<Operand>& operands, Operand& result,
               const real::Kernels& kernels);
 
-// False unless x and its scale are finite.
-bool compute_parameter(const op::DynamicParameter& op, const Operand& x, Operand& result,
-                       const real::Kernels& kernels);
+// A scale or zero point, in a shape that broadcasts to the data's.
+Operand spread(const Operand& parameter, op::Granularity granularity, const Shape& shape);
 
 }  // namespace exactq::engine::general

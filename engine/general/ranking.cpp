@@ -1,5 +1,6 @@
 #include "engine/general/ranking.hpp"
 
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -25,6 +26,7 @@ class Ranker {
     const double* worst = sign_ > 0 ? low : high;
     const double* best = sign_ > 0 ? high : low;
     if (count == 1 && low == high) return rank_first(low, length);
+    if (count <= kFew && low == high) return rank_few(low, length, count);
     order_.resize(length);
     std::iota(order_.begin(), order_.end(), 0);
     std::partial_sort(order_.begin(), order_.begin() + count, order_.end(),
@@ -34,6 +36,8 @@ class Ranker {
   }
 
  private:
+  static constexpr int64_t kFew = 32;
+
   bool beats(double a, int64_t a_index, double b, int64_t b_index) const {
     return a != b ? sign_ * a > sign_ * b
                   : (last_index_wins_ ? a_index > b_index : a_index < b_index);
@@ -48,6 +52,39 @@ class Ranker {
                          ? row.rend() - std::find(row.rbegin(), row.rend(), extreme) - 1
                          : std::ranges::find(row, extreme) - row.begin());
     return order_;
+  }
+
+  // Keeps the best so far in order. The values come in the order in which they win ties, so most
+  // are passed over after one comparison.
+  std::span<const int64_t> rank_few(const double* values, int64_t length, int64_t count) {
+    std::array<double, kFew> keys;
+    order_.resize(count);
+    const double bar = lowest_of_best(values, length, count);
+    int64_t held = 0;
+    for (int64_t step = 0; step < length; ++step) {
+      const int64_t index = last_index_wins_ ? length - 1 - step : step;
+      const double key = sign_ * values[index];
+      if (key < bar || (held == count && key <= keys[count - 1])) continue;
+      held = std::min(held + 1, count);
+      int64_t place = held - 1;
+      for (; place > 0 && keys[place - 1] < key; --place) {
+        keys[place] = keys[place - 1];
+        order_[place] = order_[place - 1];
+      }
+      keys[place] = key;
+      order_[place] = index;
+    }
+    return order_;
+  }
+
+  // A key that at least `count` values reach: the worst among the best of so many parts.
+  double lowest_of_best(const double* values, int64_t length, int64_t count) const {
+    std::array<double, kFew> bests;
+    kernels_.doubles.fold_rows(sign_ > 0 ? real::Fold::Max : real::Fold::Min, values, count,
+                               length / count, bests.data());
+    double bar = INFINITY;
+    for (int64_t i = 0; i < count; ++i) bar = std::min(bar, sign_ * bests[i]);
+    return bar;
   }
 
   // A place is certain if those before it are, and its holder at its worst beats each later one at
@@ -80,6 +117,44 @@ Decided with_close_calls(Tensor indices) {
     if (values[i] == kOpen) decided.close_calls.push_back(i);
   }
   return decided;
+}
+
+// The index of the best of exact values along an axis that is not the last, a strip of columns at
+// a time.
+template <class T>
+Tensor best_in_columns(const op::TopK& op, const Operand& x, const Shape& shape,
+                       const real::Kernels& kernels) {
+  constexpr int64_t kStrip = 512;
+  using enum real::Binary;
+  const AxisSplit split = split_at(x.codes.shape(), op.axis);
+  const real::Binary beats = op.largest ? (op.last_index_wins ? GreaterOrEqual : Greater)
+                                        : (op.last_index_wins ? LessOrEqual : Less);
+  const real::Arithmetic<T>& compute = arithmetic<T>(kernels);
+  const Reader<T> reader(x, x.codes.shape(), kernels);
+  Operand indices{Tensor(DataType::Int64, shape)};
+  const Writer<T> writer(indices, kernels);
+  const int64_t strips = ceil_divide(split.inner, kStrip);
+  for_ranges(split.outer * strips, split.length * std::min(kStrip, split.inner),
+             [&](int64_t task, int64_t end) {
+               alignas(64) T loaded[kStrip], bests[kStrip], places[kStrip], wins[kStrip];
+               for (; task < end; ++task) {
+                 const int64_t column = task % strips * kStrip;
+                 const int64_t count = std::min(kStrip, split.inner - column);
+                 const int64_t first = task / strips * split.length * split.inner + column;
+                 std::copy_n(reader.read_dense(first, count, loaded), count, bests);
+                 std::fill_n(places, count, 0);
+                 for (int64_t row = 1; row < split.length; ++row) {
+                   const T* values = reader.read_dense(first + row * split.inner, count, loaded);
+                   const auto place = static_cast<T>(row);
+                   compute.binary(beats, {values}, {bests}, wins, count);
+                   compute.select({wins}, {values}, {bests}, bests, count);
+                   compute.select({wins}, {&place, true}, {places}, places, count);
+                 }
+                 writer.write(task / strips * split.inner + column, count, places);
+               }
+               return true;
+             });
+  return indices.codes;
 }
 
 // The row-major positions in one plane of the taps of the window at `output`.
@@ -120,11 +195,15 @@ Decided top_indices(const op::TopK& op, const Operand& low, const Operand& high,
                     const real::Kernels& kernels) {
   const AxisSplit split = split_at(low.codes.shape(), op.axis);
   const int64_t length = split.length;
+  const bool exact = is_one_operand(low, high);
+  if (exact && op.count == 1 && split.inner >= real::kMaxLanes) {
+    const bool in_float = static_cast<double>(length) <= kFloatIntegers && fits_float(low);
+    return {(in_float ? best_in_columns<float> : best_in_columns<double>)(op, low, shape, kernels)};
+  }
   const Shape as_rows{split.outer * split.inner, length};
   const auto rows_of = [&](const Operand& x) {
     return Operand{transpose(x.codes, length, split.inner, as_rows), x.zero_point};
   };
-  const bool exact = is_one_operand(low, high);
   const Operand low_rows = rows_of(low);
   const Operand high_rows = exact ? low_rows : rows_of(high);
   const Reader<double> lows(low_rows, as_rows, kernels);

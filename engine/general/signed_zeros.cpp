@@ -15,10 +15,13 @@ auto with_bits(const Tensor& x, Function function) {
   return function(x.elements<uint64_t>(), uint64_t{1} << 63);
 }
 
+template <class Bits>
+size_t count_of(std::span<const Bits> bits, Bits wanted) {
+  return std::ranges::count(bits, wanted);
+}
+
 bool has_negative_zero(const std::vector<plan::Slot>& among, const std::vector<Operand>& slots) {
-  const auto count = [](auto bits, auto negative_zero) {
-    return std::ranges::count(bits, negative_zero);
-  };
+  const auto count = [](auto bits, auto negative_zero) { return count_of(bits, negative_zero); };
   return std::ranges::any_of(among, [&](plan::Slot slot) {
     const Tensor& x = slots[slot].codes;
     return is_float(x.type()) && bit_width(x.type()) >= 16 && with_bits(x, count) > 0;
@@ -27,10 +30,10 @@ bool has_negative_zero(const std::vector<plan::Slot>& among, const std::vector<O
 
 std::vector<int64_t> positive_zeros(const Tensor& x) {
   return with_bits(x, [](auto bits, auto) {
-    std::vector<int64_t> positions;
-    for (int64_t i = 0; i < std::ssize(bits); ++i) {
-      if (bits[i] == 0) [[unlikely]]
-        positions.push_back(i);
+    // Counting is quicker than searching, and there are mostly none.
+    std::vector<int64_t> positions(count_of(bits, {}));
+    for (int64_t i = 0, found = 0; found < std::ssize(positions); ++i) {
+      if (bits[i] == 0) positions[found++] = i;
     }
     return positions;
   });
@@ -42,6 +45,7 @@ std::vector<int64_t> positive_zeros(const Tensor& x) {
 SignedZeros::Sign SignedZeros::sign_of_zeros(const Operator& op) {
   const Overloaded sign{
       [](const op::Affine&) { return Sign::Positive; },
+      [](const op::Dequantize&) { return Sign::Positive; },
       [](const op::Softmax&) { return Sign::Positive; },
       [](const op::MatMul&) { return Sign::Positive; },
       [](const op::Unary& unary) {

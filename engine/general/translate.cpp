@@ -5,6 +5,7 @@
 
 #include "engine/general/elementwise.hpp"
 #include "engine/general/movement.hpp"
+#include "engine/general/quantize.hpp"
 #include "engine/general/ranking.hpp"
 #include "engine/general/reduce.hpp"
 
@@ -32,6 +33,20 @@ class Translator {
     }
     if (!total || !op.offset.is_scalar() || op.offset.values[0] != 0) include(numbers(op.offset));
     return *total;
+  }
+
+  Id operator()(const op::Dequantize& op) {
+    const auto parameter = [&](Id id) {
+      const Shape& sizes = formula_.shape_of(id);
+      if (element_count(sizes) == 1) return reshape(id, {});
+      if (op.granularity.block_size == 0) return reshape(id, along(op.granularity.axis));
+      return whole({id}, shape_, [op](const Enclosures& in, const Shape& shape, auto&) {
+        return on_both_ends(in[0],
+                            [&](const Operand& end) { return spread(end, op.granularity, shape); });
+      });
+    };
+    const Id centered = subtract(in_[0], parameter(in_[2]));
+    return multiply(centered, parameter(in_[1]));
   }
 
   Id operator()(const op::Unary& op) {
@@ -81,14 +96,15 @@ class Translator {
   }
 
   Id operator()(const op::Binary& op) {
-    if (const auto kind = kernel_kind(op.kind)) return map(*kind, in_[0], in_[1]);
-    const Enclosure* known = formula_.value_of(in_[1]);
-    if (known != nullptr && is_exact(*known) && known->low.codes.size() == 1) {
-      const double exponent = as_doubles(known->low, *kernels_).real_at(0);
-      if (exponent == 0.5) return map(real::Unary::Sqrt, in_[0]);
-      if (exponent == 2) return square(in_[0]);
-      if (exponent == 3) return multiply(in_[0], square(in_[0]));
+    if (op.kind == op::Binary::Add) {
+      if (const std::optional<Id> sum = one_plus_erf(in_[0], in_[1])) return *sum;
+      if (const std::optional<Id> sum = one_plus_erf(in_[1], in_[0])) return *sum;
     }
+    if (const auto kind = kernel_kind(op.kind)) return map(*kind, in_[0], in_[1]);
+    const std::optional<double> exponent = only_number(in_[1]);
+    if (exponent == 0.5) return map(real::Unary::Sqrt, in_[0]);
+    if (exponent == 2) return square(in_[0]);
+    if (exponent == 3) return multiply(in_[0], square(in_[0]));
     return map(Formula::Power{}, in_[0], in_[1]);
   }
 
@@ -197,7 +213,6 @@ class Translator {
   }
 
   Id operator()(const op::Quantize&) { return unsupported(); }
-  Id operator()(const op::Dequantize&) { return unsupported(); }
   Id operator()(const op::DynamicParameter&) { return unsupported(); }
   Id operator()(const op::Round&) { return unsupported(); }
   Id operator()(const op::Cast&) { return unsupported(); }
@@ -237,6 +252,21 @@ class Translator {
   }
   Id deviation(Id variance, float epsilon) {
     return map(real::Unary::Sqrt, add(variance, number(epsilon)));
+  }
+
+  std::optional<double> only_number(Id id) const {
+    const Enclosure* known = formula_.value_of(id);
+    if (known == nullptr || !is_exact(*known) || known->low.codes.size() != 1) return std::nullopt;
+    return as_doubles(known->low, *kernels_).real_at(0);
+  }
+
+  // 1 + erf(z) is twice the normal distribution at sqrt(2) z, which has no cancellation.
+  std::optional<Id> one_plus_erf(Id one, Id erf) {
+    const std::optional<Id> z = formula_.argument_of(Function::Erf, erf);
+    if (!z || only_number(one) != 1) return std::nullopt;
+    formula_.supersede(erf);
+    const Id x = multiply(*z, map(real::Unary::Sqrt, number(2)));
+    return multiply(map(Function::NormalCdf, x), number(2));
   }
 
   // (1 + tanh(z)) / 2 is sigmoid(2 z), which has no cancellation.

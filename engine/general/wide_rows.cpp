@@ -1,337 +1,256 @@
 #include "engine/general/wide_rows.hpp"
 
-#include <cmath>
-#include <numeric>
-
+#include "engine/general/steps.hpp"
 #include "engine/parallel.hpp"
 
 namespace exactq::engine::general {
 namespace {
 
 using plan::Slot;
-using enum real::WideOperation;
+using Id = RowProgram::Id;
 
-constexpr int kLeastNormalizations = 2;
-constexpr int64_t kLongestRow = 1 << 15;  // Each thread holds one row of every node.
-
-int64_t width_of(const Shape& shape) { return shape.empty() ? 1 : shape.back(); }
-
-template <class Op>
-const Op* applied(const plan::Step& step) {
-  const auto* apply = std::get_if<plan::Apply>(&step.action);
-  return apply == nullptr ? nullptr : std::get_if<Op>(&apply->op);
-}
-
-// Zero unless the exponent is one constant.
-double exponent_of(const plan::Step& step, const std::vector<Operand>& constants) {
-  const Operand& exponent = constants[step.operands[1]];
-  if (!exponent.codes || exponent.codes.size() != 1) return 0;
-  return exponent.codes.real_at(0) - static_cast<double>(exponent.zero_point);
-}
+constexpr int kDeep = 2;  // Normalizations in a row.
+constexpr double kZero = 0;
+constexpr double kOne = 1;
+constexpr real::Values<double> kZeros{&kZero, true};
 
 // One that is written out in elementary operators is known by its square root.
 bool normalizes(const plan::Step& step) {
-  const auto* unary = applied<op::Unary>(step);
-  return applied<op::Normalize>(step) != nullptr ||
-         (unary != nullptr && unary->kind == op::Unary::Sqrt);
+  return applied<op::Normalize>(step) != nullptr || applies<op::Unary>(step, op::Unary::Sqrt);
 }
 
-bool works_on_rows(const plan::Step& step, const std::vector<Operand>& constants) {
-  if (step.domain != plan::Domain::Enclosure || width_of(step.shape) > kLongestRow) return false;
-  const auto is_last = [&](const std::vector<int>& axes) {
-    return axes.size() == 1 && axes[0] + 1 == std::ssize(step.shape);
-  };
-  const Overloaded test{[](const op::Affine&) { return true; },
-                        [](const op::Sum&) { return true; },
-                        [](const op::Unary& op) {
-                          return op.kind == op::Unary::Sqrt || op.kind == op::Unary::Reciprocal;
-                        },
-                        [&](const op::Binary& op) {
-                          using Binary = op::Binary;
-                          if (op.kind == Binary::Pow) return exponent_of(step, constants) == 2;
-                          return op.kind == Binary::Add || op.kind == Binary::Sub ||
-                                 op.kind == Binary::Mul || op.kind == Binary::Div;
-                        },
-                        [&](const op::Reduce& op) {
-                          return (op.kind == op::Reduce::Sum || op.kind == op::Reduce::Mean) &&
-                                 is_last(op.axes);
-                        },
-                        [&](const op::Normalize& op) { return is_last(op.axes); },
-                        [](const auto&) { return false; }};
-  return std::visit(test, std::get<plan::Apply>(step.action).op);
-}
+struct Depth {
+  Slot slot = 0;
+  int normalizations = 0;
+};
 
-// The last step with enough normalizations in a row behind it.
-std::optional<Slot> deep_step(const plan::Plan& plan, const std::vector<Operand>& constants) {
-  if (std::ranges::count_if(plan.steps, normalizes) < kLeastNormalizations) return std::nullopt;
-  std::optional<Slot> found;
+// The last step that is deep; else the last behind a normalization or a carried value.
+Depth deepest_step(const plan::Plan& plan, const std::vector<Operand>& constants,
+                   const Carried& carried) {
+  Depth found;
   std::vector<int> depths(plan.steps.size());
   for (Slot slot = 0; slot < std::ssize(plan.steps); ++slot) {
     const plan::Step& step = plan.steps[slot];
-    if (element_count(step.shape) == 0) return std::nullopt;
+    if (element_count(step.shape) == 0) return {};
     if (!works_on_rows(step, constants)) continue;
-    for (const Slot operand : step.operands) depths[slot] = std::max(depths[slot], depths[operand]);
-    depths[slot] += normalizes(step) ? 1 : 0;
-    if (depths[slot] >= kLeastNormalizations) found = slot;
+    int& depth = depths[slot];
+    for (const Slot operand : step.operands) depth = std::max(depth, depths[operand]);
+    depth = std::min(depth + (normalizes(step) ? 1 : 0), kDeep);
+    if (carried.contains(step.encloses)) depth = std::max(depth, 1);
+    if (depth >= std::max(found.normalizations, 1)) found = {slot, depth};
   }
   return found;
 }
 
-WideTensor allocate(const Shape& shape) {
-  const auto part = [&] { return Operand{Tensor(DataType::Float64, shape)}; };
-  return {part(), part(), part()};
-}
-
-double* data_of(Operand& part) { return part.codes.elements<double>().data(); }
-
-// The two doubles around what the head leaves are so close that their difference is exact.
-WideTensor wide_numbers(const Array<Rational>& numbers) {
-  Operand head = enclose(numbers).low;
-  Array<Rational> rests = numbers;
-  for (int64_t i = 0; i < head.codes.size(); ++i) {
-    if (std::isfinite(data_of(head)[i])) rests.values[i] -= Rational(data_of(head)[i]);
-  }
-  Enclosure tail = enclose(rests);
-  Operand radius{Tensor(DataType::Float64, numbers.shape)};
-  for (int64_t i = 0; i < head.codes.size(); ++i) {
-    data_of(radius)[i] = data_of(tail.high)[i] - data_of(tail.low)[i];
-  }
-  return {head, tail.low, radius};
+// Each row has a cost of its own, which many short ones do not repay.
+bool has_long_or_few_rows(const Shape& shape) {
+  return width_of(shape) >= 32 || element_count(shape) <= 64 * width_of(shape);
 }
 
 }  // namespace
 
-// Writes the steps behind the result in Wide operations.
-class WideRows::Builder {
- public:
-  Builder(WideRows& rows, const plan::Plan& plan, const std::vector<Operand>& constants)
-      : rows_(rows), plan_(plan), constants_(constants), nodes_(plan.steps.size(), -1) {}
-
-  void build() {
-    std::vector<bool> is_read(plan_.steps.size());
-    is_read[rows_.result_] = true;
-    for (Slot slot = rows_.result_; slot >= 0; --slot) {
-      if (!is_read[slot] || is_carried(slot) || !works_on_rows(step(slot), constants_)) continue;
-      for (const Slot operand : step(slot).operands) is_read[operand] = true;
-    }
-    for (Slot slot = 0; slot <= rows_.result_; ++slot) {
-      if (is_read[slot]) nodes_[slot] = node_for(slot);
-    }
-    rows_.result_node_ = nodes_[rows_.result_];
-    find_wanted_slots();
-  }
-
- private:
-  const plan::Step& step(Slot slot) const { return plan_.steps[slot]; }
-  bool is_carried(Slot slot) const { return rows_.carried_->contains(step(slot).encloses); }
-
-  // A step that nothing uses is wanted all the same, since it may have no meaning.
-  void find_wanted_slots() {
-    std::vector<bool>& is_wanted = rows_.is_wanted_;
-    is_wanted.assign(plan_.steps.size(), true);
-    for (const plan::Step& user : plan_.steps) {
-      for (const Slot operand : user.operands) is_wanted[operand] = false;
-    }
-    for (auto slot = static_cast<Slot>(plan_.steps.size()) - 1; slot >= 0; --slot) {
-      if (!is_wanted[slot]) continue;
-      for (const Slot operand : slot == rows_.result_ ? rows_.inputs_ : step(slot).operands) {
-        is_wanted[operand] = true;
-      }
-    }
-  }
-
-  int node_for(Slot slot) {
-    const plan::Step& here = step(slot);
-    if (is_carried(slot)) return add({here.encloses, width_of(here.shape)});
-    if (!works_on_rows(here, constants_)) {
-      rows_.inputs_.push_back(slot);
-      return add({Input{rows_.inputs_.size() - 1}, width_of(here.shape)});
-    }
-    std::vector<int> in;
-    in.reserve(here.operands.size());
-    for (const Slot operand : here.operands) in.push_back(nodes_[operand]);
-    if (const auto* op = applied<op::Affine>(here)) return affine(*op, in);
-    if (const auto* op = applied<op::Binary>(here)) return binary(op->kind, in[0], in[1]);
-    if (const auto* op = applied<op::Unary>(here)) {
-      return map(op->kind == op::Unary::Sqrt ? Sqrt : Reciprocal, in[0]);
-    }
-    const int64_t length = width_of(step(here.operands[0]).shape);
-    if (const auto* op = applied<op::Normalize>(here)) return normalize(*op, in, length);
-    if (const auto* op = applied<op::Reduce>(here)) {
-      return op->kind == op::Reduce::Sum ? sum(in[0], length) : mean(in[0], length);
-    }
-    return std::accumulate(in.begin() + 1, in.end(), in[0],
-                           [&](int a, int b) { return map(Add, a, b); });
-  }
-
-  int affine(const op::Affine& op, const std::vector<int>& in) {
-    int total = numbers(op.offset);
-    for (size_t i = 0; i < in.size(); ++i) {
-      total = map(Add, total, map(Mul, in[i], numbers(op.scales[i])));
-    }
-    return total;
-  }
-
-  int binary(op::Binary::Kind kind, int a, int b) {
-    if (kind == op::Binary::Pow) return map(Mul, a, a);
-    if (kind == op::Binary::Div) return map(Mul, a, map(Reciprocal, b));
-    return map(kind == op::Binary::Add ? Add : kind == op::Binary::Sub ? Sub : Mul, a, b);
-  }
-
-  int normalize(const op::Normalize& op, const std::vector<int>& in, int64_t length) {
-    const int centered = map(Sub, in[0], mean(in[0], length));
-    const int variance = mean(map(Mul, centered, centered), length);
-    const int deviation = map(Sqrt, map(Add, variance, numbers(Array(Rational(op.epsilon)))));
-    return map(Add, map(Mul, binary(op::Binary::Div, centered, deviation), in[1]), in[2]);
-  }
-
-  int sum(int x, int64_t length) { return add({Computed{Sum, x, x, length}, 1}); }
-  int mean(int x, int64_t length) {
-    return map(Mul, sum(x, length), numbers(Array<Rational>(1 / Rational(length))));
-  }
-  int numbers(const Array<Rational>& values) {
-    return add({wide_numbers(values), width_of(values.shape)});
-  }
-  int map(real::WideOperation operation, int x) { return map(operation, x, x); }
-  int map(real::WideOperation operation, int a, int b) {
-    const int64_t width = std::max(rows_.nodes_[a].width, rows_.nodes_[b].width);
-    return add({Computed{operation, a, b, width}, width});
-  }
-  int add(Node node) {
-    rows_.nodes_.push_back(std::move(node));
-    return static_cast<int>(rows_.nodes_.size()) - 1;
-  }
-
-  WideRows& rows_;
-  const plan::Plan& plan_;
-  const std::vector<Operand>& constants_;
-  std::vector<int> nodes_;  // By slot.
-};
-
-// One run: the readers of its sources, and its results.
+// One run: the readers of its sources, and what it leaves for later plans.
 class WideRows::Pass {
  public:
-  Pass(const WideRows& rows, const std::vector<Enclosure>& inputs)
+  explicit Pass(const WideRows& rows)
       : rows_(rows),
-        kernels_(*rows.kernels_),
-        readers_(rows.nodes_.size()),
-        wide(allocate(rows.shape_)),
-        narrow{{Tensor(DataType::Float64, rows.shape_)}, {Tensor(DataType::Float64, rows.shape_)}} {
-    for (size_t i = 0; i < readers_.size(); ++i) {
-      const Node& node = rows.nodes_[i];
-      Shape shape = rows.shape_;
-      if (!shape.empty()) shape.back() = node.width;
-      const auto read = [&](const auto&... parts) {
-        (readers_[i].emplace_back(parts, shape, kernels_), ...);
-      };
-      const auto read_wide = [&](const WideTensor& x) { read(x.head, x.tail, x.radius); };
-      const Overloaded open{[&](Input input) {
-                              const Enclosure& x = inputs[input.index];
-                              is_exact(x) ? read(x.low) : read(x.low, x.high);
-                            },
-                            [&](ValueId value) { read_wide(rows.carried_->at(value)); }, read_wide,
-                            [](const Computed&) {}};
-      std::visit(open, node.source);
-      room_ += 3 * padded(node.width);
-    }
-  }
+        program_(rows.program_),
+        resources_(*rows.resources_),
+        width_(width_of(rows.shape_)),
+        readers_(program_.nodes.size()) {}
 
-  bool run() {
+  // Calls finish(first element, the result's row), which may fail.
+  template <class Finish>
+  bool run(const std::vector<Enclosure>& inputs, const Finish& finish) {
+    if (!open_sources(inputs)) return false;
     constexpr int64_t kOperationsPerValue = 2;
-    const int64_t count = element_count(rows_.shape_) / width_of(rows_.shape_);
-    return for_ranges(count, room_ * kOperationsPerValue, [&](int64_t begin, int64_t end) {
+    const auto compute = [&](int64_t begin, int64_t end) {
       const Scratch<double> scratch(room_);
       std::vector<real::WideValues> values(readers_.size());
       for (int64_t row = begin; row < end; ++row) {
-        if (!compute_row(row, scratch.get(), values)) return false;
-        if (!store_row(row, values[rows_.result_node_])) return false;
+        if (!compute_row(row, row == begin ? used_ : varying_, scratch.get(), values) ||
+            !finish(row * width_, values[program_.result]))
+          return false;
+        for (size_t i = 0; i < kept_.size(); ++i) {
+          copy_wide(values[program_.kept[i].node], wide_buffer(kept_[i], row * width_), width_);
+        }
       }
       return true;
-    });
+    };
+    if (!for_ranges(element_count(rows_.shape_) / width_, room_ * kOperationsPerValue, compute))
+      return false;
+    for (size_t i = 0; i < kept_.size(); ++i)
+      rows_.carried_->put(program_.kept[i].value, std::move(kept_[i]));
+    return true;
   }
 
  private:
-  static int64_t padded(int64_t width) { return (width + 7) / 8 * 8; }
+  struct Placed {
+    Id node;
+    int64_t place;  // In the scratch.
+  };
 
-  bool compute_row(int64_t row, double* scratch, std::vector<real::WideValues>& values) const {
-    for (size_t i = 0; i < values.size(); ++i) {
-      const Node& node = rows_.nodes_[i];
+  static int64_t padded(int64_t width) { return round_up(width, real::kMaxLanes); }
+
+  // A kept value takes the memory of a source, each of whose rows is read before it is written.
+  bool open_sources(const std::vector<Enclosure>& inputs) {
+    int64_t widest = 0;
+    for (size_t i = 0; i < readers_.size(); ++i) {
+      const RowProgram::Node& node = program_.nodes[i];
+      if (!node.is_used) continue;
+      if (!open_source(node, inputs, readers_[i])) return false;
+      used_.push_back({static_cast<Id>(i), room_});
+      const auto has_one_row = [&](const Reader<double>& reader) {
+        return reader.repeats_every(node.width);
+      };
+      if (readers_[i].empty() || !std::ranges::all_of(readers_[i], has_one_row))
+        varying_.push_back(used_.back());
+      room_ += 3 * padded(node.width);
+      widest = std::max(widest, node.width);
+    }
+    spare_ = room_;
+    room_ += 3 * (widest + real::kMaxLanes);
+    for (const WideTensor& source : sources_) {
+      if (kept_.size() < program_.kept.size() && source.head.codes.shape() == rows_.shape_)
+        kept_.push_back(source);
+    }
+    while (kept_.size() < program_.kept.size())
+      kept_.push_back(allocate_wide(rows_.shape_, resources_));
+    return true;
+  }
+
+  bool open_source(const RowProgram::Node& node, const std::vector<Enclosure>& inputs,
+                   std::vector<Reader<double>>& readers) {
+    Shape shape = rows_.shape_;
+    if (!shape.empty()) shape.back() = node.width;
+    const auto read = [&](const auto&... parts) {
+      (readers.emplace_back(parts, shape, resources_.kernels), ...);
+      return true;
+    };
+    const auto read_wide = [&](const WideTensor& x) { return read(x.head, x.tail, x.radius); };
+    const Overloaded open{[&](RowProgram::Input input) {
+                            const Enclosure& x = inputs[input.index];
+                            return is_exact(x) ? read(x.low) : read(x.low, x.high);
+                          },
+                          [&](const RowProgram::Product& source) {
+                            std::optional<WideTensor> x =
+                                source.product->multiply(inputs[source.left.index].low);
+                            return x && read_wide(sources_.emplace_back(*std::move(x)));
+                          },
+                          [&](ValueId value) {
+                            return read_wide(sources_.emplace_back(rows_.carried_->take(value)));
+                          },
+                          read_wide,
+                          [](const RowProgram::Computed&) { return true; },
+                          [](const RowProgram::Normalization&) { return true; }};
+    return std::visit(open, node.source);
+  }
+
+  bool compute_row(int64_t row, const std::vector<Placed>& nodes, double* scratch,
+                   std::vector<real::WideValues>& values) {
+    for (const auto [id, place] : nodes) {
+      const RowProgram::Node& node = program_.nodes[id];
       const int64_t room = padded(node.width);
-      const real::WideBuffer out{scratch, scratch + room, scratch + 2 * room};
-      scratch += 3 * room;
-      if (const auto* computed = std::get_if<Computed>(&node.source)) {
-        kernels_.wide.compute(computed->operation, values[computed->left], values[computed->right],
-                              out, computed->count);
-        values[i] = {{out.head}, {out.tail}, {out.radius}};
-      } else if (!read_row(readers_[i], row, node.width, out, values[i])) {
+      real::WideBuffer out{scratch + place, scratch + place + room, scratch + place + 2 * room};
+      if (id == program_.result && kept_.size() == 1 && program_.kept[0].node == id &&
+          node.width == width_ && std::holds_alternative<RowProgram::Normalization>(node.source)) {
+        out = wide_buffer(kept_[0], row * width_);
+      }
+      values[id] = {{out.head}, {out.tail}, {out.radius}};
+      if (const auto* computed = std::get_if<RowProgram::Computed>(&node.source)) {
+        resources_.kernels.wide.compute(computed->operation, values[computed->left],
+                                        values[computed->right], out, computed->count);
+      } else if (const auto* fused = std::get_if<RowProgram::Normalization>(&node.source)) {
+        normalize(*fused, values, node.width, scratch + spare_, out);
+      } else if (!read_row(readers_[id], row, node.width, out, values[id])) {
         return false;
       }
-      auto& [head, tail, radius] = values[i];
+      auto& [head, tail, radius] = values[id];
       if (node.width == 1) head.repeats = tail.repeats = radius.repeats = true;
     }
     return true;
   }
 
+  void normalize(const RowProgram::Normalization& fused,
+                 const std::vector<real::WideValues>& values, int64_t width, double* scratch,
+                 real::WideBuffer out) const {
+    const auto row = [&](Id id) {
+      return id == RowProgram::kAbsent ? real::WideValues{kZeros, kZeros, kZeros} : values[id];
+    };
+    const auto number = [&](Id id) {
+      const real::WideValues x = row(id);
+      return real::Wide<double>{*x.head.data, *x.tail.data, *x.radius.data};
+    };
+    resources_.kernels.wide.normalize(
+        {row(fused.first), row(fused.second), number(fused.mean_factor),
+         number(fused.variance_factor), number(fused.epsilon),
+         fused.gain == RowProgram::kAbsent ? real::Values<double>{&kOne, true}
+                                           : values[fused.gain].head,
+         row(fused.bias).head, width, scratch, out});
+  }
+
   // The parts are an exact value, the two ends of an interval, or those of a Wide number.
   bool read_row(const std::vector<Reader<double>>& parts, int64_t row, int64_t width,
                 real::WideBuffer out, real::WideValues& x) const {
-    static constexpr double kZero = 0;
     const auto part = [&](size_t index, double* buffer) {
-      return index < parts.size() ? parts[index].read(row * width, width, buffer)
-                                  : real::Values<double>{&kZero, true};
+      return index < parts.size() ? parts[index].read(row * width, width, buffer) : kZeros;
     };
     x = {part(0, out.head), part(1, out.tail), part(2, out.radius)};
     if (parts.size() != 2) return true;
     const real::Intervals ends{x.head, x.tail};
     x = {{out.head}, x.radius, {out.tail}};
-    return kernels_.intervals.split(ends, {out.head, out.tail, out.radius}, width);
-  }
-
-  bool store_row(int64_t row, const real::WideValues& x) {
-    const int64_t width = width_of(rows_.shape_);
-    const auto at = [&](Operand& part) { return data_of(part) + row * width; };
-    const auto copy = [&](real::Values<double> from, Operand& to) {
-      from.repeats ? std::fill_n(at(to), width, *from.data) : std::copy_n(from.data, width, at(to));
-    };
-    copy(x.head, wide.head);
-    copy(x.tail, wide.tail);
-    copy(x.radius, wide.radius);
-    return kernels_.wide.narrow(x, {at(narrow.low), at(narrow.high)}, width);
+    return resources_.kernels.intervals.split(ends, {out.head, out.tail, out.radius}, width);
   }
 
   const WideRows& rows_;
-  const real::Kernels& kernels_;
+  const RowProgram& program_;
+  const Resources& resources_;
+  int64_t width_;
   std::vector<std::vector<Reader<double>>> readers_;  // By node.
+  std::vector<WideTensor> sources_;                   // Those that nothing else holds.
+  std::vector<WideTensor> kept_;
+  std::vector<Placed> used_;
+  std::vector<Placed> varying_;  // From row to row.
+  int64_t spare_ = 0;            // A normalization's own part of the scratch.
   int64_t room_ = 0;
-
- public:
-  WideTensor wide;
-  Enclosure narrow;
 };
 
 std::optional<WideRows> WideRows::match(const plan::Plan& plan,
-                                        const std::vector<Operand>& constants, Carried& carried,
-                                        const real::Kernels& kernels) {
-  const std::optional<Slot> result = deep_step(plan, constants);
-  if (!result) return std::nullopt;
+                                        const std::vector<Operand>& constants,
+                                        WeightProducts& products, Carried& carried,
+                                        const Resources& resources) {
+  const Depth depth = deepest_step(plan, constants, carried);
+  if (depth.normalizations == 0) return std::nullopt;
   WideRows rows;
-  rows.kernels_ = &kernels;
+  rows.resources_ = &resources;
   rows.carried_ = &carried;
-  rows.result_ = *result;
-  rows.result_value_ = plan.steps[*result].encloses;
-  rows.shape_ = plan.steps[*result].shape;
-  Builder(rows, plan, constants).build();
-  return rows;
+  rows.result_ = depth.slot;
+  rows.shape_ = plan.steps[depth.slot].shape;
+  rows.program_ = write_row_program(plan, depth.slot, constants, products, carried);
+  rows.is_essential_ = depth.normalizations == kDeep || rows.program_.uses<ValueId>();
+  const bool is_quicker =
+      rows.program_.uses<RowProgram::Normalization>() && has_long_or_few_rows(rows.shape_);
+  return rows.is_essential_ || is_quicker ? std::optional(std::move(rows)) : std::nullopt;
 }
 
-std::optional<Enclosure> WideRows::run(const std::vector<Enclosure>& inputs) const {
-  Pass pass(*this, inputs);
-  if (!pass.run()) return std::nullopt;
-  for (const Node& node : nodes_) {
-    if (const auto* value = std::get_if<ValueId>(&node.source)) carried_->erase(*value);
-  }
-  if (result_value_ != kNone) (*carried_)[result_value_] = std::move(pass.wide);
-  return std::move(pass.narrow);
+std::optional<Enclosure> WideRows::enclose(const std::vector<Enclosure>& inputs) const {
+  Enclosure result = allocate_enclosure(shape_, *resources_);
+  const auto narrow = [&](int64_t first, const real::WideValues& x) {
+    return resources_->kernels.wide.narrow(
+        x, {doubles_of(result.low) + first, doubles_of(result.high) + first}, width_of(shape_));
+  };
+  return Pass(*this).run(inputs, narrow) ? std::optional(result) : std::nullopt;
+}
+
+std::optional<Estimator::Result> WideRows::round(const std::vector<Enclosure>& inputs) const {
+  Tensor output = resources_->allocate(DataType::Float32, shape_);
+  CloseCalls close_calls;
+  const auto round = [&](int64_t first, const real::WideValues& x) {
+    return resources_->kernels.rounded.wide(x, &output.elements<float>()[first], width_of(shape_),
+                                            close_calls.from(first));
+  };
+  if (!Pass(*this).run(inputs, round)) return std::nullopt;
+  return Estimator::Result{std::move(output), std::move(close_calls).ascending()};
 }
 
 }  // namespace exactq::engine::general

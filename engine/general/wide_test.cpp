@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include "engine/general/chunks.hpp"
+#include "engine/general/weight_product.hpp"
 
 namespace exactq::engine::general {
 namespace {
@@ -38,7 +38,8 @@ class WideKernels : public testing::TestWithParam<Isa> {
 
   Number compute(real::WideOperation operation, Number a, Number b = {}, int64_t count = 1) const {
     Number out{};
-    wide_.compute(operation, repeated(a), repeated(b), {&out.head, &out.tail, &out.radius}, count);
+    kernels.compute(operation, repeated(a), repeated(b), {&out.head, &out.tail, &out.radius},
+                    count);
     return out;
   }
 
@@ -46,15 +47,15 @@ class WideKernels : public testing::TestWithParam<Isa> {
   bool holds(Number x, const std::function<bool(Rational low, Rational high)>& encloses) {
     double low = 0;
     double high = 0;
-    if (!wide_.narrow(repeated(x), {&low, &high}, 1)) return true;
+    if (!kernels.narrow(repeated(x), {&low, &high}, 1)) return true;
     ++checked;
     return encloses(end_of(x, -1), end_of(x, 1)) && encloses(low, high);
   }
 
   int checked = 0;
+  const real::WideArithmetic& kernels = real::kernels_for(GetParam()).wide;
 
  private:
-  const real::WideArithmetic& wide_ = real::kernels_for(GetParam()).wide;
   std::mt19937_64 random_{1};
 };
 
@@ -91,6 +92,111 @@ TEST_P(WideKernels, KeepAboutAHundredBits) {
   const Number one = compute(Sum, compute(Mul, root, root), {}, 3);
   EXPECT_TRUE(around(1)(end_of(one, -1), end_of(one, 1)));
   EXPECT_LT(one.radius, 0x1p-96);
+}
+
+// With z the standardized value, (y - bias) / gain must hold z at its ends, which squares can show.
+TEST_P(WideKernels, ANormalizationHoldsItsResult) {
+  constexpr int kTrials = 150;
+  for (int trial = 0; trial < kTrials; ++trial) {
+    const int length = between(2, 20);
+    const double middle = trial % 3 == 0 ? 1000 : 0;
+    std::vector<double> heads, tails, radii, addends, gains, biases;
+    std::vector<Rational> centered;
+    Rational mean;
+    for (int i = 0; i < length; ++i) {
+      heads.push_back(middle + fraction());
+      tails.push_back(std::ldexp(heads[i] * fraction(), trial % 5 == 0 ? -20 : -53));
+      radii.push_back(trial % 2 == 0 ? 0 : std::ldexp(1, between(-90, -30)));
+      addends.push_back(static_cast<float>(fraction()));
+      gains.push_back(static_cast<float>(2 + fraction()));
+      biases.push_back(static_cast<float>(std::ldexp(fraction(), between(-9, 9))));
+      centered.push_back(end_of({heads[i], tails[i], radii[i]}, between(0, 1) * 2 - 1) +
+                         addends[i]);
+      mean += centered[i] / 8;
+    }
+    Rational variance(0x1p-20);
+    for (Rational& d : centered) {
+      d -= mean;
+      variance += d * d / 4;
+    }
+    const double zero = 0;
+    std::vector<double> scratch(3 * (length + real::kMaxLanes));
+    kernels.normalize({{{heads.data()}, {tails.data()}, {radii.data()}},
+                       {{addends.data()}, {&zero, true}, {&zero, true}},
+                       {0.125},
+                       {0.25},
+                       {0x1p-20},
+                       {gains.data()},
+                       {biases.data()},
+                       length,
+                       scratch.data(),
+                       {heads.data(), tails.data(), radii.data()}});
+    for (int i = 0; i < length; ++i) {
+      const auto signed_square = [&](const Rational& end) -> Rational {
+        const Rational z = (end - biases[i]) / gains[i];
+        return z * abs(z) * variance;
+      };
+      const auto encloses = [&](const Rational& low, const Rational& high) {
+        return around(centered[i] * abs(centered[i]))(signed_square(low), signed_square(high));
+      };
+      ASSERT_TRUE(holds({heads[i], tails[i], radii[i]}, encloses)) << trial;
+      const bool is_tame = trial % 2 == 0 && trial % 3 != 0 && trial % 5 != 0;
+      EXPECT_LT(is_tame ? radii[i] : 0, 0x1p-88);
+    }
+  }
+  EXPECT_GT(checked, 9 * kTrials);
+}
+
+TEST_P(WideKernels, AWeightProductHoldsItsSum) {
+  constexpr int64_t kDepth = 300, kColumns = 19, kBlock = 128;
+  Workspace workspace(GetParam());
+  const Resources resources(workspace);
+  for (const int reach : {0, 20, 120}) {
+    const auto draw = [&](DataType type, const Shape& shape, bool is_extreme = false) {
+      Tensor x(type, shape);
+      for (int64_t i = 0; i < x.size(); ++i) {
+        const double value =
+            is_extreme ? 1 - 0x1p-24
+                       : static_cast<float>(std::ldexp(fraction(), between(-reach, reach)));
+        x.set_real(i, is_float(type) ? value : is_extreme && i >= kColumns ? 255 : between(0, 255));
+      }
+      return Operand{x};
+    };
+    const std::vector<Operand> in{draw(DataType::Float32, {1, kDepth}, reach == 0),
+                                  draw(DataType::UInt8, {kDepth, kColumns}, reach == 0),
+                                  draw(DataType::Float32, {3, kColumns}),
+                                  draw(DataType::UInt8, {3, kColumns}),
+                                  {},
+                                  {}};
+    plan::Plan plan;
+    for (const Operand& x : std::span(in).first(4)) {
+      plan.steps.push_back(
+          {plan::Read{}, {}, x.codes.shape(), plan::domain_of(x.codes.type()), {}, x.codes.type()});
+    }
+    plan.steps.push_back({plan::Apply{op::Dequantize{{0, kBlock}}},
+                          {1, 2, 3},
+                          {kDepth, kColumns},
+                          plan::Domain::Enclosure});
+    plan.steps.push_back(
+        {plan::Apply{op::MatMul{}}, {0, 4}, {1, kColumns}, plan::Domain::Enclosure});
+    const WideTensor sums = WeightProduct::match(plan, 5, in, resources)->multiply(in[0]).value();
+    for (int64_t column = 0; column < kColumns; ++column) {
+      Rational exact, magnitude;
+      for (int64_t k = 0; k < kDepth; ++k) {
+        const int64_t block = k / kBlock * kColumns + column;
+        const Rational term =
+            Rational(in[0].codes.real_at(k)) * in[2].codes.real_at(block) *
+            (in[1].codes.real_at(k * kColumns + column) - in[3].codes.real_at(block));
+        exact += term;
+        magnitude += abs(term);
+      }
+      const Number sum{sums.head.codes.real_at(column), sums.tail.codes.real_at(column),
+                       sums.radius.codes.real_at(column)};
+      EXPECT_TRUE(holds(sum, around(exact))) << reach;
+      EXPECT_LT(reach == 0 ? sum.radius : 0, magnitude.get_d() * 0x1p-90);
+    }
+  }
+  EXPECT_EQ(checked, 3 * kColumns);
 }
 
 INSTANTIATE_TEST_SUITE_P(EveryIsa, WideKernels, testing::ValuesIn(available_isas()),

@@ -116,21 +116,33 @@ Results fold(const Arithmetic<T>& kernels, Choices& choose) {
   return points(of_rows);
 }
 
+// The positions that a kernel leaves open, where its result may be anything.
+struct Open {
+  std::vector<int64_t> positions;
+
+  OpenSink sink() {
+    return {[](void* self, int64_t at) { static_cast<Open*>(self)->positions.push_back(at); },
+            this};
+  }
+  Results widen(Results results) const {
+    for (const int64_t position : positions) results.at(position) = kAnything;
+    return results;
+  }
+};
+
 template <class T>
-Results row_of_codes(const Arithmetic<T>& kernels, Choices& choose) {
+Results rows_of_codes(const Arithmetic<T>& kernels, Choices& choose) {
+  const int64_t rows = choose.between(1, kMaxRows);
   const int64_t length = choose_count(choose);
-  const auto codes = random_buffer<uint8_t>(choose, length, {0, 255});
-  std::vector<uint8_t> out(length);
-  std::vector<T> scratch(length + kMaxLanes);
-  std::vector<int32_t> open(length);
-  const RowOfCodes<T> row{codes.data(),
-                          choose.pick<uint8_t>({0, 0x80}),
-                          length,
-                          {-100, 155},
-                          100,
-                          out.data(),
-                          scratch.data(),
-                          open.data()};
+  const auto codes = random_buffer<uint8_t>(choose, rows * length, {0, 255});
+  std::vector<uint8_t> out(codes.size());
+  std::vector<T> scratch(rows * (length + kMaxLanes));
+  Open open;
+  const RowsOfCodes<T> row{codes.data(), choose.pick<uint8_t>({0, 0x80}),
+                           rows,         length,
+                           {-100, 155},  100,
+                           out.data(),   scratch.data(),
+                           open.sink()};
   if (choose.one_in(2)) {
     SoftmaxParameters<T> parameters{.inverse_output_scale =
                                         static_cast<T>(choose.between(1, 1000))};
@@ -139,22 +151,22 @@ Results row_of_codes(const Arithmetic<T>& kernels, Choices& choose) {
       parameters.fine[i] = static_cast<T>(std::exp(-scale * i));
       parameters.coarse[i] = static_cast<T>(std::exp(-scale * 16 * i));
     }
-    open.resize(kernels.softmax(row, parameters));
+    parameters.logarithm = choose.one_in(2);
+    parameters.step = static_cast<T>(scale * parameters.inverse_output_scale);
+    kernels.softmax(row, parameters);
   } else {
     const std::vector<T> gain = random_buffer<T>(choose, length, {-200, 200}, 0.25);
     const std::vector<T> bias = random_buffer<T>(choose, length, {-100, 100}, 0.5);
-    open.resize(kernels.normalize(row, {0.01, {gain.data()}, {bias.data()}, 50}));
+    kernels.normalize(row, {0.01, {gain.data()}, {bias.data()}, 50});
   }
-  Results results = points(out);
-  for (const int32_t position : open) results[position] = kAnything;
-  return results;
+  return open.widen(points(out));
 }
 
 template <class T>
 Results arithmetic(const Arithmetic<T>& kernels, Choices& choose) {
   using Run = Results (*)(const Arithmetic<T>&, Choices&);
   return choose.pick<Run>(
-      {pointwise<T>, pointwise<T>, store_and_load<T>, fold<T>, row_of_codes<T>})(kernels, choose);
+      {pointwise<T>, pointwise<T>, store_and_load<T>, fold<T>, rows_of_codes<T>})(kernels, choose);
 }
 
 Results enclose(const Kernels& kernels, Choices& choose) {
@@ -211,6 +223,124 @@ Results multiply_matrices(const Kernels& kernels, Choices& choose) {
   return points(out);
 }
 
+// `count` values, of which one may be special.
+std::vector<float> dense_floats(Choices& choose, int64_t count) {
+  std::vector<float> values = Input<float>(choose, count).data;
+  values.resize(count, values.front());
+  return values;
+}
+
+Results rounded(const Kernels& kernels, Choices& choose) {
+  const int64_t rows = choose.between(1, kMaxRows), columns = choose_count(choose);
+  const int64_t depth = choose.between(1, 20);
+  const std::vector<float> x = dense_floats(choose, rows * columns);
+  std::vector<float> out(x.size());
+  Open open;
+  bool is_taken = true;
+  switch (choose.below(4)) {
+    case 0:
+      is_taken = kernels.rounded.function(choose_up_to(choose, FloatFunction::Gelu), x.data(),
+                                          out.data(), std::ssize(x), open.sink());
+      break;
+    case 1: {
+      std::vector<double> scratch(rows * (columns + kMaxLanes));
+      is_taken =
+          kernels.rounded.softmax(x.data(), rows, columns, scratch.data(), out.data(), open.sink());
+      break;
+    }
+    case 2: {
+      constexpr int64_t kUnit = FloatProduct::kColumnUnit;
+      const auto left = dense_floats(choose, rows * depth),
+                 right = dense_floats(choose, depth * columns);
+      std::vector<double> scratch(((columns + kUnit - 1) / kUnit * kUnit + 4) * (depth + 1) +
+                                  kMaxLanes);
+      is_taken = kernels.rounded.multiply({rows, depth, columns, columns, left.data(), right.data(),
+                                           out.data(), scratch.data(), open.sink()});
+      break;
+    }
+    default: {
+      const int64_t reach = choose.pick<int64_t>({100, 1 << 24, INT32_MAX});
+      const auto sums = random_buffer<int32_t>(choose, std::ssize(x), {-reach, reach});
+      const double scale = choose.real(0.5, 1) * choose.pick({1.0, -1e-9, 1e-45}),
+                   offset = choose.pick({0.0, 0.3});
+      kernels.rounded.scale(sums.data(), {&scale, true}, {&offset, true}, out.data(), std::ssize(x),
+                            open.sink());
+    }
+  }
+  return is_taken ? open.widen(points(out)) : Results();
+}
+
+// A result that is void encloses anything.
+Results narrowed(const Kernels& kernels, WideBuffer x, int64_t count) {
+  std::vector<double> low(count), high(count);
+  std::vector<float> floats(count);
+  const WideValues values{{x.head}, {x.tail}, {x.radius}};
+  Open open;
+  if (!kernels.wide.narrow(values, {low.data(), high.data()}, count) ||
+      !kernels.rounded.wide(values, floats.data(), count, open.sink())) {
+    return Results(2 * count, kAnything);
+  }
+  Results results = open.widen(points(floats));
+  for (int64_t i = 0; i < count; ++i) results.push_back({low[i], high[i]});
+  return results;
+}
+
+Results normalize_wide(const Kernels& kernels, Choices& choose) {
+  const int64_t length = choose_count(choose);
+  const Input<double> first(choose, length), second(choose, length);
+  const auto gains = random_buffer<double>(choose, length, {-200, 200}, 0.25);
+  const double zero = 0, radius = choose.pick({0.0, 1e-25});
+  std::vector<double> scratch(3 * (length + kMaxLanes)), heads(length), tails(length),
+      radii(length);
+  const WideBuffer out{heads.data(), tails.data(), radii.data()};
+  kernels.wide.normalize({{first.values(), {&zero, true}, {&radius, true}},
+                          {second.values(), {&zero, true}, {&zero, true}},
+                          {choose.pick({0.0, 0.1})},
+                          {0.1},
+                          {1e-5},
+                          {gains.data()},
+                          {&zero, true},
+                          length,
+                          scratch.data(),
+                          out});
+  return narrowed(kernels, out, length);
+}
+
+// One column of weights, in a panel of its own.
+Results sliced_product(const Kernels& kernels, Choices& choose) {
+  const int64_t depth = choose_count(choose, 600),
+                block = choose.between(1, BlockedWeights::kMaxBlock);
+  const int64_t blocks = (depth + block - 1) / block, quads = (block + 3) / 4;
+  const int64_t width = kernels.sliced.panel_columns;
+  const auto column = random_buffer<int8_t>(choose, depth, {-128, 127});
+  std::vector<int8_t> codes(blocks * quads * width * 4);
+  std::vector<int32_t> starts(blocks * width);
+  for (int64_t k = 0; k < depth; ++k) {
+    codes[(k / block * quads + k % block / 4) * width * 4 + k % block % 4] = column[k];
+    starts[k / block * width] -= 128 * column[k];
+  }
+  const std::vector<double> scales(blocks * width, 0.3F), offsets(blocks * width, -100),
+      largest(width, 228), biases(width, 1);
+  const BlockedWeights weights{depth,
+                               block,
+                               blocks,
+                               codes.data(),
+                               starts.data(),
+                               scales.data(),
+                               choose.one_in(2) ? offsets.data() : nullptr,
+                               largest.data(),
+                               biases.data()};
+  std::vector<uint8_t> slices(blocks * SlicedRow::kSlices * SlicedRow::pitch_for(block));
+  std::vector<SlicedRow::Block> units(blocks);
+  std::vector<SlicedRow::Leftover> leftovers(depth + 1);
+  SlicedRow row{slices.data(), units.data(), leftovers.data()};
+  if (!kernels.sliced.slice(dense_floats(choose, depth).data(), weights, row)) return {};
+  std::vector<double> heads(width), tails(width), radii(width);
+  const WideBuffer out{heads.data(), tails.data(), radii.data()};
+  kernels.sliced.multiply(row, weights, 0, choose.one_in(2) ? 1 : width, out);
+  return narrowed(kernels, out, 1);
+}
+
 bool overlap(Bounds<double> a, Bounds<double> b) {
   return (a.low <= b.high && b.low <= a.high) || (std::isnan(a.low) && std::isnan(b.low));
 }
@@ -233,6 +363,9 @@ void test_one_input(std::span<const uint8_t> bytes) {
       {"decide", decide},
       {"round_to_format", round_to_format},
       {"multiply_matrices", multiply_matrices},
+      {"rounded arithmetic", rounded},
+      {"wide normalization", normalize_wide},
+      {"sliced product", sliced_product},
   });
   const auto run_on = [&](Isa isa) {
     Choices same = choose;

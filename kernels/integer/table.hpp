@@ -8,6 +8,7 @@
 #include "kernels/integer/product.hpp"
 #include "kernels/integer/requantize.hpp"
 #include "kernels/integer/sliding.hpp"
+#include "kernels/integer/taps.hpp"
 
 namespace exactq::kernels {
 
@@ -23,6 +24,7 @@ static constexpr Kernels kernels_on() {
           .slide_depthwise = slide_depthwise<Simd>,
           .maximum = maximum<Simd>,
           .sum_each_row = sum_each_row,
+          .sum_taps = sum_taps,
           .requantize_bytes = requantize_bytes<Simd>,
           .requantize_float = requantize<Simd, float>,
           .requantize_double = requantize<Simd, double>,

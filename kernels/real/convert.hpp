@@ -77,7 +77,6 @@ void store_elements(Element element, const Lane<V>* values, Lane<V> zero_point, 
 //     adding c rounds |x| as the format does, and taking it away again is exact.
 template <class V>
 EXACTQ_INLINE V rounded_to(const Format& format, V x) {
-  constexpr uint64_t kSign = uint64_t{1} << 63;
   constexpr uint64_t kExponent = uint64_t{0x7FF} << 52;
   const V too_large(2 * format.max);
   const V magnitude = choose(abs(x) > too_large, too_large, abs(x));
@@ -86,7 +85,7 @@ EXACTQ_INLINE V rounded_to(const Format& format, V x) {
                     V(static_cast<double>(int64_t{1} << (53 - format.precision)));
   V rounded = (magnitude + shifter) - shifter;
   rounded = choose(rounded > V(format.max), V(kInfinity), rounded);
-  return __builtin_bit_cast(V, bits_as<uint64_t>(rounded) | (bits_as<uint64_t>(x) & kSign));
+  return with_sign_of(x, rounded);
 }
 
 template <class V>

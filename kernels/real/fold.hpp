@@ -59,15 +59,20 @@ Bounds<Lane<V>> extremes(const Lane<V>* values, int64_t count) {
   V low(*values);
   V high = low;
   Mask<V> unordered(false);
-  for_each_vector<V>(count, [&](int64_t at, int64_t lanes) {
+  const auto include = [&](V a, V b) EXACTQ_INLINE_LAMBDA {
+    low = min(low, min(a, b));
+    high = max(high, max(a, b));
+    unordered = unordered || is_nan(a) || is_nan(b);
+  };
+  for (; count >= 2 * kLanes<V>; count -= 2 * kLanes<V>, values += 2 * kLanes<V>) {
+    include(load<V>(values), load<V>(values + kLanes<V>));
+  }
+  for_each_vector_rolled<V>(count, [&](int64_t at, int64_t lanes) {
     const V x = load<V>(values + at, lanes);
-    low = min(low, x);
-    high = max(high, x);
-    unordered = unordered || is_nan(x);
+    include(x, x);
   });
   if (any_lane(unordered)) return {__builtin_nanf(""), __builtin_nanf("")};
-  return {across_lanes(low, [](V a, V b) { return min(a, b); }),
-          across_lanes(high, [](V a, V b) { return max(a, b); })};
+  return {across_lanes(low, [](V a, V b) { return min(a, b); }), largest_lane(high)};
 }
 
 }  // namespace exactq::kernels::real

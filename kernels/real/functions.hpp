@@ -1,6 +1,8 @@
 #pragma once
 
 #include "kernels/real/intervals.hpp"
+#include "kernels/real/series.hpp"
+#include "kernels/real/several.hpp"
 
 // Enclosures of the irrational functions. Each is increasing, so each end of the result is an
 // estimate at the same end of the operand, moved outward by the estimate's error. u is 2^-53.
@@ -10,41 +12,71 @@ inline constexpr double kExpDomain = 690;
 // Above exp(-kExpDomain) and the error of any estimate that underflows.
 inline constexpr double kUnderflowAllowance = 0x1p-990;
 
-// exp(x) within a factor of 1 + 20u, for |x| <= kExpDomain.
-// (1) k is an integer within 0.501 of x / ln 2, so |k| < 2^10, and r = x - k ln 2 has |r| < 0.348.
-// (2) kLn2High has 32 bits, so x - k * kLn2High is exact. kLn2Low is within 2^-85 of the rest of
-//     ln 2, so r is computed to within u / 2. That is a factor of 1 + u in exp(r).
-// (3) Taylor's series to degree 12 leaves out at most 0.348^13 / 13! * 1.03 < 1.7u.
+inline constexpr series::PowersOfTwo kPowersOfTwo = series::powers_of_two();
+
+// The entry that the low bits of `key` name.
+template <class V, int kCount>
+EXACTQ_INLINE V entry_for(const double (&table)[kCount], V key) {
+  return by_parts([&]<class Part>(Part x)
+                      EXACTQ_INLINE_LAMBDA { return look_up<Part>(table, bits_as<uint64_t>(x)); },
+                  key);
+}
+
+// exp(x) within a factor of 1 + 10u, for |x| <= kExpDomain.
+// (1) k is an integer within 0.501 of x / s, with s = ln 2 / 16. So |k| < 2^14, and r = x - k s has
+//     |r| < 0.0218.
+// (2) kStepHigh has 32 bits, so x - k * kStepHigh is exact. kStepLow is within 2^-89 of the rest of
+//     s, so r is computed to within u / 16.
+// (3) Taylor's series to degree 6 leaves out at most 0.0218^7 / 7! * 1.01 < 4.3u.
 // (4) Horner's rule takes term i through at most 2i + 2 roundings, its coefficient's included. That
-//     is an error of at most u * sum((2i + 2) * 0.348^i / i!) = u * 2.696 * exp(0.348) < 3.9u.
-// (5) exp(r) > 0.7, so (3) and (4) are a factor of 1 + 8u. Scaling by 2^k is exact.
+//     is an error of at most u * sum((2i + 2) * 0.0218^i / i!) < 2.1u.
+// (5) exp(r) > 0.97, so these are a factor of 1 + 7u. 2^(k / 16) and the last product add 2.1u.
 template <class V>
 EXACTQ_INLINE V estimate_exp(V x) {
-  constexpr double kLog2E = 0x1.71547652b82fep0;
-  constexpr double kLn2High = 0x1.62e42feep-1;
-  constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
-  constexpr double kShifter = 0x1.8p52;  // Adding it leaves the nearest integer in the low bits.
-  constexpr int kDegree = 12;
+  constexpr double kInverseStep = 0x1.71547652b82fep4;
+  constexpr double kStepHigh = 0x1.62e42feep-5;
+  constexpr double kStepLow = 0x1.a39ef35793c76p-37;
+  constexpr int kDegree = 6;
 
-  const V shifted = multiply_add(x, V(kLog2E), V(kShifter));
-  const V k = shifted - V(kShifter);
-  const V r = multiply_add(k, V(-kLn2Low), multiply_add(k, V(-kLn2High), x));
-  double factorial = 479001600;
+  const V shifted = multiply_add(x, V(kInverseStep), V(kShifter<double>));
+  const V k = shifted - V(kShifter<double>);
+  const V r = multiply_add(k, V(-kStepLow), multiply_add(k, V(-kStepHigh), x));
+  double factorial = 720;
   V series(1 / factorial);
-#pragma GCC unroll 12
+#pragma GCC unroll 6
   for (int degree = kDegree; degree > 0; --degree) {
     factorial /= degree;
     series = multiply_add(series, r, V(1 / factorial));
   }
-  return __builtin_bit_cast(V, bits_as<uint64_t>(series) + (bits_as<uint64_t>(shifted) << 52));
+  const V entry = entry_for(kPowersOfTwo.entries, shifted);
+  return series *
+         __builtin_bit_cast(V, bits_as<uint64_t>(entry) + (bits_as<uint64_t>(shifted) << 48));
 }
 
-// Covers estimate_exp, two more roundings, and those of outward().
-inline constexpr double kExpError = 0x1p-48;
-// For log, tanh, erf and erfc, which are xsimd's or the C library's. These are assumed and tested,
-// not derived. xsimd's erfc is off by about 2^-40 from 2.2 on, which also shows in its erf.
+template <class V, int kDegree, int kCount>
+EXACTQ_INLINE V sum_piece(const series::Pieces<kDegree, kCount>& pieces, V piece, V from_center) {
+  V sum = entry_for(pieces.coefficients[kDegree], piece);
+#pragma GCC unroll 16
+  for (int i = kDegree - 1; i >= 0; --i) {
+    sum = multiply_add(sum, from_center, entry_for(pieces.coefficients[i], piece));
+  }
+  return sum;
+}
+
+// erf(x), with |x| taken as at most `limit`. The centers have few bits, so the distance is exact.
+template <class V, int kDegree, int kCount>
+EXACTQ_INLINE V estimate_erf(const series::Pieces<kDegree, kCount>& pieces, double limit, V x) {
+  const double width = pieces.centers[1];
+  const V size = min(abs(x), V(limit));
+  const V shifted = multiply_add(size, V(1 / width), V(kShifter<double>));
+  const V from_center = multiply_add(shifted - V(kShifter<double>), V(-width), size);
+  return with_sign_of(x, sum_piece(pieces, shifted, from_center));
+}
+
+// Each function below has a relative error, kError. It covers the estimate's, and three more
+// roundings. For log and tanh, which are xsimd's or the C library's, it is assumed and tested, not
+// derived.
 inline constexpr double kLibraryError = 0x1p-46;
-inline constexpr double kErfError = 0x1p-43;
 
 // `estimate` must be finite.
 template <Toward kToward, class V>
@@ -56,10 +88,13 @@ EXACTQ_INLINE V outward(V estimate, std::type_identity_t<V> relative_error) {
 // Each function has an estimate, and turns that into a bound on either side.
 template <class V>
 struct Exp {
-  static V estimate(V x) { return estimate_exp(clamp(x, V(-kExpDomain), V(kExpDomain))); }
+  static constexpr double kError = 0x1p-48;
+  EXACTQ_INLINE static V estimate(V x) {
+    return estimate_exp(clamp(x, V(-kExpDomain), V(kExpDomain)));
+  }
   template <Toward kToward>
   static V bound(V x, V estimate) {
-    V y = max(outward<kToward>(estimate, kExpError), V(0));
+    V y = max(outward<kToward>(estimate, kError), V(0));
     y = choose(V(kToward == Toward::Up ? kExpDomain : kLargest) < x, V(kInfinity), y);
     return choose(x == V(0), V(1), choose(x == V(-kInfinity), V(0), y));
   }
@@ -68,118 +103,153 @@ struct Exp {
 // Past kExpDomain the function changes by less than kUnderflowAllowance.
 template <class V>
 struct Sigmoid {
-  static V estimate(V x) { return V(1) / (V(1) + Exp<V>::estimate(-x)); }
+  static constexpr double kError = 0x1p-48;
+  EXACTQ_INLINE static V estimate(V x) { return V(1) / (V(1) + Exp<V>::estimate(-x)); }
   template <Toward kToward>
   static V bound(V x, V estimate) {
-    return choose(x == V(0), V(0.5), clamp(outward<kToward>(estimate, kExpError), V(0), V(1)));
+    return choose(x == V(0), V(0.5), clamp(outward<kToward>(estimate, kError), V(0), V(1)));
   }
 };
 
 template <class V>
 struct Log {
+  static constexpr double kError = kLibraryError;
   // xsimd's is wrong for subnormals, so small values are scaled up first.
   static V estimate(V x) {
-    constexpr double kLogOfScale = 100 * 0x1.62e42fefa39efp-1;
-    const Mask<V> is_small = x < V(0x1p-1000);
-    const V scaled = clamp(choose(is_small, x * V(0x1p100), x), V(0x1p-1000), V(kLargest));
-    return xsimd::log(scaled) - choose(is_small, V(kLogOfScale), V(0));
+    return by_parts(
+        []<class Part>(Part part) {
+          constexpr double kLogOfScale = 100 * 0x1.62e42fefa39efp-1;
+          const Mask<Part> is_small = part < Part(0x1p-1000);
+          const Part scaled =
+              clamp(choose(is_small, part * Part(0x1p100), part), Part(0x1p-1000), Part(kLargest));
+          return xsimd::log(scaled) - choose(is_small, Part(kLogOfScale), Part(0));
+        },
+        x);
   }
   template <Toward kToward>
   static V bound(V x, V estimate) {
-    const V y = choose(x == V(1), V(0), outward<kToward>(estimate, kLibraryError));
+    const V y = choose(x == V(1), V(0), outward<kToward>(estimate, kError));
     return choose(x == V(0), V(-kInfinity), choose(x == V(kInfinity), x, y));
   }
 };
 
-// Past this, tanh, erf and the normal distribution are within 2^-70 of their limits.
-inline constexpr double kSaturated = 25;
-
-template <class V, const double& kError>
+template <class V, const double& kItsError>
 struct OddAndBounded {
+  static constexpr double kError = kItsError;
   template <Toward kToward>
   static V bound(V x, V estimate) {
     return choose(x == V(0), V(0), clamp(outward<kToward>(estimate, kError), V(-1), V(1)));
   }
 };
 
+// Past 25, it is within 2^-70 of 1.
 template <class V>
 struct Tanh : OddAndBounded<V, kLibraryError> {
-  static V estimate(V x) { return xsimd::tanh(clamp(x, V(-kSaturated), V(kSaturated))); }
+  static V estimate(V x) {
+    return with_sign_of(x,
+                        by_parts([](auto part) { return xsimd::tanh(part); }, min(abs(x), V(25))));
+  }
 };
 
+inline constexpr auto kErfPieces = series::erf_pieces<15, 16>(0.375);
+inline constexpr double kErfError = 0x1p-48;
+static_assert(kErfPieces.error <= 0x1p-53 * 12);
+
+// Past 5.81, it is within 2u of 1.
 template <class V>
 struct Erf : OddAndBounded<V, kErfError> {
-  static V estimate(V x) { return xsimd::erf(clamp(x, V(-kSaturated), V(kSaturated))); }
+  EXACTQ_INLINE static V estimate(V x) { return estimate_erf(kErfPieces, 5.81, x); }
 };
 
-// The normal distribution at -t, for t >= kNormalTail, where xsimd's erfc loses up to 21 bits. It
-// is exp(-t^2 / 2) / sqrt(2 pi) over Laplace's continued fraction t + 1 / (t + 2 / (t + 3 / ...)).
-// (1) Successive convergents lie on either side of the fraction. Those of 48 and 49 terms differ by
-//     a factor below 1 + 4u at t = 3, and by less beyond.
-// (2) All terms are positive, and each step adds at most two roundings to either side: 192u in all.
-// (3) Rounding t^2 / 2 <= 690 is a factor of 1 + 690u in the exponential, which has 20u of its own.
-// (4) With the last four roundings that is under 1000u. Past t = 37.1 the value is below
-//     kUnderflowAllowance.
-inline constexpr double kNormalTail = 3;
-inline constexpr double kNormalTailError = 0x1p-42;
+inline constexpr auto kScaledErfcPieces = series::scaled_erfc_pieces<16>();
+static_assert(kScaledErfcPieces.error <= 0x1p-53 * 28);
 
-template <class V>
-V estimate_normal_tail(V distance) {
-  constexpr double kInverseRootOfTwoPi = 0x1.9884533d43651p-2;
-  const V t = clamp(distance, V(kNormalTail), V(37.1));
-  V top = t;
-  V bottom(1);
-  for (int k = 48; k > 0; --k) {
-    const V next = multiply_add(top, t, bottom * V(k));
-    bottom = top;
-    top = next;
-  }
-  return estimate_exp(t * t * V(-0.5)) * (bottom / top * V(kInverseRootOfTwoPi));
-}
-
+// The normal distribution at -t is exp(-t^2 / 2) f(z), with z = t / sqrt(2) and f of the pieces.
+// (1) z is off by 2u, and its distance from the center by u z more. |z f'(z)| < f(z), so that and
+//     the pieces' 28u make 31u.
+// (2) t^2 is its rounded value and a residual e of at most 2^-43. exp(-e / 2) is 1 - e / 2.
+// (3) With the exponential's 10u and four more roundings, that is under 46u. Taking it from 1 only
+//     shrinks the error. Past t = 37.1 the value is below kUnderflowAllowance.
 template <class V>
 struct NormalCdf {
-  static V estimate(V x) {
+  static constexpr double kError = 0x1p-46;
+  EXACTQ_INLINE static V estimate(V x) {
     constexpr double kRootOfHalf = 0x1.6a09e667f3bcdp-1;
-    const V body = V(0.5) * xsimd::erfc(clamp(x, V(-kNormalTail), V(kSaturated)) * V(-kRootOfHalf));
-    const Mask<V> in_tail = x < V(-kNormalTail);
-    return any_lane(in_tail) ? choose(in_tail, estimate_normal_tail(-x), body) : body;
+    const V t = min(abs(x), V(37.1));
+    const V z = t * V(kRootOfHalf);
+    const V piece = __builtin_bit_cast(V, bits_as<uint64_t>(z + V(2)) >> 50);
+    const V scaled =
+        sum_piece(kScaledErfcPieces, piece, z - entry_for(kScaledErfcPieces.centers, piece));
+    const V square = t * t;
+    const V correction = multiply_add(fused(t, t, -square), V(-0.5), V(1));
+    const V tail = estimate_exp(square * V(-0.5)) * correction * scaled;
+    return by_parts([]<class Part>(Part side, Part y)
+                        EXACTQ_INLINE_LAMBDA { return choose(side < Part(0), y, Part(1) - y); },
+                    x, tail);
   }
   template <Toward kToward>
-  static V bound(V x, V estimate) {
-    const V error = choose(x < V(-kNormalTail), V(kNormalTailError), V(kErfError));
-    return clamp(outward<kToward>(estimate, error), V(0), V(1));
+  static V bound(V /*x*/, V estimate) {
+    return clamp(outward<kToward>(estimate, kError), V(0), V(1));
   }
 };
 
-template <class V, class Increasing>
-bool enclose_increasing(Intervals operand, double domain_start, IntervalBuffer out, int64_t count) {
-  const auto enclose = [=](Bounds<V> x, Mask<V>& void_lanes) {
-    void_lanes = void_lanes || x.low < V(domain_start);
-    const V at_low = Increasing::estimate(x.low);
-    const V at_high = any_lane(x.low < x.high) ? Increasing::estimate(x.high) : at_low;
-    return Bounds<V>{Increasing::template bound<Toward::Down>(x.low, at_low),
-                     Increasing::template bound<Toward::Up>(x.high, at_high)};
+template <template <class> class Increasing, class V>
+[[gnu::noinline]] void estimate_all(const double* values, double* out, int64_t count) {
+  for_several_vectors<V>(
+      count, [&]<class Wider>(Wider, int64_t at, int64_t lanes) EXACTQ_INLINE_LAMBDA {
+        store(Increasing<Wider>::estimate(load<Wider>(values + at, lanes)), out + at, lanes);
+      });
+}
+
+template <class V, template <class> class Increasing>
+bool enclose_increasing(Intervals x, double domain_start, IntervalBuffer out, int64_t count) {
+  constexpr int64_t kBatch = 256;
+  const auto enclose = [=](Bounds<V> ends, Bounds<V> estimates, Mask<V>& void_lanes) {
+    void_lanes = void_lanes || ends.low < V(domain_start);
+    return Bounds<V>{Increasing<V>::template bound<Toward::Down>(ends.low, estimates.low),
+                     Increasing<V>::template bound<Toward::Up>(ends.high, estimates.high)};
   };
-  Bounds<V> spare;
-  return map_intervals<V>(out, count, enclose, IntervalStream<V>(operand, spare));
+  alignas(64) double buffers[2][kBatch];
+  for (int64_t first = 0; first < count; first += kBatch) {
+    const int64_t size = count - first < kBatch ? count - first : kBatch;
+    const auto from_first = [&](Values<double> end) {
+      return Values<double>{end.data + (end.repeats ? 0 : first), end.repeats};
+    };
+    const auto estimated = [&](Values<double> end, double* buffer) {
+      estimate_all<Increasing, V>(end.data, buffer, end.repeats ? 1 : size);
+      return Values<double>{buffer, end.repeats};
+    };
+    const Intervals part{from_first(x.low), from_first(x.high)};
+    const bool are_points = part.low.repeats == part.high.repeats &&
+                            __builtin_memcmp(part.low.data, part.high.data,
+                                             (part.low.repeats ? 1 : size) * sizeof(double)) == 0;
+    const Values<double> at_low = estimated(part.low, buffers[0]);
+    const Intervals estimates{at_low, are_points ? at_low : estimated(part.high, buffers[1])};
+    Bounds<V> spare[2];
+    if (!map_intervals<V>({out.low + first, out.high + first}, size, enclose,
+                          IntervalStream<V>(part, spare[0]),
+                          IntervalStream<V>(estimates, spare[1]))) {
+      return false;
+    }
+  }
+  return true;
 }
 
 template <class V>
 bool enclose_function(Function kind, Intervals x, IntervalBuffer out, int64_t count) {
   switch (kind) {
     case Function::Exp:
-      return enclose_increasing<V, Exp<V>>(x, -kInfinity, out, count);
+      return enclose_increasing<V, Exp>(x, -kInfinity, out, count);
     case Function::Log:
-      return enclose_increasing<V, Log<V>>(x, 0, out, count);
+      return enclose_increasing<V, Log>(x, 0, out, count);
     case Function::Sigmoid:
-      return enclose_increasing<V, Sigmoid<V>>(x, -kInfinity, out, count);
+      return enclose_increasing<V, Sigmoid>(x, -kInfinity, out, count);
     case Function::Tanh:
-      return enclose_increasing<V, Tanh<V>>(x, -kInfinity, out, count);
+      return enclose_increasing<V, Tanh>(x, -kInfinity, out, count);
     case Function::Erf:
-      return enclose_increasing<V, Erf<V>>(x, -kInfinity, out, count);
+      return enclose_increasing<V, Erf>(x, -kInfinity, out, count);
     case Function::NormalCdf:
-      return enclose_increasing<V, NormalCdf<V>>(x, -kInfinity, out, count);
+      return enclose_increasing<V, NormalCdf>(x, -kInfinity, out, count);
   }
   return false;
 }

@@ -52,18 +52,14 @@ struct FunctionCase {
 // half of what is allowed for it.
 TEST_P(IntervalKernels, FunctionsStayWellWithinTheirAllowance) {
   const auto normal_cdf = [](Exact x) { return std::erfc(-x / std::sqrt(2.0L)) / 2; };
-  std::vector<double> body;
-  std::vector<double> tail;
-  for (const double x : with_negatives(sweep(45))) (x < -3 ? tail : body).push_back(x);
   const FunctionCase cases[]{
       {Function::Exp, with_negatives(sweep(760)), [](Exact x) { return std::exp(x); }, 0x1p-48},
       {Function::Log, sweep(100), [](Exact x) { return std::log(x); }, 0x1p-46},
       {Function::Sigmoid, with_negatives(sweep(760)),
        [](Exact x) { return 1 / (1 + std::exp(-x)); }, 0x1p-48},
       {Function::Tanh, with_negatives(sweep(30)), [](Exact x) { return std::tanh(x); }, 0x1p-46},
-      {Function::Erf, with_negatives(sweep(30)), [](Exact x) { return std::erf(x); }, 0x1p-43},
-      {Function::NormalCdf, body, normal_cdf, 0x1p-43},
-      {Function::NormalCdf, tail, normal_cdf, 0x1p-42}};
+      {Function::Erf, with_negatives(sweep(30)), [](Exact x) { return std::erf(x); }, 0x1p-48},
+      {Function::NormalCdf, with_negatives(sweep(45)), normal_cdf, 0x1p-46}};
   for (const auto& [kind, points, exact_of, allowance] : cases) {
     std::vector<double> low(points.size());
     std::vector<double> high(points.size());

@@ -33,6 +33,9 @@ inline constexpr bool kIsAvx512 = sizeof(V) == 64;
 template <class V>
 using Mask = decltype(V() < V());
 
+template <class V>
+using Bits = std::conditional_t<sizeof(Lane<V>) == 4, uint32_t, uint64_t>;
+
 // The compilers' own vector of as many T as V has lanes. It converts between widths, which xsimd
 // does not.
 template <class T, class V>
@@ -109,6 +112,13 @@ EXACTQ_INLINE V multiply_add(V a, V b, V c) {
 template <class T, class V>
 EXACTQ_INLINE Pack<T, V> bits_as(V x) {
   return __builtin_bit_cast(Pack<T, V>, x);
+}
+
+// x, which must not be negative, with the sign of `sign`.
+template <class V>
+EXACTQ_INLINE V with_sign_of(V sign, V x) {
+  constexpr Bits<V> kSign = Bits<V>{1} << (8 * sizeof(Bits<V>) - 1);
+  return __builtin_bit_cast(V, bits_as<Bits<V>>(x) | (bits_as<Bits<V>>(sign) & kSign));
 }
 
 template <class To, class V, class From>
@@ -191,6 +201,11 @@ EXACTQ_INLINE void store(V x, T* out, int64_t count = kLanes<V>) {
   store_pack<V>(convert<T, V>(bits_as<Lane<V>>(x)), out, count);
 }
 
+template <class V>
+EXACTQ_INLINE int64_t round_up_to_lanes(int64_t count) {
+  return (count + kLanes<V> - 1) & -kLanes<V>;
+}
+
 // Calls body(position, lanes in use) for each vector of `count` elements.
 template <class V, class Body>
 EXACTQ_INLINE void for_each_vector(int64_t count, Body body) {
@@ -233,22 +248,66 @@ EXACTQ_INLINE Lane<V> across_lanes(V x, Combine combine) {
   }
 }
 
-// Appends to `positions` those of the first `count` lanes that are set, and returns its new size.
+template <class V>
+EXACTQ_INLINE Lane<V> sum_of_lanes(V x) {
+  return across_lanes(x, [](V a, V b) { return a + b; });
+}
+
+template <class V>
+EXACTQ_INLINE Lane<V> largest_lane(V x) {
+  return across_lanes(x, [](V a, V b) { return max(a, b); });
+}
+
+// A bit for each of the first `count` lanes that is set.
+template <class V>
+EXACTQ_INLINE uint32_t lane_bits(Mask<V> mask, int64_t count = kLanes<V>) {
+  uint32_t bits = 0;
+  if constexpr (kIsAvx512<V>) {
+    bits = mask.data;
+  } else if (any_lane(mask)) {
+    const auto flags = bits_as<Lane<V>>(one_if<V>(mask));
+    for (int64_t i = 0; i < kLanes<V>; ++i) bits |= flags[i] != 0 ? 1U << i : 0;
+  }
+  return bits & ((1U << count) - 1);
+}
+
+// Appends the positions of those lanes to `positions`, and returns its new size.
 template <class V>
 int64_t append_lanes(Mask<V> mask, int64_t at, int64_t count, int32_t* positions, int64_t size) {
-  const auto flags = bits_as<Lane<V>>(one_if<V>(mask));
-  for (int64_t i = 0; i < count; ++i) {
-    if (flags[i] != 0) positions[size++] = static_cast<int32_t>(at + i);
+  for (uint32_t set = lane_bits<V>(mask, count); set != 0; set &= set - 1) {
+    positions[size++] = static_cast<int32_t>(at + __builtin_ctz(set));
   }
   return size;
 }
 
-// table[index % 16] in each lane.
 template <class V>
-EXACTQ_INLINE V look_up(const Lane<V> (&table)[16], Pack<int32_t, V> index) {
+void report_lanes(Mask<V> mask, int64_t at, int64_t count, OpenSink open) {
+  for (uint32_t set = lane_bits<V>(mask, count); set != 0; set &= set - 1) {
+    open.take(open.context, at + __builtin_ctz(set));
+  }
+}
+
+template <class V>
+EXACTQ_INLINE bool any_bit(Pack<uint32_t, V> words) {
+  uint32_t all = 0;
+#pragma GCC unroll 64
+  for (int64_t i = 0; i < kLanes<V>; ++i) all |= words[i];
+  return all != 0;
+}
+
+// table[index % kCount] in each lane.
+template <class V, int kCount, class Indices>
+EXACTQ_INLINE V look_up(const Lane<V> (&table)[kCount], Indices indices) {
+  static_assert(kCount == 16 || (kCount == 8 && sizeof(Lane<V>) == 8));
+  const auto index = convert<Bits<V>, V>(indices);
 #if defined(__AVX512F__)
   if constexpr (kLanes<V> == 16) {
     return _mm512_permutexvar_ps(__builtin_bit_cast(__m512i, index), _mm512_loadu_ps(table));
+  } else if constexpr (kCount == 8) {
+    return _mm512_permutexvar_pd(__builtin_bit_cast(__m512i, index), _mm512_loadu_pd(table));
+  } else {
+    return _mm512_permutex2var_pd(_mm512_loadu_pd(table), __builtin_bit_cast(__m512i, index),
+                                  _mm512_loadu_pd(table + 8));
   }
 #elif defined(__AVX2__)
   if constexpr (kLanes<V> == 8) {
@@ -259,8 +318,13 @@ EXACTQ_INLINE V look_up(const Lane<V> (&table)[16], Pack<int32_t, V> index) {
   }
 #endif
   Pack<Lane<V>, V> entries{};
-  for (int64_t i = 0; i < kLanes<V>; ++i) entries[i] = table[index[i] & 15];
+#pragma GCC unroll 16
+  for (int64_t i = 0; i < kLanes<V>; ++i) entries[i] = table[index[i] & (kCount - 1)];
   return __builtin_bit_cast(V, entries);
 }
+
+// Adding it to a number of far smaller magnitude leaves the nearest integer in the low bits.
+template <class T>
+inline constexpr T kShifter = std::is_same_v<T, float> ? 0x1.8p23 : 0x1.8p52;
 
 }  // namespace exactq::kernels::real

@@ -39,9 +39,6 @@ void apply_unary(Unary kind, Values<Lane<V>> values, Lane<V>* out, int64_t count
 
 // Equal values have equal bits, but for the two zeros, of which -0 is the lesser.
 template <class V>
-using Bits = std::conditional_t<sizeof(Lane<V>) == 4, uint32_t, uint64_t>;
-
-template <class V>
 EXACTQ_INLINE V least_of(V a, V b) {
   return choose(a == b, __builtin_bit_cast(V, bits_as<Bits<V>>(a) | bits_as<Bits<V>>(b)),
                 min(a, b));

@@ -1,8 +1,10 @@
 #include "kernels/real/table.hpp"
+#include "kernels/simd/avx512vnni.hpp"
 
 namespace exactq::kernels::real {
 
 constinit const Kernels kAvx512VnniKernels =
-    make_kernels<xsimd::batch<float, xsimd::avx512bw>, xsimd::batch<double, xsimd::avx512bw>>();
+    make_kernels<Avx512Vnni, xsimd::batch<float, xsimd::avx512bw>,
+                 xsimd::batch<double, xsimd::avx512bw>>();
 
 }  // namespace exactq::kernels::real

@@ -7,8 +7,10 @@
 #include "kernels/real/intervals.hpp"
 #include "kernels/real/matrix.hpp"
 #include "kernels/real/pointwise.hpp"
+#include "kernels/real/rounded.hpp"
 #include "kernels/real/rows.hpp"
-#include "kernels/real/wide.hpp"
+#include "kernels/real/sliced.hpp"
+#include "kernels/real/wide_normalize.hpp"
 
 namespace exactq::kernels::real {
 
@@ -19,11 +21,11 @@ consteval Arithmetic<Lane<V>> make_arithmetic() {
           quantize_values<V>,
           fold_rows<V>,
           fold_columns<V>,
-          softmax_row<V>,
-          normalize_row<V>};
+          softmax_rows<V>,
+          normalize_rows<V>};
 }
 
-template <class Floats, class Doubles>
+template <class Simd, class Floats, class Doubles>
 consteval Kernels make_kernels() {
   return {.floats = make_arithmetic<Floats>(),
           .doubles = make_arithmetic<Doubles>(),
@@ -33,7 +35,17 @@ consteval Kernels make_kernels() {
                         .split = split_intervals<Doubles>,
                         .decide_integers = decide_integers<Doubles>,
                         .decide_floats = decide_floats<Doubles>},
-          .wide = {.compute = compute_wide<Doubles>, .narrow = narrow_wide<Doubles>},
+          .wide = {.normalize = normalize_wide<Doubles>,
+                   .compute = compute_wide<Doubles>,
+                   .narrow = narrow_wide<Doubles>},
+          .sliced = {.panel_columns = kPanelColumns<Floats>,
+                     .slice = slice_row<Floats>,
+                     .multiply = multiply_sliced<Simd, Floats, Doubles>},
+          .rounded = {.function = round_function<Floats, Doubles>,
+                      .softmax = round_softmax<Floats, Doubles>,
+                      .multiply = multiply_floats<Doubles>,
+                      .scale = round_scaled<Floats, Doubles>,
+                      .wide = round_wide<Doubles>},
           .round_to_format = round_to_format<Doubles>,
           .multiply_matrices = multiply_matrices<Doubles>};
 }

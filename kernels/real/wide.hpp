@@ -105,6 +105,23 @@ EXACTQ_INLINE Wide<V> root_of(Wide<V> x) {
   return plus(guess, times(guess, widened_if<V>(size < V(0.25), half, size * size)));
 }
 
+// For any q > 0, let d = 1 - q^2 x. Then 1 / sqrt(x) = q / sqrt(1 - d), and for |d| < 1/4 that last
+// factor is within d^2 of 1 + d / 2.
+template <class V>
+EXACTQ_INLINE Wide<V> inverse_root_of(Wide<V> x) {
+  const Wide<V> guess = exactly(V(1) / sqrt(x.head));
+  const Wide<V> defect = gathered(minus(exactly(V(1)), times(times(guess, guess), x)));
+  const V size = size_of(defect);
+  const Wide<V> half = times(defect, exactly(V(0.5)));
+  return plus(guess, times(guess, widened_if<V>(size < V(0.25), half, size * size)));
+}
+
+template <class V>
+EXACTQ_INLINE Bounds<V> ends_of(Wide<V> x) {
+  return {add<Toward::Down>(x.head, add<Toward::Down>(x.tail, -x.radius)),
+          add<Toward::Up>(x.head, add<Toward::Up>(x.tail, x.radius))};
+}
+
 template <class V>
 EXACTQ_INLINE void store_wide(Wide<V> x, WideBuffer out, int64_t at, int64_t lanes) {
   store(x.head, out.head + at, lanes);
@@ -125,15 +142,20 @@ EXACTQ_INLINE Wide<V> plus_across_lanes(Wide<V> x) {
   }
 }
 
+// x, with zeros in the lanes from `count` on.
+template <class V>
+EXACTQ_INLINE Wide<V> first_lanes(Wide<V> x, int64_t count) {
+  return {first_lanes(x.head, count, V(0)), first_lanes(x.tail, count, V(0)),
+          first_lanes(x.radius, count, V(0))};
+}
+
 template <class V>
 void sum_wide(const WideValues& terms, WideBuffer out, int64_t count) {
   Wide<V> spare;
   const WideStream<V> stream(terms, spare);
   Wide<V> total = exactly(V(0));
   for_each_vector_rolled<V>(count, [&](int64_t at, int64_t lanes) {
-    const auto used = [&](V part) { return first_lanes(part, lanes, V(0)); };
-    const Wide<V> x = stream(at, lanes);
-    total = plus<V>(total, {used(x.head), used(x.tail), used(x.radius)});
+    total = plus(total, first_lanes(stream(at, lanes), lanes));
   });
   store_wide(gathered(plus_across_lanes(total)), out, 0, 1);
 }
@@ -174,8 +196,9 @@ bool narrow_wide(const WideValues& operand, IntervalBuffer out, int64_t count) {
   for_each_vector_rolled<V>(count, [&](int64_t at, int64_t lanes) {
     const Wide<V> x = stream(at, lanes);
     is_void = is_void || !(size_of(x) < V(kLargest / 4));
-    store(add<Toward::Down>(x.head, add<Toward::Down>(x.tail, -x.radius)), out.low + at, lanes);
-    store(add<Toward::Up>(x.head, add<Toward::Up>(x.tail, x.radius)), out.high + at, lanes);
+    const Bounds<V> ends = ends_of(x);
+    store(ends.low, out.low + at, lanes);
+    store(ends.high, out.high + at, lanes);
   });
   return !any_lane(is_void);
 }

@@ -19,7 +19,6 @@ class Encloser {
 
  private:
   Slot enclose_real(ValueId value);
-  Slot enclose_blocked(const Node& node, op::Granularity granularity);
   Slot add(Operator op, std::vector<Slot> operands, const Shape& shape);
 
   Lowering& lowering_;

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "rewriter/lowering/field_movement.hpp"
-
 namespace exactq::rewriter {
 namespace {
 
@@ -77,12 +75,6 @@ Array<int64_t> zero_points_of(const Lowering& lowering, const Node& node,
   const Tensor& zero_point = *lowering.known(node.inputs[2]);
   return spread(Array<int64_t>(zero_point.shape(), zero_point.integers()),
                 lowering.shape(node.output), granularity);
-}
-
-op::Move spread_blocks(const Shape& parameter, const Shape& data, op::Granularity granularity) {
-  std::vector<int64_t> blocks;
-  for (int64_t i = 0; i < data[granularity.axis]; ++i) blocks.push_back(i / granularity.block_size);
-  return move_along(parameter, granularity.axis, blocks);
 }
 
 }  // namespace exactq::rewriter

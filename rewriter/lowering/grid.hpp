@@ -26,7 +26,4 @@ Array<double> scales_of(const Lowering& lowering, const Node& node, op::Granular
 Array<int64_t> zero_points_of(const Lowering& lowering, const Node& node,
                               op::Granularity granularity);
 
-// The Move that writes out the blocks of a parameter.
-op::Move spread_blocks(const Shape& parameter, const Shape& data, op::Granularity granularity);
-
 }  // namespace exactq::rewriter

@@ -73,6 +73,9 @@ Form is_positive(const Site& site, const Form& form) {
     unit = map_fields<Rational>(larger, unit, term.scale);
   }
   std::ranges::replace(unit.values, Rational(0), Rational(1));
+  // On a far larger unit, a sum of bytes meets no tie but that one, and so few close calls.
+  if (site.lowering.goal == Goal::Speed && largest_magnitude(site.steps, form) <= 255)
+    unit = unit * Field(1024);
   const Form raised = form * reciprocal(unit) + Form::constant(Field(Rational(1, 2)));
   const Slot mask =
       add_requantize(site.steps, raised, Grid(GridChannel{1, 0, {0, 1}}), site.shape());

@@ -49,8 +49,8 @@ struct Shift {
 //   (no bias), MatMul, Pool (not the averages), Reduce (not Mean), TopK, Affine (whole
 //   coefficients), Unary Relu and Abs, and Binary Mul, Min, Max and the comparisons.
 //   Gather's indices may be Stored, and an Affine may have no operands.
-// - Enclosure, on any operands: an enclosure of the exact result of any operator with a real output
-//   but Dequantize, whose place Affine takes.
+// - Enclosure, on any operands: an enclosure of the exact result of any operator with a real
+//   output.
 // - Integer, on some Enclosure or Stored float operand: a comparison, TopK's indices or Pool's.
 //   Only as the last step; an element that the enclosures leave open is a close call.
 // - Stored, on Integer and Stored operands: the operator as the graph has it, on tensors of the

@@ -37,9 +37,6 @@ MaybeForm rule(const OneOf<op::Quantize, op::DynamicParameter, op::Round, op::Ca
 
 // What the rules know of their operators, for the ways of lowering that start from the output.
 
-// A DQ's codes less their zero point.
-Slot centered_codes(Lowering& lowering, const Node& node, op::Granularity granularity);
-
 // min(max(value, low), high), with known bounds.
 struct Clamp {
   ValueId value;
