@@ -42,7 +42,8 @@ void slide(const kernels::Kernels& kernels, const kernels::Band& image,
   const Blocks bands(image.down,
                      round_up(ceil_divide(image.down, tallest), ceil_divide(threads, images)), 1);
   parallel_for(images * bands.count, threads, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
+    // What the layer before wrote last is still in the cache.
+    for (int64_t i = end; i-- > begin;) {
       const int64_t first = bands.first(i % bands.count);
       kernels::Band band = image;
       band.codes = source.bytes() + i / bands.count * source.strides[0];
