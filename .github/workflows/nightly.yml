@@ -1,4 +1,4 @@
-name: Nightly fuzzing
+name: Nightly
 
 on:
   schedule:
@@ -9,7 +9,7 @@ permissions:
   contents: read
 
 jobs:
-  fuzz:
+  long:
     runs-on: ubuntu-latest
     container: debian:12
     timeout-minutes: 120
@@ -23,8 +23,11 @@ jobs:
             command: EXACTQ_FUZZ_SECONDS=600 ./dev test fuzz
           - name: properties
             command: RC_PARAMS="seed=$GITHUB_RUN_ID max_success=20000" ./dev test
+          - name: sanitize
+            command: ./dev test sanitize
     name: ${{ matrix.name }}
     steps:
+      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git
       - uses: actions/checkout@v4
       - run: ${{ matrix.command }}
       - if: failure()
