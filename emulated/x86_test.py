@@ -35,7 +35,9 @@ def test_generated_graphs_give_the_oracles_bits(cpu, tmp_path):
     assert fuzzed.returncode == 0, fuzzed.stdout + fuzzed.stderr
 
 
-@pytest.mark.parametrize(("isa", "mark"), [("avx2", "avx2"), ("avxvnni", "avxvnni"), ("avx512vnni", "avx512")])
+@pytest.mark.parametrize(
+    ("isa", "mark"), [("avx2", "avx2"), ("avxvnni", "avxvnni"), ("avx512vnni", "avx512")]
+)
 def test_objects_with_wide_flags_share_no_symbol(isa, mark):
     """The linker keeps one copy of a shared symbol, and might give it to a CPU without the ISA."""
     command = ["nm", "--print-file-name", "--extern-only", "--defined-only", "--demangle"]

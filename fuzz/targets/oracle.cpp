@@ -4,9 +4,9 @@
 
 #include "driver/describe.hpp"
 #include "driver/program.hpp"
+#include "fuzz/defined.hpp"
 #include "fuzz/generators/generate.hpp"
 #include "fuzz/targets/target.hpp"
-#include "graph/error.hpp"
 #include "oracle/float_error/bounds.hpp"
 
 namespace exactq::fuzz {
@@ -37,7 +37,7 @@ void require_within_float_bounds(const Sample& sample, const Graph& graph, Value
 void test_one_input(std::span<const uint8_t> bytes) {
   Choices choose(bytes);
   const Sample sample = generate(choose);
-  try {
+  if_defined([&] {
     const Program program(sample.model, sample.inputs);
     const Graph& graph = program.graph();
     const Tensors exact = program.run_oracle_keeping_all(sample.inputs);
@@ -47,11 +47,7 @@ void test_one_input(std::span<const uint8_t> bytes) {
     for (const ValueId output : graph.outputs) {
       require_within_float_bounds(sample, graph, output, exact);
     }
-  } catch (const NoMeaning&) {
-    return;
-  } catch (const Undecided&) {
-    return;
-  }
+  });
 }
 
 }  // namespace exactq::fuzz
