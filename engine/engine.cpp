@@ -4,6 +4,7 @@
 
 #include "engine/float_chain.hpp"
 #include "engine/program.hpp"
+#include "graph/interruption.hpp"
 
 namespace exactq::engine {
 
@@ -122,6 +123,7 @@ struct Engine::State {
     carried.clear();
     for (size_t i = 0; i < inputs.size(); ++i) values[graph.inputs[i]] = view_of(inputs[i]);
     for (size_t turn = 0; turn < stages.size(); ++turn) {
+      allow_interruption();
       const FloatChain* const chain = chain_of[turn];
       if (chain != nullptr && chain->stages().back() != turn) continue;
       const auto due =

@@ -1,5 +1,6 @@
 #include "prover/pairing/pairing.hpp"
 
+#include "graph/interruption.hpp"
 #include "prover/pairing/fusion.hpp"
 
 namespace exactq::prover::pairing {
@@ -50,6 +51,7 @@ class Matcher {
 
   void run() {
     for (const ValueId tensor : original_.tensors()) {
+      allow_interruption();
       if (outputs_.contains(tensor)) {
         pair_outputs(tensor);
       } else if (!original_.is_linked(tensor) && !is_only_moved(tensor)) {
