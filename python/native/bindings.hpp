@@ -20,12 +20,16 @@ namespace exactq::python {
 namespace nb = nanobind;
 
 void bind_commands(nb::module_& module);
+void bind_fuzzing(nb::module_& module);
+void bind_report(nb::module_& module);
 void bind_runtime(nb::module_& module);
 void bind_session(nb::module_& module);
 
 // Runs `work` with the GIL released, and with IEEE's default arithmetic whatever another library
 // has set. Python's signal handlers still run, and what they raise stops the work.
 void without_gil(const std::function<void()>& work);
+
+using MaybePath = std::optional<std::filesystem::path>;
 
 // A serialized model, or its file.
 using ModelSource = std::variant<nb::bytes, std::filesystem::path>;

@@ -39,6 +39,8 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator(translate);
   module.attr("VERSION") = EXACTQ_VERSION;
   bind_runtime(module);
+  bind_report(module);
   bind_commands(module);
+  bind_fuzzing(module);
   bind_session(module);
 }

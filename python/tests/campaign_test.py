@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+import dask.config
 import psutil
 import pytest
 from distributed import Client, LocalCluster
@@ -151,6 +152,14 @@ def test_a_function_travels_and_a_workers_error_comes_back(scheduler, survivor):
     with pytest.raises(exactq.BadInput, match="no-such-runtime"):
         exactq.campaign("out", scheduler=scheduler, graphs=3, runtime="no-such-runtime")
     assert os.listdir("out") == []
+
+
+def test_a_range_that_ends_its_workers_is_named():
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        pytest.raises(exactq.Error, match="exactq fuzz --seed 0 --first 3 --graphs 9"),
+    ):
+        exactq.campaign(workers=1, first=3, graphs=9, runtime=lambda model, feeds: os._exit(1))
 
 
 def test_without_dask_only_a_campaign_fails():
