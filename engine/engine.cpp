@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "engine/composed_tables.hpp"
 #include "engine/float_chain.hpp"
 #include "engine/program.hpp"
 #include "graph/interruption.hpp"
@@ -16,25 +17,35 @@ struct Engine::State {
         workspace(isa),
         carried(graph),
         programs(stages.size()),
+        tables(graph, stages, workspace),
         chains(FloatChain::find(graph, stages)),
         chain_of(stages.size()),
         work(stages.size()),
         values(graph.values.size()),
-        last_reader(graph.values.size()),
         host_tensors(initial_tensors(graph, {})) {
     for (const FloatChain& chain : chains) {
       for (const size_t stage : chain.stages()) chain_of[stage] = &chain;
     }
+    std::vector<size_t> last_reader(graph.values.size());
     for (size_t stage = 0; stage < stages.size(); ++stage) {
       const size_t turn = chain_of[stage] != nullptr ? chain_of[stage]->stages().back() : stage;
       for (const ValueId id : stages[stage].region.inputs)
         last_reader[id] = std::max(last_reader[id], turn);
+      if (const auto* table = tables.table_of(stage))
+        last_reader[table->source] = std::max(last_reader[table->source], turn);
+      // A value that nothing reads dies at once.
+      last_reader[stages[stage].region.output] = turn;
     }
     for (const Stage& stage : stages) {
       const Value& output = graph.values[stage.region.output];
       results.push_back({element_count(output.shape), output.type});
     }
     for (const ValueId id : graph.outputs) last_reader[id] = stages.size();
+    for (ValueId id = 0; id < std::ssize(last_reader); ++id) {
+      if (last_reader[id] < stages.size() && !is_constant(id) && !graph.values[id].real)
+        deaths.emplace_back(last_reader[id], id);
+    }
+    std::ranges::sort(deaths);
   }
 
   bool is_constant(ValueId id) const { return static_cast<bool>(graph.values[id].constant); }
@@ -118,27 +129,36 @@ struct Engine::State {
     return true;
   }
 
+  bool run_as_table(size_t stage) {
+    const ComposedTables::Table* const table = tables.table_of(stage);
+    if (!tables.is_bypassed(stage)) {
+      if (table == nullptr) return false;
+      values[stages[stage].region.output] =
+          table->lookup.run(workspace, {&values[table->source], 1});
+    }
+    work[stage].elements += results[stage].elements;
+    return true;
+  }
+
   // Calls `observe`, if it is set, with each stage's output.
   void run(const std::vector<Tensor>& inputs, const std::function<void(ValueId)>& observe = {}) {
     carried.clear();
     for (size_t i = 0; i < inputs.size(); ++i) values[graph.inputs[i]] = view_of(inputs[i]);
+    auto death = deaths.begin();
     for (size_t turn = 0; turn < stages.size(); ++turn) {
       allow_interruption();
       const FloatChain* const chain = chain_of[turn];
       if (chain != nullptr && chain->stages().back() != turn) continue;
       const auto due =
           chain != nullptr ? std::span(chain->stages()) : std::span<const size_t>(&turn, 1);
-      if (chain == nullptr || observe || !run_together(*chain)) {
+      if (observe || !(chain != nullptr ? run_together(*chain) : run_as_table(turn))) {
         for (const size_t stage : due) {
           values[stages[stage].region.output] = run_stage(stage);
           if (observe) observe(stages[stage].region.output);
         }
       }
-      for (const size_t stage : due) {
-        for (const ValueId id : stages[stage].region.inputs) {
-          if (last_reader[id] == turn) values[id].memory.reset();
-        }
-      }
+      for (; death != deaths.end() && death->first <= turn; ++death)
+        values[death->second].memory.reset();
     }
   }
 
@@ -159,11 +179,12 @@ struct Engine::State {
   Workspace workspace;
   general::Carried carried;
   std::vector<std::unique_ptr<Program>> programs;
+  ComposedTables tables;
   std::vector<FloatChain> chains;
   std::vector<const FloatChain*> chain_of;  // By stage. A chain runs in its last stage's turn.
   std::vector<Work> work;
   std::vector<View> values;  // By ValueId; those that are live and not constant.
-  std::vector<size_t> last_reader;
+  std::vector<std::pair<size_t, ValueId>> deaths;  // Each value's last turn, in order.
   Tensors host_tensors;
 };
 

@@ -371,13 +371,17 @@ Program::Result Program::estimate() {
   const auto leaf = [&](plan::Slot slot) {
     return general_operand(slot, result_of(slot, false), false);
   };
+  if (constant_leaves_.empty()) {
+    std::vector<general::Operand> constants(slots_.size());
+    for (const plan::Slot slot : leaves_) {
+      if (slots_[slot].is_constant) constants[slot] = leaf(slot);
+    }
+    constant_leaves_ = std::move(constants);
+    lines_ = NormalizingLines::of(*plan_, constant_leaves_);
+  }
+  if (lines_) return {lines_->requantizer->run(workspace_, std::array{result_of(lines_->input)})};
   if (std::vector<plan::Slot> now = carried_slots(); !estimator_ || now != carried_slots_) {
     carried_slots_ = std::move(now);
-    constant_leaves_.resize(slots_.size());
-    for (const plan::Slot slot : leaves_) {
-      if (slots_[slot].is_constant && !constant_leaves_[slot].codes)
-        constant_leaves_[slot] = leaf(slot);
-    }
     estimator_ =
         std::make_unique<general::Estimator>(*plan_, constant_leaves_, carried_, workspace_);
   }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/batch_normalization.hpp"
 #include "engine/general/general.hpp"
 #include "engine/guard.hpp"
 #include "engine/max_pool.hpp"
@@ -97,6 +98,7 @@ class Program {
   std::shared_ptr<const plan::Plan> plan_;
   std::vector<Slot> slots_;
   bool is_estimated_;
+  std::optional<NormalizingLines> lines_;  // In place of an estimator.
   std::unique_ptr<general::Estimator> estimator_;
   std::vector<plan::Slot> carried_slots_;  // When the estimator was made.
   std::vector<plan::Slot> leaves_;         // The estimator's.

@@ -40,8 +40,16 @@ std::optional<std::vector<Slot>> describe_leaves(Lowering& lowering, const plan:
   return operands;
 }
 
-bool is_worth_filling(const Lowering& lowering, const plan::Tabulation& tabulation,
-                      const Shape& shape) {
+// An engine rounds such a line more quickly than it looks up a table for each channel.
+bool is_batch_normalization(const Graph& graph, const plan::Stretch& stretch) {
+  const auto op_at = [&](size_t i) -> const Operator& { return graph.nodes[stretch.nodes[i]].op; };
+  return std::holds_alternative<op::BatchNormalize>(op_at(0)) &&
+         (stretch.nodes.size() == 1 ||
+          (stretch.nodes.size() == 2 && op_at(1) == Operator(op::Unary{op::Unary::Relu})));
+}
+
+bool is_worth_filling(const Lowering& lowering, const plan::Stretch& stretch,
+                      const plan::Tabulation& tabulation, const Shape& shape) {
   auto entries = static_cast<double>(element_count(tabulation.channel_shape(shape.size())));
   for (const Range range : tabulation.operands) {
     entries *= static_cast<double>(range.high - range.low + 1);
@@ -54,8 +62,9 @@ bool is_worth_filling(const Lowering& lowering, const plan::Tabulation& tabulati
     return false;
   }
   const int64_t budget =
-      lowering.goal == Goal::IntegersOnly
-          ? kMostEntries
+      lowering.goal == Goal::IntegersOnly ? kMostEntries
+      : is_batch_normalization(lowering.graph, stretch)
+          ? kAlwaysWorthFilling
           : std::clamp(element_count(shape), kAlwaysWorthFilling, kMostEntriesForSpeed);
   return entries <= static_cast<double>(budget);
 }
@@ -68,7 +77,7 @@ std::optional<Slot> tabulate(Lowering& lowering, ValueId value, const Grid& grid
   plan::Tabulation tabulation;
   const auto operands = describe_leaves(lowering, stretch, tabulation);
   tabulation.factor = map_arrays<Rational>([](const GridChannel& to) { return to.factor; }, grid);
-  if (!operands || !is_worth_filling(lowering, tabulation, lowering.shape(value))) {
+  if (!operands || !is_worth_filling(lowering, stretch, tabulation, lowering.shape(value))) {
     return std::nullopt;
   }
 
