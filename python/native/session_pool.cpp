@@ -24,9 +24,26 @@ std::vector<Tensor> take_inputs(const Model& model, GivenValues& given) {
   return inputs;
 }
 
+GivenValues copies_of(GivenValues values) {
+  for (auto& [name, value] : values) value = value.clone();
+  return values;
+}
+
+Model with_initializers(Model model, const GivenValues& values) {
+  for (const auto& [name, value] : values) model.initializers[name] = value;
+  return model;
+}
+
 }  // namespace
 
 struct SessionPool::Member {
+  Member(const SessionPool& pool, const std::vector<Tensor>& inputs, const GivenValues& given)
+      : initializers(copies_of(given)),
+        session(with_initializers(pool.model_, initializers), pool.options_),
+        arena(arena_size(pool.threads_)) {
+    for (const Tensor& input : inputs) shapes.push_back(input.shape());
+  }
+
   std::vector<Shape> shapes;
   GivenValues initializers;  // Those that the caller has replaced.
   Session session;
@@ -54,22 +71,11 @@ SessionPool::Owned SessionPool::take(const std::vector<Tensor>& inputs,
   return member;
 }
 
-SessionPool::Owned SessionPool::make(const std::vector<Tensor>& inputs,
-                                     GivenValues initializers) const {
-  std::vector<Shape> shapes;
-  for (const Tensor& input : inputs) shapes.push_back(input.shape());
-  Model model = model_;
-  for (auto& [name, value] : initializers) model.initializers[name] = value = value.clone();
-  return Owned(new Member{std::move(shapes), std::move(initializers),
-                          Session(std::move(model), options_),
-                          tbb::task_arena(arena_size(threads_))});
-}
-
 std::vector<Tensor> SessionPool::run(GivenValues feeds) {
   GivenValues given = load_given(model_, {.values = std::move(feeds)});
   const std::vector<Tensor> inputs = take_inputs(model_, given);
   Owned member = take(inputs, given);
-  if (!member) member = make(inputs, std::move(given));
+  if (!member) member = std::make_unique<Member>(*this, inputs, given);
   // One that throws is not used again.
   std::vector<Tensor> outputs = member->arena.execute([&] { return member->session.run(inputs); });
   const std::lock_guard lock(mutex_);

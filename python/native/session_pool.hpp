@@ -27,7 +27,6 @@ class SessionPool {
 
   // Null if no idle one fits.
   Owned take(const std::vector<Tensor>& inputs, const GivenValues& initializers);
-  Owned make(const std::vector<Tensor>& inputs, GivenValues initializers) const;
 
   const Model model_;
   const SessionOptions options_;
