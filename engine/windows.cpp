@@ -102,8 +102,8 @@ View WindowWalk::source(Workspace& workspace, const View& bytes, uint8_t code) c
   for (int64_t image = 0; image < input_[0]; ++image) {
     fill_padding(padded, kFirstSpatialAxis, image * padded.strides[0], code);
   }
-  // Padding breaks the rows up, and a wide transpose needs them long.
-  const bool transposes_first = bytes.strides[1] != 1 && input_[1] >= 16;
+  // Padding breaks the rows up, and a transpose needs them long.
+  const bool transposes_first = bytes.strides[1] != 1 && input_[1] > 1;
   workspace.copy(transposes_first ? workspace.dense(bytes, bytes.encoding, order) : bytes, inside);
   return padded;
 }
