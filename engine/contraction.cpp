@@ -1,5 +1,7 @@
 #include "engine/contraction.hpp"
 
+#include "engine/sliding.hpp"
+
 namespace exactq::engine {
 namespace {
 
@@ -18,26 +20,6 @@ void add_term(Pass& pass, int64_t code_offset, int64_t weight) {
 
 void end_quad(Pass& pass) {
   pass.depth.resize(round_up(std::ssize(pass.depth), kernels::kQuad), kNoWeight);
-}
-
-std::optional<kernels::Band> band_of(const op::Conv& conv, const Dims& input, const Dims& output) {
-  if (conv.transposed || conv.window.size() != 2) return std::nullopt;
-  const op::WindowAxis& down = conv.window[0];
-  const op::WindowAxis& across = conv.window[1];
-  if (down.size != across.size || down.stride != across.stride ||
-      (down.size != 3 && down.size != 5) || down.stride > 2 || down.dilation != 1 ||
-      across.dilation != 1) {
-    return std::nullopt;
-  }
-  return kernels::Band{.height = input[2],
-                       .width = input[3],
-                       .channels = input[1],
-                       .size = down.size,
-                       .stride = down.stride,
-                       .top = -down.pad_begin,
-                       .left = -across.pad_begin,
-                       .down = output[2],
-                       .across = output[3]};
 }
 
 // Sums over a pool's window are a depthwise convolution with weights of 1.

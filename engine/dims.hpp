@@ -82,4 +82,19 @@ constexpr int64_t round_up(int64_t a, int64_t multiple) {
   return ceil_divide(a, multiple) * multiple;
 }
 
+// Cuts `total` into blocks of about the same size, a multiple of `unit`.
+struct Blocks {
+  Blocks(int64_t total, int64_t wanted, int64_t unit)
+      : total(total),
+        size(round_up(ceil_divide(total, wanted), unit)),
+        count(ceil_divide(total, size)) {}
+
+  int64_t first(int64_t block) const { return block * size; }
+  int64_t length(int64_t block) const { return std::min(size, total - first(block)); }
+
+  int64_t total;
+  int64_t size;
+  int64_t count;
+};
+
 }  // namespace exactq::engine

@@ -3,59 +3,16 @@
 #include <numeric>
 
 #include "engine/parallel.hpp"
+#include "engine/sliding.hpp"
 
 namespace exactq::engine {
 namespace {
-
-// Cuts `count` into blocks of about the same size, a multiple of `unit`.
-struct Blocks {
-  Blocks(int64_t total, int64_t wanted, int64_t unit)
-      : total(total),
-        size(round_up(ceil_divide(total, wanted), unit)),
-        count(ceil_divide(total, size)) {}
-
-  int64_t first(int64_t block) const { return block * size; }
-  int64_t length(int64_t block) const { return std::min(size, total - first(block)); }
-
-  int64_t total;
-  int64_t size;
-  int64_t count;
-};
 
 // In a large image, blocks of whole lines can share their lists of offsets.
 int64_t row_unit_of(const Sweep& sweep) {
   const int64_t whole_lines = std::lcm(sweep.shape.back(), kernels::kRowUnit);
   const bool is_large = sweep.shape.product() >= 16 * kernels::kMaxRows;
   return is_large && whole_lines <= kernels::kMaxRows ? whole_lines : kernels::kRowUnit;
-}
-
-void slide(const kernels::Kernels& kernels, const kernels::Band& image,
-           const PackedWeights& weights, const View& source, const View& result,
-           kernels::Sink sink) {
-  const int64_t images = result.shape[0];
-  const int threads =
-      threads_for(0.005 * static_cast<double>(result.size() * image.size * image.size));
-  // A band is read once for each block of channels, and should stay in the second-level cache.
-  constexpr int64_t kCachedBytes = 400'000;
-  const int64_t tallest = std::clamp<int64_t>(
-      kCachedBytes / (image.stride * image.width * image.channels), 8, kernels::kMaxBand);
-  const Blocks bands(image.down,
-                     round_up(ceil_divide(image.down, tallest), ceil_divide(threads, images)), 1);
-  parallel_for(images * bands.count, threads, [&](int64_t begin, int64_t end) {
-    // What the layer before wrote last is still in the cache.
-    for (int64_t i = end; i-- > begin;) {
-      const int64_t first = bands.first(i % bands.count);
-      kernels::Band band = image;
-      band.codes = source.bytes() + i / bands.count * source.strides[0];
-      band.padding = static_cast<uint8_t>(source.encoding.zero_point);
-      band.top += first * band.stride;
-      band.down = bands.length(i % bands.count);
-      kernels::Product task = weights.product(0, 0, result.shape[1]);
-      task.sink = {result.at(i / bands.count * result.strides[0] + first * result.strides[2]),
-                   nullptr, sink.rounding, 0, sink.fit};
-      kernels.slide_depthwise(band, task);
-    }
-  });
 }
 
 }  // namespace
