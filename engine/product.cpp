@@ -1,6 +1,7 @@
 #include "engine/product.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "engine/parallel.hpp"
 #include "engine/sliding.hpp"
@@ -22,7 +23,8 @@ Product::Product(std::unique_ptr<Contraction> contraction, const plan::Plan& pla
     : contraction_(std::move(contraction)),
       shape_(step.shape),
       range_(step.range),
-      input_range_(plan.steps[step.operands[0]].range) {
+      input_range_(plan.steps[step.operands[0]].range),
+      may_run_once_(!plan.parameters.empty()) {
   if (step.operands.size() > 1) weight_range_ = plan.steps[step.operands[1]].range;
 }
 
@@ -65,7 +67,9 @@ View Product::run(Workspace& workspace, const View& input, const Requantizer* re
       requantizer != nullptr && inputs.size() * planes_.size() == 1
           ? requantizer->byte_rounding(column_axis)
           : nullptr;
-  if (rounding != nullptr && !fit_ && is_worth_fitting(*requantizer)) fit_ = requantizer->fit();
+  if (!std::exchange(may_run_once_, false) && rounding != nullptr && !fit_ &&
+      is_worth_fitting(*requantizer))
+    fit_ = requantizer->fit();
   const kernels::Fit fit = fit_ ? fit_->fit() : kernels::Fit{};
   View result =
       rounding != nullptr

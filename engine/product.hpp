@@ -36,6 +36,7 @@ class Product {
   Range range_;
   Range input_range_;
   Range weight_range_{1, 1};
+  bool may_run_once_;  // Until its second run, if the plan is for run-time parameters.
   bool weights_are_constant_ = false;
   std::vector<Plane> planes_;
   std::optional<FitTable> fit_;
