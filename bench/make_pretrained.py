@@ -1,8 +1,8 @@
 """Download pretrained networks from huggingface.co, and quantize them with ONNX Runtime.
 
-Writes NAME.qdq.onnx, and its inputs as NAME.INPUT.npy. Needs torch, timm and transformers, which
-nothing else here does. Calibration is on noise, so the models have their real weights and graphs,
-but not their best accuracy.
+Writes NAME.qdq.onnx, and its inputs as NAME.INPUT.npy. Needs torch, timm, transformers and
+onnx-ir, which nothing else here does. Calibration is on noise, so the models have their real
+weights and graphs, but not their best accuracy.
 """
 
 from __future__ import annotations
@@ -21,6 +21,7 @@ from huggingface_hub import hf_hub_download
 from make_models import IMAGE_SHAPE, sample_input
 from numpy.typing import NDArray
 from onnxruntime import quantization
+from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 from transformers import ViTForImageClassification
 
 Feeds = dict[str, NDArray[Any]]
@@ -71,6 +72,7 @@ MODELS: dict[str, tuple[Callable[[Path], Path], Callable[[np.random.Generator], 
     "vit_base": (vit, image),
     "minilm_static": (minilm, sentence),
     "minilm_dynamic": (minilm, sentence),
+    "minilm_4bit": (minilm, sentence),
 }
 
 
@@ -90,6 +92,10 @@ def write_model(name: str, outdir: Path) -> None:
         source = fetch(Path(scratch))
         if name.endswith("dynamic"):
             quantization.quantize_dynamic(source, target)
+        elif name.endswith("4bit"):
+            quantizer = MatMulNBitsQuantizer(onnx.load(source), block_size=32)
+            quantizer.process()
+            onnx.save(quantizer.model.model, target)
         else:
             calibration = Calibration([sample(rng) for _ in range(CALIBRATION_SAMPLES)])
             codes = quantization.QuantType.QUInt8

@@ -214,6 +214,13 @@ TEST_F(Floats, StreamsOfWeightOnlyProducts) {
   }
 }
 
+TEST_F(Floats, VarianceOfCodes) {
+  const std::string x = real({9, 70}, 0.0371F);
+  const std::string centered = node("Sub", {x, mean(x)});
+  const std::string variance = mean(node("Pow", {centered, scalar(2)}));
+  expect_exact({variance, node("Div", {centered, node("Sqrt", {variance})})});
+}
+
 TEST_F(Floats, ComparisonsAndOrder) {
   const std::string a = real({300, 230}, 0.0371F), b = real({300, 230}, 0.0217F);
   expect_exact({node("Equal", {a, b}), node("Less", {a, b}),

@@ -77,21 +77,12 @@ class FloatChain::Builder {
     links_[stage.region.output] = append(std::move(link));
   }
 
-  // Links share buffers where they can, so that a chunk stays in the first cache.
   void assign_buffers() {
-    std::vector<Link>& links = chain_.links_;
-    std::vector<int> last_user(links.size());
-    for (int i = 0; i < std::ssize(links); ++i) {
-      for (const int operand : links[i].operands) last_user[operand] = i;
+    std::vector<int> last_users(chain_.links_.size());
+    for (int i = 0; i < std::ssize(last_users); ++i) {
+      for (const int operand : chain_.links_[i].operands) last_users[operand] = i;
     }
-    std::vector<int> busy_until;
-    for (int i = 0; i < std::ssize(links); ++i) {
-      auto free = std::ranges::find_if(busy_until, [&](int user) { return user < i; });
-      if (free == busy_until.end()) free = busy_until.emplace(free);
-      *free = last_user[i];
-      links[i].buffer = static_cast<int>(free - busy_until.begin());
-    }
-    chain_.buffers_ = static_cast<int>(busy_until.size());
+    chain_.buffers_ = general::share_buffers(last_users);
   }
 
  private:
@@ -170,14 +161,15 @@ class FloatChain::Pass {
     const int64_t cost = chunks.capacity() * std::ssize(chain_.links_) / 4;
     return for_ranges(chunks.count(), cost, [&](int64_t index, int64_t end) {
       const int64_t pitch = round_up(chunks.capacity(), real::kMaxLanes);
-      const general::Scratch<float> scratch(chain_.buffers_ * pitch);
+      const general::Scratch<float> scratch((std::ranges::max(chain_.buffers_) + 1) * pitch);
       std::vector<real::Values<float>> chunk(chain_.links_.size());
       for (; index < end; ++index) {
         const auto [begin, count] = chunks[index];
         const general::Reader<float>* reader = readers_.data();
         for (size_t i = 0; i < chunk.size(); ++i) {
           const Link& link = chain_.links_[i];
-          float* const buffer = i + 1 == chunk.size() ? out + begin : &scratch[link.buffer * pitch];
+          float* const buffer =
+              i + 1 == chunk.size() ? out + begin : &scratch[chain_.buffers_[i] * pitch];
           if (std::holds_alternative<Read>(link.operation)) {
             chunk[i] = reader++->read(begin, count, buffer);
           } else if (compute(link, chunk, buffer, count)) {

@@ -31,7 +31,6 @@ class FloatChain {
   struct Link {
     Operation operation;
     std::vector<int> operands;
-    int buffer = 0;
   };
   class Builder;
   class Pass;
@@ -40,7 +39,7 @@ class FloatChain {
   Shape shape_;
   std::vector<size_t> stages_;
   std::vector<Link> links_;
-  int buffers_ = 0;
+  std::vector<int> buffers_;  // By link.
 };
 
 }  // namespace exactq::engine

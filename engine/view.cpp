@@ -2,9 +2,13 @@
 
 namespace exactq::engine {
 
-kernels::Element Encoding::element() const {
+kernels::Element element_of(DataType type) {
   using enum kernels::Element;
-  const bool has_sign = is_integer(type) && is_signed(type);
+  if (type == DataType::Float16) return Float16;
+  if (type == DataType::BFloat16) return BFloat16;
+  if (type == DataType::Float32) return Float32;
+  if (type == DataType::Float64) return Float64;
+  const bool has_sign = is_signed(type);
   switch (element_size(type)) {
     case 1:
       return has_sign ? Int8 : UInt8;
@@ -13,8 +17,15 @@ kernels::Element Encoding::element() const {
     case 4:
       return has_sign ? Int32 : UInt32;
     default:
-      return Int64;
+      return has_sign ? Int64 : UInt64;
   }
+}
+
+kernels::Element Encoding::element() const {
+  using enum kernels::Element;
+  const int size = element_size(type);
+  if (size < 8 && is_integer(type)) return element_of(type);
+  return size == 1 ? UInt8 : size == 2 ? UInt16 : size == 4 ? UInt32 : Int64;
 }
 
 Encoding encoding_for(Range range) {

@@ -9,11 +9,15 @@
 
 namespace exactq::engine {
 
+// Of an integer, or of a float of at least 16 bits.
+kernels::Element element_of(DataType type);
+
 // How values are held: an integer is its code minus the zero point. A float's zero point is 0.
 struct Encoding {
   DataType type = DataType::UInt8;
   int64_t zero_point = 0;
 
+  // For the integer kernels, which move a float or a uint64 as its bits.
   kernels::Element element() const;
   bool has_same_bits(Encoding other) const {
     return element() == other.element() && zero_point == other.zero_point;

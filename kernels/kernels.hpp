@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "kernels/element.hpp"
+
 // The integer kernels. They take pointers and plain structs, and count strides in elements.
 namespace exactq {
 enum class Isa : uint8_t;
@@ -21,8 +23,6 @@ inline constexpr int64_t kMaxBand = 64;
 
 // A dot product takes this many neighbouring bytes at a time: a quad.
 inline constexpr int64_t kQuad = 4;
-
-enum class Element : uint8_t { UInt8, Int8, UInt16, Int16, UInt32, Int32, Int64 };
 
 struct Extent {
   int64_t rows;

@@ -158,12 +158,6 @@ struct Apply {
     return computed([&](Operand& result) { return quantize(op, operands, result, kernels); });
   }
 
-  Result operator()(const op::DynamicParameter&) const {
-    const Operand& x = operands[0];
-    if (x.codes.type() != DataType::Float32 || x.codes.size() == 0) return std::nullopt;
-    return dynamic_parameter(step, extremes(x, kernels));
-  }
-
   // The elementwise operators, and those that neither domain has.
   Result operator()(const auto&) const {
     const auto range = is_stored() ? std::nullopt : std::optional(step.range);

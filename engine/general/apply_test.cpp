@@ -305,13 +305,23 @@ TEST_P(GeneralApply, QuantizeRoundsTheQuotientFirst) {
   EXPECT_FALSE(stored(op::Quantize{}, {near_a_tie[0], reals(Float32, {0}), near_a_tie[2]}, Int8));
 }
 
-TEST_P(GeneralApply, DynamicParameters) {
-  const op::DynamicParameter scale{op::DynamicParameter::Scale};
-  const op::DynamicParameter zero_point{op::DynamicParameter::ZeroPoint};
-  EXPECT_EQ(stored(scale, {reals(Float32, {2, -3, 0.5})}, Float32, Shape{}), Reals{5 / 255.0F});
-  EXPECT_EQ(stored(zero_point, {reals(Float32, {2, -3, 0.5})}, UInt8, Shape{}), Reals{153});
-  EXPECT_EQ(stored(scale, {reals(Float32, {0, 0})}, Float32, Shape{}), Reals{1});
-  EXPECT_FALSE(stored(scale, {reals(Float32, {1, INFINITY})}, Float32, Shape{}));
+TEST(DynamicParameters, FollowFromTheExtremes) {
+  const plan::Step scale{plan::Apply{op::DynamicParameter{op::DynamicParameter::Scale}},
+                         {},
+                         {},
+                         plan::Domain::Stored,
+                         {},
+                         Float32};
+  const plan::Step zero_point{plan::Apply{op::DynamicParameter{op::DynamicParameter::ZeroPoint}},
+                              {},
+                              {},
+                              plan::Domain::Stored,
+                              {},
+                              UInt8};
+  EXPECT_EQ(dynamic_parameter(scale, {-3, 2})->codes.reals(), Reals{5 / 255.0F});
+  EXPECT_EQ(dynamic_parameter(zero_point, {-3, 2})->codes.reals(), Reals{153});
+  EXPECT_EQ(dynamic_parameter(scale, {0, 0})->codes.reals(), Reals{1});
+  EXPECT_FALSE(dynamic_parameter(scale, {1, INFINITY}));
 }
 
 INSTANTIATE_TEST_SUITE_P(EveryIsa, GeneralApply, testing::ValuesIn(available_isas()),

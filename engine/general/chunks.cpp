@@ -52,25 +52,6 @@ real::Bounds<double> extremes_in(const Operand& operand, const real::Kernels& ke
 
 }  // namespace
 
-real::Element element_of(DataType type) {
-  using enum real::Element;
-  if (type == DataType::Float16) return Float16;
-  if (type == DataType::BFloat16) return BFloat16;
-  if (type == DataType::Float32) return Float32;
-  if (type == DataType::Float64) return Float64;
-  const bool has_sign = is_signed(type);
-  switch (element_size(type)) {
-    case 1:
-      return has_sign ? Int8 : UInt8;
-    case 2:
-      return has_sign ? Int16 : UInt16;
-    case 4:
-      return has_sign ? Int32 : UInt32;
-    default:
-      return has_sign ? Int64 : UInt64;
-  }
-}
-
 real::Format format_for_kernels(DataType float_type) {
   const FloatFormat format = format_of(float_type);
   return {format.precision, std::ldexp(1, format.min_exponent), format.max};
@@ -194,6 +175,19 @@ template class Reader<int64_t>;
 template class Writer<float>;
 template class Writer<double>;
 template class Writer<int64_t>;
+
+std::vector<int> share_buffers(const std::vector<int>& last_users) {
+  std::vector<int> buffers;
+  buffers.reserve(last_users.size());
+  std::vector<int> busy_until;
+  for (int step = 0; step < std::ssize(last_users); ++step) {
+    auto free = std::ranges::find_if(busy_until, [&](int user) { return user < step; });
+    if (free == busy_until.end()) free = busy_until.emplace(free);
+    *free = last_users[step];
+    buffers.push_back(static_cast<int>(free - busy_until.begin()));
+  }
+  return buffers;
+}
 
 Operand allocate_integers(Range range, Shape shape, const Resources& resources) {
   using enum DataType;

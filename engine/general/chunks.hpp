@@ -20,7 +20,6 @@ struct Overloaded : Cases... {
   using Cases::operator()...;
 };
 
-real::Element element_of(DataType type);
 real::Format format_for_kernels(DataType float_type);
 
 // Plain loops that wrap. Div truncates, and has no meaning for a zero divisor or an overflow.
@@ -93,7 +92,7 @@ class Reader {
 
   const real::Pointwise<T>* arithmetic_;
   const std::byte* data_;
-  real::Element element_;
+  kernels::Element element_;
   int64_t element_size_;
   T zero_point_;
   bool in_place_;
@@ -115,7 +114,7 @@ class Writer {
  private:
   const real::Pointwise<T>* arithmetic_;
   std::byte* data_;
-  real::Element element_;
+  kernels::Element element_;
   int64_t element_size_;
   T zero_point_;
   bool in_place_;
@@ -156,6 +155,10 @@ class Chunks {
   int64_t per_row_;
   int64_t count_;
 };
+
+// For steps that each fill a buffer, given the last step to read each: which buffer that is. Steps
+// share buffers where they can, so that a chunk stays in the first cache.
+std::vector<int> share_buffers(const std::vector<int>& last_users);
 
 // How many rows a kernel for Softmax or Normalize should take, so that they stay in the first
 // cache.

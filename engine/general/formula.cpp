@@ -51,14 +51,17 @@ class Formula::Chain {
         step.operands[i] = include(node.operands[i]);
     }
     for (size_t i = 0; step.operation != nullptr && i < node.operands.size(); ++i) {
-      steps_[step.operands[i]].last_user = static_cast<int>(steps_.size());
+      last_users_[step.operands[i]] = static_cast<int>(steps_.size());
     }
     steps_.push_back(step);
+    last_users_.push_back(-1);
     return static_cast<int>(steps_.size()) - 1;
   }
 
   bool run(int result, int companion, const Sink& sink) {
-    const int64_t pairs = assign_buffers(result, companion);
+    last_users_[result] = last_users_[companion] = static_cast<int>(steps_.size());
+    const std::vector<int> pair_of = share_buffers(last_users_);
+    const int64_t pairs = std::ranges::max(pair_of) + 1;
     const Chunks chunks(element_count(shape_), kChunk, readers_);
     const int64_t cost = chunks.capacity() * std::ssize(steps_) * 2;
     return for_ranges(chunks.count(), cost, [&](int64_t first, int64_t end) {
@@ -67,7 +70,7 @@ class Formula::Chain {
       for (int64_t index = first; index < end; ++index) {
         const auto [begin, count] = chunks[index];
         for (size_t i = 0; i < steps_.size(); ++i) {
-          double* buffer = &scratch[2 * steps_[i].buffers * chunks.capacity()];
+          double* buffer = &scratch[2 * chunks.capacity() * pair_of[i]];
           if (!advance(i, begin, count, {buffer, buffer + chunks.capacity()}, chunk)) return false;
         }
         if (!sink(begin, count, chunk[result], chunk[companion])) return false;
@@ -82,23 +85,7 @@ class Formula::Chain {
     const Operation* operation = nullptr;  // Null for one that reads.
     int operands[3]{};
     real::Bounds<size_t> readers{};
-    int last_user = -1;
-    int buffers = 0;  // Which pair.
   };
-
-  // Steps share buffers where they can, so that a chunk stays in the first cache. Returns how many
-  // pairs there are.
-  int64_t assign_buffers(int result, int companion) {
-    steps_[result].last_user = steps_[companion].last_user = static_cast<int>(steps_.size());
-    std::vector<int> busy_until;
-    for (int i = 0; i < std::ssize(steps_); ++i) {
-      auto free = std::ranges::find_if(busy_until, [&](int step) { return step < i; });
-      if (free == busy_until.end()) free = busy_until.emplace(free);
-      *free = steps_[i].last_user;
-      steps_[i].buffers = static_cast<int>(free - busy_until.begin());
-    }
-    return std::ssize(busy_until);
-  }
 
   size_t add_reader(const Operand& operand) {
     readers_.emplace_back(operand, shape_, formula_.kernels_);
@@ -125,6 +112,7 @@ class Formula::Chain {
   const Values& values_;
   const Shape& shape_;
   std::vector<Step> steps_;
+  std::vector<int> last_users_;  // By step.
   std::vector<Reader<double>> readers_;
 };
 

@@ -24,7 +24,8 @@ struct Operand {
 std::optional<Operand> apply(const plan::Step& step, const std::vector<Operand>& operands,
                              Workspace& workspace);
 
-// The same for a DynamicParameter, from the extremes of its operand, which is float32.
+// A DynamicParameter, which apply() does not take, from the extremes of its operand, which is
+// float32.
 std::optional<Operand> dynamic_parameter(const plan::Step& step,
                                          kernels::real::Bounds<double> values);
 

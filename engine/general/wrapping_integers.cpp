@@ -2,7 +2,7 @@
 #include <limits>
 
 #include "engine/general/chunks.hpp"
-#include "kernels/real/element.hpp"
+#include "kernels/element.hpp"
 
 namespace exactq::engine::general {
 namespace {
@@ -20,9 +20,9 @@ bool map(int64_t* out, int64_t count, Operation operation, Operands... operands)
   return true;
 }
 
-void load(real::Element element, const void* source, int64_t zero_point, int64_t* out,
+void load(kernels::Element element, const void* source, int64_t zero_point, int64_t* out,
           int64_t count) {
-  real::with_native_type(element, [=]<class T>(T) {
+  kernels::with_native_type(element, [=]<class T>(T) {
     if constexpr (std::is_integral_v<T>) {
       const T* codes = static_cast<const T*>(source);
       for (int64_t i = 0; i < count; ++i) out[i] = wrapping_subtract(codes[i], zero_point);
@@ -30,9 +30,9 @@ void load(real::Element element, const void* source, int64_t zero_point, int64_t
   });
 }
 
-void store(real::Element element, const int64_t* values, int64_t zero_point, void* out,
+void store(kernels::Element element, const int64_t* values, int64_t zero_point, void* out,
            int64_t count) {
-  real::with_native_type(element, [=]<class T>(T) {
+  kernels::with_native_type(element, [=]<class T>(T) {
     if constexpr (std::is_integral_v<T>) {
       T* codes = static_cast<T*>(out);
       for (int64_t i = 0; i < count; ++i) {

@@ -10,26 +10,6 @@ namespace exactq::kernels {
 // Rows pass through scratch arrays of this many elements.
 inline constexpr int64_t kChunk = 256;
 
-template <class Body>
-static void with_element_type(Element element, const Body& body) {
-  switch (element) {
-    case Element::UInt8:
-      return body(uint8_t{});
-    case Element::Int8:
-      return body(int8_t{});
-    case Element::UInt16:
-      return body(uint16_t{});
-    case Element::Int16:
-      return body(int16_t{});
-    case Element::UInt32:
-      return body(uint32_t{});
-    case Element::Int32:
-      return body(int32_t{});
-    case Element::Int64:
-      return body(int64_t{});
-  }
-}
-
 // Calls `body` with the unsigned type of the element's size.
 template <class Body>
 static void with_element_bits(Element element, const Body& body) {

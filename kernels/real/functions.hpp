@@ -12,7 +12,7 @@ inline constexpr double kExpDomain = 690;
 // Above exp(-kExpDomain) and the error of any estimate that underflows.
 inline constexpr double kUnderflowAllowance = 0x1p-990;
 
-inline constexpr series::PowersOfTwo kPowersOfTwo = series::powers_of_two();
+static constexpr series::PowersOfTwo kPowersOfTwo = series::powers_of_two();
 
 // The entry that the low bits of `key` name.
 template <class V, int kCount>
@@ -151,7 +151,7 @@ struct Tanh : OddAndBounded<V, kLibraryError> {
   }
 };
 
-inline constexpr auto kErfPieces = series::erf_pieces<15, 16>(0.375);
+static constexpr auto kErfPieces = series::erf_pieces<15, 16>(0.375);
 inline constexpr double kErfError = 0x1p-48;
 static_assert(kErfPieces.error <= 0x1p-53 * 12);
 
@@ -161,7 +161,7 @@ struct Erf : OddAndBounded<V, kErfError> {
   EXACTQ_INLINE static V estimate(V x) { return estimate_erf(kErfPieces, 5.81, x); }
 };
 
-inline constexpr auto kScaledErfcPieces = series::scaled_erfc_pieces<16>();
+static constexpr auto kScaledErfcPieces = series::scaled_erfc_pieces<16>();
 static_assert(kScaledErfcPieces.error <= 0x1p-53 * 28);
 
 // The normal distribution at -t is exp(-t^2 / 2) f(z), with z = t / sqrt(2) and f of the pieces.

@@ -71,6 +71,12 @@ EXACTQ_INLINE Bounds<V> product_of(Bounds<V> a, Bounds<V> b, Mask<V>& void_lanes
 }
 
 template <class V>
+EXACTQ_INLINE Bounds<V> product_by_positive(Bounds<V> a, Bounds<V> b) {
+  return {multiply<Toward::Down>(a.low, choose(a.low < V(0), b.high, b.low)),
+          multiply<Toward::Up>(a.high, choose(a.high < V(0), b.low, b.high))};
+}
+
+template <class V>
 EXACTQ_INLINE Bounds<V> quotient_by_positive(Bounds<V> a, Bounds<V> b) {
   return {divide<Toward::Down>(a.low, choose(a.low < V(0), b.low, b.high)),
           divide<Toward::Up>(a.high, choose(a.high < V(0), b.high, b.low))};
@@ -134,10 +140,13 @@ bool enclose_binary(Binary kind, Intervals left, Intervals right, IntervalBuffer
   const bool is_scale = right.low.repeats && right.high.repeats && *right.low.data > 0 &&
                         *right.high.data < kInfinity;
   if (is_scale && kind == Binary::Mul) {
-    return map([](I a, I b, M&) {
-      return I{multiply<Toward::Down>(a.low, choose(a.low < V(0), b.high, b.low)),
-               multiply<Toward::Up>(a.high, choose(a.high < V(0), b.low, b.high))};
-    });
+    return map([](I a, I b, M&) { return product_by_positive(a, b); });
+  }
+  // A quotient by an inexact scale is no point either way, and multiplying is quicker.
+  if (is_scale && kind == Binary::Div && *right.low.data < *right.high.data &&
+      *right.low.data > 0x1p-500 && *right.high.data < 0x1p500) {
+    const I inverse = quotient_by_positive<V>({V(1), V(1)}, rights(0, 1));
+    return map([=](I a, I, M&) { return product_by_positive(a, inverse); });
   }
   if (is_scale && kind == Binary::Div)
     return map([](I a, I b, M&) { return quotient_by_positive(a, b); });

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
+#include "kernels/element.hpp"
 #include "kernels/isa.hpp"
-#include "kernels/real/element.hpp"
 
 // Kernels that compute in floating point: on exact values, and on intervals that enclose them.
 // One that returns a bool returns whether every element has a meaning; if not, its output is void.

@@ -5,6 +5,7 @@
 #include <xsimd/xsimd.hpp>
 
 #include "kernels/real/kernels.hpp"
+#include "kernels/simd/fused.hpp"
 
 // Packs wider than a register pass only between functions that are inlined, so no ABI applies.
 #pragma GCC diagnostic ignored "-Wpsabi"
@@ -50,6 +51,7 @@ inline constexpr double kInfinity = __builtin_inf();
 #define EXACTQ_INLINE [[gnu::always_inline]] inline
 #define EXACTQ_INLINE_LAMBDA __attribute__((always_inline))
 
+using kernels::fused;
 using xsimd::abs, xsimd::ceil, xsimd::floor, xsimd::max, xsimd::min, xsimd::nearbyint, xsimd::sqrt,
     xsimd::trunc;
 
@@ -84,19 +86,6 @@ EXACTQ_INLINE V one_if(Mask<V> condition) {
 template <class V>
 EXACTQ_INLINE V clamp(V x, V low, V high) {
   return min(max(x, low), high);
-}
-
-// a * b + c, with one rounding. On AVX-512, xsimd 8 multiplies and adds apart.
-template <class V>
-EXACTQ_INLINE V fused(V a, V b, V c) {
-#ifdef __AVX512F__
-  if constexpr (kIsAvx512<V> && std::is_same_v<Lane<V>, float>) {
-    return _mm512_fmadd_ps(a, b, c);
-  } else if constexpr (kIsAvx512<V>) {
-    return _mm512_fmadd_pd(a, b, c);
-  }
-#endif
-  return xsimd::fma(a, b, c);
 }
 
 // a * b + c, with one rounding or two.

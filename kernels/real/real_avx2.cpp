@@ -3,8 +3,6 @@
 
 namespace exactq::kernels::real {
 
-constinit const Kernels kAvx2Kernels =
-    make_kernels<Avx2, xsimd::batch<float, xsimd::fma3<xsimd::avx2>>,
-                 xsimd::batch<double, xsimd::fma3<xsimd::avx2>>>();
+constinit const Kernels kAvx2Kernels = make_kernels<Avx2>();
 
 }  // namespace exactq::kernels::real

@@ -3,8 +3,6 @@
 
 namespace exactq::kernels::real {
 
-constinit const Kernels kAvx512VnniKernels =
-    make_kernels<Avx512Vnni, xsimd::batch<float, xsimd::avx512bw>,
-                 xsimd::batch<double, xsimd::avx512bw>>();
+constinit const Kernels kAvx512VnniKernels = make_kernels<Avx512Vnni>();
 
 }  // namespace exactq::kernels::real

@@ -5,7 +5,6 @@
 
 namespace exactq::kernels::real {
 
-constinit const Kernels kNeonKernels =
-    make_kernels<Neon, xsimd::batch<float, xsimd::neon64>, xsimd::batch<double, xsimd::neon64>>();
+constinit const Kernels kNeonKernels = make_kernels<Neon>();
 
 }  // namespace exactq::kernels::real

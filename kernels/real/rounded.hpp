@@ -69,7 +69,7 @@ struct RoundGelu {
 };
 
 // erf is first tried with fewer terms. From 3.93 on, it rounds to 1.
-inline constexpr auto kQuickErfPieces = series::erf_pieces<12, 8>(135.0L / 256);
+static constexpr auto kQuickErfPieces = series::erf_pieces<12, 8>(135.0L / 256);
 inline constexpr double kQuickErfError = 0x1.8p-35;
 static_assert(kQuickErfPieces.error + 0x1p-52 <= kQuickErfError);
 

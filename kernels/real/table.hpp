@@ -25,7 +25,9 @@ consteval Arithmetic<Lane<V>> make_arithmetic() {
           normalize_rows<V>};
 }
 
-template <class Simd, class Floats, class Doubles>
+// The scalar ISA computes on plain numbers.
+template <class Simd, class Floats = typename Simd::Floats,
+          class Doubles = typename Simd::template Batch<double>>
 consteval Kernels make_kernels() {
   return {.floats = make_arithmetic<Floats>(),
           .doubles = make_arithmetic<Doubles>(),

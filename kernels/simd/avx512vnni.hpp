@@ -41,12 +41,6 @@ struct Avx512Vnni : Batches<xsimd::avx512bw> {
 
   struct Dealt;
 
-  // xsimd 8 does not fuse on AVX-512.
-  static Batch<double> multiply_add(Batch<double> a, Batch<double> b, Batch<double> c) {
-    return _mm512_fmadd_pd(a, b, c);
-  }
-  static Floats multiply_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
-
   static Ints round(Floats values) { return _mm512_cvtps_epi32(values); }
   static Ints round_saturating(Floats values) { return round(capped(values)); }
   // A negative value gives -1, which is no close call.

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <xsimd/xsimd.hpp>
 
+#include "kernels/simd/fused.hpp"
+
 #include "kernels/simd/half.hpp"
 
 namespace exactq::kernels {
@@ -27,7 +29,7 @@ struct Batches {
 
   template <class Reals>
   static Reals multiply_add(Reals a, Reals b, Reals c) {
-    return xsimd::fma(a, b, c);
+    return fused(a, b, c);
   }
 
   static Ints min_low_half(Ints a, Ints b) {

@@ -40,11 +40,28 @@ Range accumulator_range(const Site& site, Slot a, Slot b, const Factor& weights,
   return {std::max(by_types.low, by_weights.low), std::min(by_types.high, by_weights.high)};
 }
 
+// The form with its terms summed in one short integer, if they have a common unit that allows it.
+// The square of codes less their mean is then one product and not four.
+Form as_one_term(const Site& site, const Form& form) {
+  constexpr int64_t kShort = 1 << 22;
+  const auto has_one_scale = [](const Term& term) { return term.scale.is_scalar(); };
+  if (site.lowering.goal != Goal::Speed || !std::ranges::all_of(form.terms, has_one_scale))
+    return form;
+  try {
+    Form merged = ordered_term(site.steps, {form.terms}, site.shape(), {});
+    merged.offset = form.offset;
+    return site.steps.range(merged.terms[0].slot).magnitude() <= kShort ? merged : form;
+  } catch (const Outgrown&) {
+    return form;
+  }
+}
+
 }  // namespace
 
-Form multiply(const Site& site, const Form& a, const Form& b) {
-  site.stated(a);
-  site.stated(b);
+Form multiply(const Site& site, const Form& left_factor, const Form& right_factor) {
+  const bool multiplies_out = left_factor.terms.size() > 1 && right_factor.terms.size() > 1;
+  const Form a = site.stated(multiplies_out ? as_one_term(site, left_factor) : left_factor);
+  const Form b = site.stated(multiplies_out ? as_one_term(site, right_factor) : right_factor);
   if (b.is_constant()) return a * b.offset;
   if (a.is_constant()) return b * a.offset;
   Form product;
