@@ -12,6 +12,7 @@ namespace exactq::fuzz {
 namespace {
 
 using namespace kernels::real;
+using kernels::Element;
 using Results = std::vector<Bounds<double>>;
 
 constexpr Bounds<double> kAnything{-INFINITY, INFINITY};
