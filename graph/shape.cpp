@@ -63,7 +63,9 @@ int64_t broadcast_index(int64_t index, const Shape& from, const Shape& to) {
   int64_t stride = 1;
   for (size_t back = 1; back <= std::min(from.size(), to.size()); ++back) {
     const int64_t size = to[to.size() - back];
+    if (size == 1) continue;
     if (from[from.size() - back] != 1) {
+      if (index < size) return result + index * stride;
       result += index % size * stride;
       stride *= size;
     }

@@ -130,7 +130,7 @@ MaybeSlot as_float32_product(Lowering& lowering, ValueId value) {
     return std::nullopt;
   }
   const auto to_float = [](const Rational& x) { return static_cast<float>(x.get_d()); };
-  return lowering.steps.add({plan::Dequantize{map_arrays<float>(to_float, term.scale)},
+  return lowering.steps.add({plan::Dequantize{map_fields<float>(to_float, term.scale)},
                              {term.slot},
                              lowering.shape(value),
                              plan::Domain::Stored});

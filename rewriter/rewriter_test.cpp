@@ -160,16 +160,19 @@ TEST(Refusal, AnEmptyResultHidesNoError) {
 }
 
 TEST(FieldMovement, AnAxisFollowsAReshape) {
-  const Field by_channel({3, 1}, {1, 2, 3});
-  EXPECT_EQ(reshaped(by_channel, {2, 3, 2}, {2, 6}), Field({1, 6}, {1, 1, 2, 2, 3, 3}));
-  EXPECT_EQ(reshaped(by_channel, {2, 3, 4}, {6, 2, 2}), Field({6, 1, 1}, {1, 2, 3, 1, 2, 3}));
-  EXPECT_EQ(reshaped(by_channel, {2, 3, 2}, {3, 4}),
-            Field({3, 4}, {1, 1, 2, 2, 3, 3, 1, 1, 2, 2, 3, 3}));
+  const Field by_channel(Array<Rational>({3, 1}, {1, 2, 3}));
+  EXPECT_EQ(reshaped(by_channel, {2, 3, 2}, {2, 6}).copy(),
+            Array<Rational>({1, 6}, {1, 1, 2, 2, 3, 3}));
+  EXPECT_EQ(reshaped(by_channel, {2, 3, 4}, {6, 2, 2}).copy(),
+            Array<Rational>({6, 1, 1}, {1, 2, 3, 1, 2, 3}));
+  EXPECT_EQ(reshaped(by_channel, {2, 3, 2}, {3, 4}).copy(),
+            Array<Rational>({3, 4}, {1, 1, 2, 2, 3, 3, 1, 1, 2, 2, 3, 3}));
 }
 
 TEST(FieldMovement, AnAxisFollowsASelection) {
   const op::Move reversed_pair = move_along({3, 5}, 0, {2, 0});
-  EXPECT_EQ(moved(Field({3, 1}, {1, 2, 3}), reversed_pair, {3, 5}, {2, 5}), Field({2, 1}, {3, 1}));
+  EXPECT_EQ(moved(Array<Rational>({3, 1}, {1, 2, 3}), reversed_pair, {3, 5}, {2, 5}).copy(),
+            Array<Rational>({2, 1}, {3, 1}));
 }
 
 }  // namespace

@@ -108,7 +108,7 @@ Slot PlanBuilder::whole_sum(const Form& form, const Shape& shape) {
   if (form.terms.size() == 1 && is_everywhere(form.terms[0].scale, 1) &&
       steps_[form.terms[0].slot].shape == shape) {
     const auto to_integer = [](const Rational& x) { return x.get_num().get_si(); };
-    return shift(form.terms[0].slot, map_arrays<int64_t>(to_integer, form.offset));
+    return shift(form.terms[0].slot, map_fields<int64_t>(to_integer, form.offset));
   }
   return integer(form.coefficients(), form.slots(), shape, total);
 }

@@ -23,7 +23,7 @@ Field common_unit(const Form& form, const std::vector<int>& axes, size_t rank) {
 
   Shape kept = all;
   for (const int axis : axes) kept[axis] = 1;
-  Field unit(kept, std::vector<Rational>(element_count(kept)));
+  Array unit(kept, std::vector<Rational>(element_count(kept)));
   for (int64_t i = 0; i < element_count(all); ++i) {
     Rational& divisor = unit.values[broadcast_index(i, kept, all)];
     for (const Field* field : fields) include_in_divisor(divisor, field->at(i, all));
@@ -47,7 +47,7 @@ Field digits(const Field& whole, size_t first, size_t count) {
     mpz_tdiv_r_2exp(digit.get_mpz_t(), digit.get_mpz_t(), count);
     return digit;
   };
-  return compacted(map_arrays<Rational>(cut, whole));
+  return compacted(map_fields<Rational>(cut, whole));
 }
 
 // `part` is one term or an offset.
@@ -78,7 +78,7 @@ Field take_uniform_offset(Form& form, const std::vector<int>& axes, size_t rank)
 }  // namespace
 
 Field reciprocal(const Field& nonzero) {
-  return map_arrays<Rational>([](const Rational& x) { return Rational(1 / x); }, nonzero);
+  return map_fields<Rational>([](const Rational& x) { return Rational(1 / x); }, nonzero);
 }
 
 bool needs_factoring(const Form& form, const std::vector<int>& axes, size_t rank) {

@@ -2,7 +2,20 @@
 
 #include <algorithm>
 
+#include "rewriter/lowering/short_product.hpp"
+
 namespace exactq::rewriter {
+
+Field::Field() {
+  static const Rational zero;
+  values = {&zero, 1};
+}
+
+Field::Field(Array<Rational> array)
+    : shape(std::move(array.shape)),
+      owner_(std::make_shared<std::vector<Rational>>(std::move(array.values))) {
+  values = *owner_;
+}
 
 void check_field_size(const Shape& shape) {
   constexpr int64_t kMostValues = int64_t{1} << 17;
@@ -20,12 +33,15 @@ Field operator*(const Field& a, const Field& b) {
   if (is_everywhere(a, 0) || is_everywhere(b, 0)) return {};
   if (is_everywhere(a, 1)) return b;
   if (is_everywhere(b, 1)) return a;
-  return compacted(
-      map_fields<Rational>([](const Rational& x, const Rational& y) { return x * y; }, a, b));
+  const Shape shape = joint_shape(a, b);
+  std::vector<Rational> products(element_count(shape));
+  for (int64_t i = 0; i < std::ssize(products); ++i)
+    set_to_product(products[i], a.at(i, shape), b.at(i, shape));
+  return compacted(Array(shape, std::move(products)));
 }
 
 Field operator-(const Field& a) {
-  return map_arrays<Rational>([](const Rational& x) { return -x; }, a);
+  return map_fields<Rational>([](const Rational& x) { return -x; }, a);
 }
 
 bool is_everywhere(const Field& field, int value) {
@@ -56,7 +72,7 @@ Field field_of(const Tensor& tensor) {
 Field field_along(std::vector<Rational> values, int axis, size_t rank) {
   Shape shape(rank - axis, 1);
   shape.front() = std::ssize(values);
-  return compacted(Field(std::move(shape), std::move(values)));
+  return compacted(Array(std::move(shape), std::move(values)));
 }
 
 }  // namespace exactq::rewriter

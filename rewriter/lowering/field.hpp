@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <span>
 #include <vector>
 
 #include "graph/array.hpp"
@@ -8,8 +10,26 @@
 
 namespace exactq::rewriter {
 
-// An exact scale or offset, which varies along the axes where its shape is not 1.
-using Field = Array<Rational>;
+// An exact scale or offset, which varies along the axes where its shape is not 1. It is an Array
+// whose values never change, so that copies share them.
+class Field {
+ public:
+  Field();  // Zero.
+  explicit Field(Rational value) : Field(Array(std::move(value))) {}
+  Field(Array<Rational> array);
+
+  Shape shape;
+  std::span<const Rational> values;
+
+  bool is_scalar() const { return values.size() == 1; }
+  const Rational& at(int64_t index, const Shape& to) const {
+    return values[is_scalar() ? 0 : broadcast_index(index, shape, to)];
+  }
+  Array<Rational> copy() const { return {shape, {values.begin(), values.end()}}; }
+
+ private:
+  std::shared_ptr<const std::vector<Rational>> owner_;
+};
 
 // Thrown when an affine form would outgrow what integers can carry. The value then has none.
 struct Outgrown {};
@@ -17,12 +37,23 @@ struct Outgrown {};
 // Throws Outgrown if a field of this shape is more than a list for one axis, and too large.
 void check_field_size(const Shape& shape);
 
-template <class Result, class Function, class... T>
-Array<Result> map_fields(Function function, const Array<T>&... arrays) {
+// The shape that these fields or arrays broadcast to, if a field may have it.
+Shape joint_shape(const auto&... arrays) {
   Shape shape;
   ((shape = broadcast(shape, arrays.shape).value()), ...);
   check_field_size(shape);
-  return map_arrays<Result>(function, arrays...);
+  return shape;
+}
+
+// Applies `function` elementwise to broadcast fields or arrays.
+template <class Result>
+Array<Result> map_fields(auto function, const auto&... arrays) {
+  Array<Result> result(joint_shape(arrays...), {});
+  const int64_t count = element_count(result.shape);
+  result.values.reserve(count);
+  for (int64_t i = 0; i < count; ++i)
+    result.values.emplace_back(function(arrays.at(i, result.shape)...));
+  return result;
 }
 
 // Drops the axes along which `array` does not vary.

@@ -52,9 +52,14 @@ Field reshaped(const Field& field, const Shape& from, const Shape& to) {
     }
   }
   check_field_size(result);
+  if (is_list(field.shape) && is_list(result) && step == run && covered == period) {
+    Field same = field;
+    same.shape = std::move(result);
+    return same;
+  }
   std::vector<Rational> values;
   for (int64_t index = 0; index < covered; index += step) values.push_back(field.at(index, from));
-  return compacted(Field(std::move(result), std::move(values)));
+  return compacted(Array(std::move(result), std::move(values)));
 }
 
 Field moved(const Field& field, const op::Move& move, const Shape& from, const Shape& to) {
@@ -69,9 +74,8 @@ Field moved(const Field& field, const op::Move& move, const Shape& from, const S
     }
     places = map_fields<int64_t>(std::plus<>(), places, compacted(std::move(along)));
   }
-  const Field in_view =
-      map_arrays<Rational>([&](int64_t place) { return field.values[place]; }, places);
-  return reshaped(compacted(in_view), view_of(move), to);
+  Array in_view = map_arrays<Rational>([&](int64_t place) { return field.values[place]; }, places);
+  return reshaped(compacted(std::move(in_view)), view_of(move), to);
 }
 
 Field taken_by(const op::Move& move, const Shape& to) {

@@ -11,8 +11,8 @@ std::vector<Slot> Form::slots() const {
 }
 
 op::Affine Form::coefficients() const {
-  op::Affine result{{}, offset};
-  for (const Term& term : terms) result.scales.push_back(term.scale);
+  op::Affine result{{}, offset.copy()};
+  for (const Term& term : terms) result.scales.push_back(term.scale.copy());
   return result;
 }
 

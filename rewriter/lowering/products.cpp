@@ -82,14 +82,15 @@ Form multiply(const Site& site, const Form& left_factor, const Form& right_facto
 Form is_positive(const Site& site, const Form& form) {
   // The tie at 1/2 rounds down to even, so round(v + 1/2) is 1 or more just where v is above zero.
   // Any positive unit would do; the largest scale keeps the estimate's margin narrow.
-  Field unit;
+  Array<Rational> largest;
   for (const Term& term : form.terms) {
     const auto larger = [](const Rational& a, const Rational& b) {
       return std::max<Rational>(a, abs(b));
     };
-    unit = map_fields<Rational>(larger, unit, term.scale);
+    largest = map_fields<Rational>(larger, largest, term.scale);
   }
-  std::ranges::replace(unit.values, Rational(0), Rational(1));
+  std::ranges::replace(largest.values, Rational(0), Rational(1));
+  Field unit(std::move(largest));
   // On a far larger unit, a sum of bytes meets no tie but that one, and so few close calls.
   if (site.lowering.goal == Goal::Speed && largest_magnitude(site.steps, form) <= 255)
     unit = unit * Field(1024);

@@ -13,11 +13,11 @@ std::optional<Slot> divided(Lowering& lowering, const Node& node, const Grid& gr
   PlanBuilder& steps = lowering.steps;
   const Shape& shape = lowering.shape(node.output);
   try {
-    Term whole = ordered_term(steps, *divisor, lowering.shape(node.inputs[1]), {}).terms[0];
+    const Term whole = ordered_term(steps, *divisor, lowering.shape(node.inputs[1]), {}).terms[0];
     const auto target = [](const GridChannel& to) {
       return plan::Ratio::Channel{to.zero_point, to.clamp};
     };
-    plan::Ratio ratio{map_arrays<plan::Ratio::Channel>(target, grid), std::move(whole.scale)};
+    plan::Ratio ratio{map_arrays<plan::Ratio::Channel>(target, grid), whole.scale.copy()};
 
     int64_t farthest = 0;
     for (const GridChannel& to : grid.values) {
@@ -27,7 +27,7 @@ std::optional<Slot> divided(Lowering& lowering, const Node& node, const Grid& gr
                         Range{-2 * farthest - 2, 2 * farthest + 2};
     const Field factor =
         map_arrays<Rational>([](const GridChannel& to) { return 2 * to.factor; }, grid);
-    const Form doubled = *dividend * (factor * reciprocal(ratio.unit));
+    const Form doubled = *dividend * (factor * reciprocal(whole.scale));
     std::vector<Slot> operands;
     for (const int side : {-1, 1}) {
       const Form beside = doubled + Form::constant(Field(Rational(side, 2)));

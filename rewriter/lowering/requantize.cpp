@@ -1,5 +1,6 @@
 #include "rewriter/lowering/requantize.hpp"
 
+#include "rewriter/lowering/short_product.hpp"
 #include "rewriter/plan/estimate.hpp"
 
 namespace exactq::rewriter {
@@ -43,10 +44,11 @@ Slot add_requantize(PlanBuilder& steps, const Form& form, const Grid& grid, cons
   for (int64_t i = 0; i < element_count(channels); ++i) {
     const GridChannel& target = grid.at(i, channels);
     plan::Requantize::Channel& channel = action.channels.values[i];
+    channel.scales.reserve(form.terms.size());
     for (const Term& term : form.terms) {
-      channel.scales.emplace_back(term.scale.at(i, channels) * target.factor);
+      set_to_product(channel.scales.emplace_back(), term.scale.at(i, channels), target.factor);
     }
-    channel.offset = form.offset.at(i, channels) * target.factor;
+    set_to_product(channel.offset, form.offset.at(i, channels), target.factor);
     channel.zero_point = target.zero_point;
     channel.clamp = target.clamp;
   }

@@ -28,7 +28,7 @@ Field joined(const Site& site, int axis, const std::vector<Field>& fields) {
       for (int64_t i = 0; i < count; ++i) values.push_back(fields[input].at(row * count + i, part));
     }
   }
-  return compacted(Field(std::move(shape), std::move(values)));
+  return compacted(Array(std::move(shape), std::move(values)));
 }
 
 }  // namespace

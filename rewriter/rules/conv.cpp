@@ -7,20 +7,24 @@ namespace exactq::rewriter {
 namespace {
 
 // Gives output channel c the scale that the field has at position source(c) of `axis`.
-Field by_output_channel(const Field& scale, const Site& site, int axis, auto source) {
+Field by_output_channel(Field scale, const Site& site, int axis, auto source) {
   const Shape& output = site.shape();
   Shape shape = with_rank(scale.shape, output.size());
   const auto [batches, channels, inner] = split_at(shape, axis);
   if (channels == 1) return scale;
+  shape[0] = batches;
+  shape[1] = output[1];
+  if (batches == 1) shape.erase(shape.begin());
+  if (channels == output[1]) {
+    scale.shape = std::move(shape);
+    return scale;
+  }
   std::vector<Rational> values;
   for (int64_t batch = 0; batch < batches; ++batch) {
     for (int64_t c = 0; c < output[1]; ++c)
       values.push_back(scale.values[batch * channels + source(c)]);
   }
-  shape[0] = batches;
-  shape[1] = output[1];
-  if (batches == 1) shape.erase(shape.begin());
-  return {std::move(shape), std::move(values)};
+  return Array(std::move(shape), std::move(values));
 }
 
 Factor activations(const op::Conv& conv, const Site& site) {
