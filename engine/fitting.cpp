@@ -48,32 +48,31 @@ std::optional<int64_t> first_multiple_in(Range target, int64_t step, int64_t mod
 
 class ChannelFitter {
  public:
-  ChannelFitter(kernels::ByteRange range, int64_t magnitude)
-      : range_(range), magnitude_(magnitude), steps_(range.high - range.low) {}
+  ChannelFitter(const kernels::Kernels& kernels, kernels::ByteRange range, int64_t magnitude)
+      : kernels_(kernels), range_(range), magnitude_(magnitude) {}
 
-  std::optional<Line> fit(const plan::Requantize::Channel& channel) {
+  std::optional<Line> fit(const plan::Requantize::Channel& channel) const {
     const double scale = channel.scales.front().get_d();
     const double offset = channel.offset.get_d();
     if (magnitude_ > kLargestSum) return std::nullopt;
     if (const std::optional<double> code = only_code(scale, offset + range_.zero_point)) {
       return Line{kFirstAnchorBits, 0, static_cast<float>(kRounder + *code)};
     }
-    if (scale < kSmallestScale || scale > kLargestScale || std::abs(offset) > kLargestOffset ||
-        !find_steps(scale, offset + range_.zero_point)) {
+    if (scale < kSmallestScale || scale > kLargestScale || std::abs(offset) > kLargestOffset) {
       return std::nullopt;
     }
     const auto nearest = std::bit_cast<int32_t>(static_cast<float>(scale));
     const int32_t toward = static_cast<float>(scale) < scale ? 1 : -1;
     for (const int32_t distance : {0, 1, -1, 2}) {
-      if (const auto line = line_with(std::bit_cast<float>(nearest + distance * toward)))
-        return line;
+      const auto slope = std::bit_cast<float>(nearest + distance * toward);
+      const auto steps = survey(scale, offset + range_.zero_point, slope);
+      if (!steps) break;
+      if (const auto line = line_with(slope, *steps)) return line;
     }
     return std::nullopt;
   }
 
  private:
-  double first_tie() const { return range_.low + 0.5; }
-
   // Trained networks have channels whose weights have died away.
   std::optional<double> only_code(double scale, double offset) const {
     const double reach = std::abs(scale) * static_cast<double>(magnitude_);
@@ -85,31 +84,21 @@ class ChannelFitter {
     return lowest == code(offset + reach + doubt) ? std::optional(lowest) : std::nullopt;
   }
 
-  // The least sum beyond each tie. False if one may lie on its tie.
-  bool find_steps(double scale, double offset) {
+  // A step is the least sum beyond a tie. Nothing if one may lie on its tie.
+  std::optional<kernels::StepSurvey> survey(double scale, double offset, float slope) const {
     const double inverse = 1 / scale;
     const double doubt = (std::abs(offset) + 2 * range_.zero_point + 256) * inverse * 0x1p-48;
-    const double first = first_tie() - offset;
-    double farthest = 0;
-    for (int i = 0; i < std::ssize(steps_); ++i) {
-      const double crossing = (first + i) * inverse;
-      steps_[i] = crossing + 0.5 + 0x1.8p52 - 0x1.8p52;
-      farthest = std::max(farthest, std::abs(steps_[i] - crossing - 0.5));
-    }
-    return farthest < 0.5 - doubt;
+    const double first_tie = range_.low + 0.5;
+    const kernels::StepSurvey steps = kernels_.survey_steps(
+        {range_.high - range_.low, first_tie - offset, inverse, first_tie, slope});
+    return steps.farthest < 0.5 - doubt ? std::optional(steps) : std::nullopt;
   }
 
-  std::optional<Line> line_with(float scale) const {
+  std::optional<Line> line_with(float scale, const kernels::StepSurvey& steps) const {
     // scale * sum + intercept is below each tie before its step, and above it from there on.
-    double lowest = -HUGE_VAL;
-    double highest = HUGE_VAL;
-    for (int i = 0; i < std::ssize(steps_); ++i) {
-      const double on_tie = first_tie() + i - scale * steps_[i];
-      lowest = std::max(lowest, on_tie);
-      highest = std::min(highest, on_tie);
-    }
-    highest += scale;
-    const std::optional<int64_t> anchor = anchor_for(scale, lowest, highest);
+    const double lowest = steps.most_intercept;
+    const double highest = steps.least_intercept + scale;
+    const std::optional<int64_t> anchor = anchor_for(scale, steps, lowest, highest);
     if (!anchor) return std::nullopt;
     const double product = scale * static_cast<double>(*anchor);
     const double whole = std::floor(highest - product);
@@ -128,44 +117,45 @@ class ChannelFitter {
 
   // One that keeps all steps among the whole floats, and for which scale * anchor differs by a
   // whole number from some intercept between the two.
-  std::optional<int64_t> anchor_for(float scale, double lowest, double highest) const {
+  static std::optional<int64_t> anchor_for(float scale, const kernels::StepSurvey& steps,
+                                           double lowest, double highest) {
     const int64_t modulus = int64_t{1} << (23 - std::ilogb(scale));
     const auto in_units = [&](double value) {
       return static_cast<int64_t>(value * static_cast<double>(modulus));
     };
     const int64_t width = in_units(highest) - in_units(lowest) - 2;
     if (width < 0) return std::nullopt;
-    const int64_t first = kFirstAnchor + 1 - static_cast<int64_t>(steps_.front());
+    const int64_t first = kFirstAnchor + 1 - static_cast<int64_t>(steps.first_step);
     const int64_t missing = (in_units(lowest) + 1 - first * in_units(scale)) & (modulus - 1);
     const std::optional<int64_t> further =
         missing + width >= modulus
             ? 0
             : first_multiple_in({missing, missing + width}, in_units(scale), modulus);
-    if (!further || first + *further + static_cast<int64_t>(steps_.back()) > 2 * kFirstAnchor) {
+    if (!further || first + *further + static_cast<int64_t>(steps.last_step) > 2 * kFirstAnchor) {
       return std::nullopt;
     }
     return first + *further;
   }
 
+  const kernels::Kernels& kernels_;
   kernels::ByteRange range_;
   int64_t magnitude_;
-  std::vector<double> steps_;
 };
 
 }  // namespace
 
-FitTable::FitTable(const plan::Requantize& requantize, const kernels::ByteRounding& rounding,
-                   int64_t magnitude)
+FitTable::FitTable(const kernels::Kernels& kernels, const plan::Requantize& requantize,
+                   const kernels::ByteRounding& rounding, int64_t magnitude)
     : addends_(requantize.channels.values.size() + kernels::kSlack),
       scales_(addends_.size()),
       offsets_(addends_.size()),
       misfits_before_(requantize.channels.values.size() + 1) {
   const auto& channels = requantize.channels.values;
-  constexpr double kNanosecondsPerChannel = 400;
+  constexpr double kNanosecondsPerChannel = 200;
   const int64_t count = std::ssize(channels);
   parallel_for(count, threads_for(kNanosecondsPerChannel * static_cast<double>(count)),
                [&](int64_t begin, int64_t end) {
-                 ChannelFitter fitter(rounding.range, magnitude);
+                 const ChannelFitter fitter(kernels, rounding.range, magnitude);
                  for (int64_t i = begin; i < end; ++i) {
                    // With no estimate at all, the rounding's range may not be this channel's.
                    const bool has_estimate = rounding.windows[i] < kernels::kFixedOne - 1;

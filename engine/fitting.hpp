@@ -11,8 +11,8 @@ namespace exactq::engine {
 // exact code for every sum of at most `magnitude`.
 class FitTable {
  public:
-  FitTable(const plan::Requantize& requantize, const kernels::ByteRounding& rounding,
-           int64_t magnitude);
+  FitTable(const kernels::Kernels& kernels, const plan::Requantize& requantize,
+           const kernels::ByteRounding& rounding, int64_t magnitude);
 
   kernels::Fit fit() const {
     return {addends_.data(), scales_.data(), offsets_.data(), misfits_before_.data()};

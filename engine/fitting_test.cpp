@@ -16,9 +16,10 @@ int64_t fitted_code(const kernels::Fit& fit, int64_t sum, Range clamp) {
   return std::clamp<int64_t>(static_cast<int16_t>(bits), clamp.low, clamp.high);
 }
 
-FitTable fit_of(const plan::Requantize::Channel& channel) {
+FitTable fit_of(const plan::Requantize::Channel& channel, Isa isa = Isa::Scalar) {
   const int32_t window = 0;
   return {
+      kernels::kernels_for(isa),
       {Array<plan::Requantize::Channel>(channel)},
       {.windows = &window,
        .range = {static_cast<int32_t>(channel.zero_point), static_cast<uint8_t>(channel.clamp.low),
@@ -36,7 +37,7 @@ TEST(Fitting, AFitStepsWhereTheRationalsDo) {
         fraction(random.between(-999999, 999999), 9973),
         random.between(0, 255),
         {random.one_of({0, 0, 128}), random.one_of({255, 255, 143})}};
-    const FitTable table = fit_of(channel);
+    const FitTable table = fit_of(channel, available_isas()[trial % available_isas().size()]);
     if (table.fit().misfits_before[1] != 0) continue;
     ++fitted;
     Integers sums{-kMagnitude, kMagnitude};

@@ -69,7 +69,7 @@ View Product::run(Workspace& workspace, const View& input, const Requantizer* re
           : nullptr;
   if (!std::exchange(may_run_once_, false) && rounding != nullptr && !fit_ &&
       is_worth_fitting(*requantizer))
-    fit_ = requantizer->fit();
+    fit_ = requantizer->fit(workspace.kernels());
   const kernels::Fit fit = fit_ ? fit_->fit() : kernels::Fit{};
   View result =
       rounding != nullptr

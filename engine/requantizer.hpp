@@ -26,8 +26,8 @@ class Requantizer {
   const kernels::ByteRounding* byte_rounding(int column_axis) const;
 
   // Only if there is such a rounding, of one operand.
-  FitTable fit() const {
-    return {*requantize_, byte_table_->rounding(), exact_.magnitudes().front()};
+  FitTable fit(const kernels::Kernels& kernels) const {
+    return {kernels, *requantize_, byte_table_->rounding(), exact_.magnitudes().front()};
   }
   int64_t channel_count() const { return std::ssize(requantize_->channels.values); }
 

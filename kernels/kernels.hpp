@@ -227,6 +227,24 @@ struct TapSum {
   int32_t* sums;
 };
 
+// For each i below `count`, a rising line crosses the tie first_tie + i at (first + i) * inverse.
+// Its step i is the next integer after that crossing.
+struct Steps {
+  int64_t count;
+  double first;
+  double inverse;
+  double first_tie;
+  double slope;  // Of other lines, one through each tie at its step.
+};
+
+struct StepSurvey {
+  double first_step;
+  double last_step;
+  double farthest;  // That a crossing is from the middle between its step and the integer before.
+  double least_intercept;  // Among the other lines.
+  double most_intercept;
+};
+
 struct Kernels {
   int64_t lanes;              // Panels are a multiple of this wide,
   int64_t max_panel_columns;  // and at most this for `multiply`,
@@ -248,6 +266,7 @@ struct Kernels {
   void (*sum_each_row)(Extent, const Operand&, const Result&);
   void (*sum_taps)(const TapSum&);
 
+  StepSurvey (*survey_steps)(const Steps&);
   void (*requantize_bytes)(const ByteRequantization&, const ByteRounding&);
   void (*requantize_float)(const Requantization&, const Rounding<float>&);
   void (*requantize_double)(const Requantization&, const Rounding<double>&);

@@ -8,6 +8,7 @@
 #include "kernels/integer/product.hpp"
 #include "kernels/integer/requantize.hpp"
 #include "kernels/integer/sliding.hpp"
+#include "kernels/integer/steps.hpp"
 #include "kernels/integer/taps.hpp"
 
 namespace exactq::kernels {
@@ -25,6 +26,7 @@ static constexpr Kernels kernels_on() {
           .maximum = maximum<Simd>,
           .sum_each_row = sum_each_row,
           .sum_taps = sum_taps,
+          .survey_steps = survey_steps<Simd>,
           .requantize_bytes = requantize_bytes<Simd>,
           .requantize_float = requantize<Simd, float>,
           .requantize_double = requantize<Simd, double>,
