@@ -9,11 +9,15 @@
 namespace exactq::engine {
 namespace {
 
-// In a large image, blocks of whole lines can share their lists of offsets.
-int64_t row_unit_of(const Sweep& sweep) {
-  const int64_t whole_lines = std::lcm(sweep.shape.back(), kernels::kRowUnit);
-  const bool is_large = sweep.shape.product() >= 16 * kernels::kMaxRows;
-  return is_large && whole_lines <= kernels::kMaxRows ? whole_lines : kernels::kRowUnit;
+// Blocks of rows, in a number that `shares` divides if it can.
+Blocks row_blocks(const Pass& pass, int64_t shares) {
+  // Every panel reads the whole block, so one of long rows must be shorter to stay cached.
+  const int64_t most = pass.depth.size() <= 256 ? kernels::kMaxRows : kernels::kMaxRows / 2;
+  // In a large image, blocks of whole lines can share their lists of offsets.
+  const int64_t rows = pass.sweep.shape.product();
+  const int64_t whole_lines = std::lcm(pass.sweep.shape.back(), kernels::kRowUnit);
+  const int64_t unit = rows >= 8 * most && whole_lines <= most ? whole_lines : kernels::kRowUnit;
+  return {rows, round_up(ceil_divide(rows, most / unit * unit), shares), unit};
 }
 
 }  // namespace
@@ -150,9 +154,7 @@ void Product::run_pass(const kernels::Kernels& kernels, const Pass& pass,
   const int64_t column_shares = column_count > row_count ? shares : 1;
   const int64_t row_shares = shares / column_shares;
   const Blocks columns(column_count, column_shares, weights.panel_columns());
-  const int64_t row_unit = row_unit_of(pass.sweep);
-  const int64_t fewest_blocks = ceil_divide(row_count, kernels::kMaxRows / row_unit * row_unit);
-  const Blocks rows(row_count, round_up(fewest_blocks, row_shares), row_unit);
+  const Blocks rows = row_blocks(pass, row_shares);
 
   const auto run_block = [&](int64_t batch_index, int64_t column_block, int64_t row_block,
                              SweepRows& offsets) {

@@ -97,11 +97,7 @@ void Program::adopt_weights(Program& earlier) {
 }
 
 std::optional<Program::Result> Program::run(const std::vector<View>& values) {
-  if (layer_) {
-    View input = values[layer_->input];
-    input.encoding.zero_point -= layer_->shift;
-    return Result{layer_->product->run(workspace_, input, layer_->requantizer)};
-  }
+  if (layer_) return Result{run_layer(values)};
   values_ = &values;
   for (Slot& slot : slots_) slot.uses_left = slot.uses;
   std::optional<Result> result;
@@ -117,29 +113,52 @@ std::optional<Program::Result> Program::run(const std::vector<View>& values) {
   return result;
 }
 
+std::optional<Program::Layer::Input> Program::as_input(plan::Slot slot) const {
+  int64_t amount = 0;
+  if (const auto* shift = std::get_if<plan::Shift>(&step(slot).action)) {
+    const plan::Slot operand = step(slot).operands.front();
+    if (!shift->amount.is_scalar() || step(operand).shape != step(slot).shape) return std::nullopt;
+    amount = shift->amount.values.front();
+    slot = operand;
+  }
+  const auto* read = std::get_if<plan::Read>(&step(slot).action);
+  if (read == nullptr || slots_[slot].is_constant) return std::nullopt;
+  return Layer::Input{read->value, amount};
+}
+
 std::optional<Program::Layer> Program::as_layer() const {
   const plan::Step& last = plan_->steps.back();
-  if (!std::holds_alternative<plan::Requantize>(last.action) || last.operands.size() != 1) {
+  Layer layer{.requantizer = slots_.back().requantizer.get()};
+  std::span<const plan::Slot> operands = last.operands;
+  if (!std::holds_alternative<plan::Requantize>(last.action) || layer.requantizer == nullptr ||
+      operands.empty() || operands.size() > layer.inputs.size()) {
     return std::nullopt;
   }
-  const plan::Step& sums = step(last.operands.front());
-  Layer layer{.product = slots_[last.operands.front()].product.get(),
-              .requantizer = slots_.back().requantizer.get()};
-  if (layer.product == nullptr || !layer.product->has_weights() || sums.operands.size() != 2 ||
-      sums.shape != last.shape || slots_.back().is_constant) {
-    return std::nullopt;
+  const plan::Step& first = step(operands.front());
+  Product* const product = slots_[operands.front()].product.get();
+  if (operands.size() == 1 && product != nullptr && product->has_weights() &&
+      first.operands.size() == 2 && first.shape == last.shape) {
+    layer.product = product;
+    operands = std::span(first.operands).first(1);
   }
-  const plan::Step* input = &step(sums.operands.front());
-  if (const auto* shift = std::get_if<plan::Shift>(&input->action);
-      shift != nullptr && shift->amount.values.size() == 1 &&
-      input->shape == step(input->operands.front()).shape) {
-    layer.shift = shift->amount.values.front();
-    input = &step(input->operands.front());
+  for (const plan::Slot operand : operands) {
+    const std::optional<Layer::Input> input = as_input(operand);
+    if (!input) return std::nullopt;
+    layer.inputs[layer.input_count++] = *input;
   }
-  const auto* read = std::get_if<plan::Read>(&input->action);
-  if (read == nullptr) return std::nullopt;
-  layer.input = read->value;
   return layer;
+}
+
+View Program::run_layer(const std::vector<View>& values) {
+  const auto input = [&](size_t index) {
+    View view = values[layer_->inputs[index].value];
+    view.encoding.zero_point -= layer_->inputs[index].shift;
+    return view;
+  };
+  const Requantizer* const requantizer = layer_->requantizer;
+  if (layer_->product != nullptr) return layer_->product->run(workspace_, input(0), requantizer);
+  return layer_->input_count == 1 ? requantizer->run(workspace_, std::array{input(0)})
+                                  : requantizer->run(workspace_, std::array{input(0), input(1)});
 }
 
 std::vector<Range> Program::operand_ranges(plan::Slot slot) const {

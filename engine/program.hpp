@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -53,14 +54,21 @@ class Program {
   };
   struct MeaningUnknown {};
 
-  // The commonest plan of all: an input, less its zero point, in a product with packed weights.
-  // In a large model the steps have left the cache by the next run, and walking them shows.
+  // The commonest plans: a Requantize of one or two inputs less their zero points, or of one's
+  // product with packed weights. In a large model the steps have left the cache by the next run,
+  // and walking them shows.
   struct Layer {
-    ValueId input;
-    int64_t shift;
+    struct Input {
+      ValueId value;
+      int64_t shift;
+    };
+    std::array<Input, 2> inputs;
+    size_t input_count;
     Product* product;
     const Requantizer* requantizer;
   };
+  std::optional<Layer::Input> as_input(plan::Slot slot) const;
+  View run_layer(const std::vector<View>& values);
   std::optional<Layer> as_layer() const;
 
   const plan::Step& step(plan::Slot slot) const { return plan_->steps[slot]; }

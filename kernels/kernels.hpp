@@ -16,7 +16,7 @@ inline constexpr int64_t kSlack = 64;
 
 // A whole number of tiles on every ISA, and the most rows that one call of `multiply` takes.
 inline constexpr int64_t kRowUnit = 24;
-inline constexpr int64_t kMaxRows = 16 * kRowUnit;
+inline constexpr int64_t kMaxRows = 32 * kRowUnit;
 
 // The most rows of an image that one call of `slide_depthwise` writes.
 inline constexpr int64_t kMaxBand = 64;
