@@ -48,8 +48,17 @@ using Pack = typename PackOf<T, V>::Type;
 
 inline constexpr double kInfinity = __builtin_inf();
 
+// Under AddressSanitizer, a kernel with everything inlined takes minutes to compile.
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define EXACTQ_INLINE inline
+#define EXACTQ_INLINE_LAMBDA
+#endif
+#endif
+#ifndef EXACTQ_INLINE
 #define EXACTQ_INLINE [[gnu::always_inline]] inline
 #define EXACTQ_INLINE_LAMBDA __attribute__((always_inline))
+#endif
 
 using kernels::fused;
 using xsimd::abs, xsimd::ceil, xsimd::floor, xsimd::max, xsimd::min, xsimd::nearbyint, xsimd::sqrt,

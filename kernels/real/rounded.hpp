@@ -82,7 +82,7 @@ struct RoundErfQuickly {
 };
 
 // Takes the finite values above `floor`.
-template <class Floats, class V, class Round>
+template <class Floats, class V, class Round, int kSideBySide = 4>
 bool round_each(const float* values, float floor, float* out, int64_t count, OpenSink open) {
   Mask<Floats> is_inside(true);
   for_each_vector<Floats>(count, [&](int64_t at, int64_t lanes) EXACTQ_INLINE_LAMBDA {
@@ -90,10 +90,10 @@ bool round_each(const float* values, float floor, float* out, int64_t count, Ope
     is_inside = is_inside && Floats(floor) < x && x < Floats(__builtin_inff());
   });
   if (any_lane(!is_inside)) return false;
-  for_several_vectors<V>(count,
-                         [&]<class Wider>(Wider, int64_t at, int64_t lanes) EXACTQ_INLINE_LAMBDA {
-                           Round()(load<Wider>(values + at, lanes), out, at, lanes, open);
-                         });
+  for_several_vectors<V, kSideBySide>(
+      count, [&]<class Wider>(Wider, int64_t at, int64_t lanes) EXACTQ_INLINE_LAMBDA {
+        Round()(load<Wider>(values + at, lanes), out, at, lanes, open);
+      });
   return true;
 }
 
@@ -102,7 +102,8 @@ bool round_erf(const float* values, float* out, int64_t count, OpenSink open) {
   auto closely = [=](int64_t at) { RoundEstimate<Erf>()(V(values[at]), out, at, 1, open); };
   const OpenSink again{
       [](void* context, int64_t at) { (*static_cast<decltype(closely)*>(context))(at); }, &closely};
-  return round_each<Floats, V, RoundErfQuickly>(values, -__builtin_inff(), out, count, again);
+  return round_each<Floats, V, RoundErfQuickly, kIsAvx512<V> ? 8 : 4>(values, -__builtin_inff(),
+                                                                      out, count, again);
 }
 
 template <class Floats, class V>
@@ -156,7 +157,7 @@ bool round_softmax(const float* values, int64_t rows, int64_t length, double* sc
     const double least = tops[row] - shift - 128;
     double* const powers = scratch + row * pitch;
     V sum(0);
-    for_several_vectors<V, 4>(
+    for_several_vectors<V>(
         length, [&]<class Wider>(Wider, int64_t at, int64_t lanes) EXACTQ_INLINE_LAMBDA {
           const Wider x = load<Wider>(values + row * length + at, lanes);
           const Wider power = estimate_exp(max(x - Wider(shift), Wider(least)));
@@ -174,7 +175,7 @@ bool round_softmax(const float* values, int64_t rows, int64_t length, double* sc
   const double error = 1.01 * 0x1p-53 * static_cast<double>(roundings);
   for (int64_t row = 0; row < rows; ++row) {
     const Bounds<double> factor{inverses[row] * (1 - error), inverses[row] * (1 + error)};
-    for_several_vectors<V, 4>(
+    for_several_vectors<V>(
         length, [&]<class Wider>(Wider, int64_t at, int64_t lanes) EXACTQ_INLINE_LAMBDA {
           const Wider power = load<Wider>(scratch + row * pitch + at);
           RoundedEnds<Wider>(power * Wider(factor.low), power * Wider(factor.high))

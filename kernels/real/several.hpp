@@ -22,10 +22,6 @@ struct LaneTraits<Several<V, kCount>> : LaneTraits<V> {};
 template <class V, int kCount>
 inline constexpr bool kIsAvx512<Several<V, kCount>> = false;
 
-// As many as the registers hold, at three values each.
-template <class V>
-inline constexpr int kMostSideBySide = kIsAvx512<V> ? 8 : 4;
-
 // Applies a function of single vectors to each part. A single vector is its own only part.
 template <class Operation, class V, class... Rest>
 EXACTQ_INLINE V by_parts(Operation operation, V x, Rest... rest) {
@@ -67,7 +63,7 @@ EXACTQ_BY_PARTS(multiply_add, (Several<V, N> x, Several<V, N> y, Several<V, N> z
 #undef EXACTQ_BY_PARTS
 
 // Calls body(a vector of the type to use, position, lanes in use) to cover `count` elements.
-template <class V, int kCount = kMostSideBySide<V>, class Body>
+template <class V, int kCount = 4, class Body>
 EXACTQ_INLINE void for_several_vectors(int64_t count, Body body) {
   using Wider = Several<V, kCount>;
   int64_t first = 0;
