@@ -146,7 +146,9 @@ void Product::run_pass(const kernels::Kernels& kernels, const Pass& pass,
   const int64_t batch_count = batches.shape.product();
   const int64_t row_count = pass.sweep.shape.product();
   const int64_t column_count = contraction_->columns;
-  const int threads = threads_for(static_cast<double>(batch_count * row_count * column_count) *
+  // Fetching the weights takes as long as multiplying some rows by them.
+  const int64_t rows_worth = std::max<int64_t>(row_count, 6);
+  const int threads = threads_for(static_cast<double>(batch_count * rows_worth * column_count) *
                                   (0.04 + 0.002 * static_cast<double>(pass.depth.size())));
 
   // Threads share out the larger operand, so that each reads the other only once.
