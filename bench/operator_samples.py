@@ -154,7 +154,7 @@ WINDOW: dict[str, Any] = {"kernel_shape": [3, 3], "pads": [1] * 4}
 
 # Operators on dequantized tensors. The sample quantizes their result on a grid of its own.
 COMPUTING: dict[str, Recipe] = {
-    **each("Abs Neg Relu LeakyRelu HardSigmoid HardSwish Floor Ceil Round", with_attributes()),
+    **each("Abs Neg Relu LeakyRelu HardSigmoid HardSwish Floor Ceil Round Sign", with_attributes()),
     **each("Sigmoid Tanh Exp Erf Gelu", with_attributes()),
     **each("Gelu", with_attributes(), CONTRIB),
     **each("GlobalAveragePool", with_attributes()),
@@ -218,6 +218,10 @@ STORING: dict[int, dict[str, Recipe]] = {
         **each("QuantizeLinear", lambda s, name: s.op(name, s.floats(), *s.grid()), CONTRIB),
         **each("QLinearAdd QLinearMul", qlinear(2), CONTRIB),
         **each("QLinearLeakyRelu QLinearSigmoid QLinearGlobalAveragePool", qlinear(1), CONTRIB),
+        "BitShift": lambda s, name: s.op(
+            name, s.codes(), s.constant(3, np.uint8), direction="RIGHT"
+        ),
+        "Mod": lambda s, name: s.op(name, s.codes(), s.constant(7, np.uint8)),
         "DynamicQuantizeLinear": lambda s, name: s.op(name, s.floats(), outputs=3),
         "QLinearConv": qlinear_conv,
         CONTRIB + "QLinearConv": qlinear_conv,

@@ -70,6 +70,23 @@ void read_is_nan(NodeReader& node) {
   node.output(unary(node, op::Unary::Not, binary(node, op::Binary::Equal, x, x)));
 }
 
+void read_sign(NodeReader& node) {
+  using enum op::Binary::Kind;
+  const Operand x = node.input(0, kNumbers);
+  const auto number = [&](double value) { return node.filled(x.type, {}, value); };
+  if (is_integer(x.type)) {
+    const Operand capped = binary(node, Min, x, number(1));
+    return node.output(is_signed(x.type) ? binary(node, Max, capped, number(-1)) : capped);
+  }
+  Operand sign = unary(node, op::Unary::Abs, x);  // For a zero or a NaN.
+  const Operand zero = number(0);
+  for (const op::Binary::Kind side : {Less, Greater}) {
+    const Operand is_there = binary(node, side, x, zero);
+    sign = where(node, is_there, number(side == Less ? -1 : 1), sign);
+  }
+  node.output(sign);
+}
+
 void read_binary(NodeReader& node, op::Binary::Kind kind) {
   const Operand a = node.input(0, input_types(kind));
   const Operand b = node.input(1, kind == op::Binary::Pow ? kNumbers : TypeSet{a.type});

@@ -80,6 +80,8 @@ void read_matmul_nbits(NodeReader& node) {
   const Operand a = factor(node, node.input(0, {Float32, Float16, BFloat16}));
   // accuracy_level permits a runtime to be less exact, and leaves the meaning alone.
   node.integer("accuracy_level", 0);
+  if (node.integer("weight_prepacked", 0) != 0)
+    throw Unsupported("weights that are prepacked for a device are not supported");
   const Operand weights = packed_weights(node, read_packed_layout(node), a.type);
   node.output(add_bias(node, matmul(node, a, weights), 5));
 }

@@ -33,6 +33,7 @@ void read_space_to_depth(NodeReader& node);
 void read_unary(NodeReader& node, op::Unary::Kind kind);
 void read_gelu(NodeReader& node);
 void read_is_nan(NodeReader& node);
+void read_sign(NodeReader& node);
 void read_binary(NodeReader& node, op::Binary::Kind kind);
 void read_extreme(NodeReader& node, op::Binary::Kind kind);
 void read_sum(NodeReader& node);
@@ -75,6 +76,10 @@ void read_layer_normalization(NodeReader& node);
 
 // pad.cpp
 void read_pad(NodeReader& node);
+
+// remainder.cpp
+void read_mod(NodeReader& node);
+void read_bit_shift(NodeReader& node);
 
 // reorder.cpp
 void read_reorder_input(NodeReader& node);
