@@ -308,11 +308,6 @@ class PairChecker {
     int64_t widest = 0;
     for (const CheckedRegion& region : result_.regions)
       widest = std::max(widest, region.bound_ulp.value_or(0));
-    if (holds && result_.regions.empty()) {
-      result_.notes.emplace_back(
-          "The original has no quantized region. The two models are proved equal for all inputs.");
-      return;
-    }
     result_.notes.push_back(
         result_.regions.empty()
             ? "There is no quantized region. The plain operators are proved equal for all inputs."

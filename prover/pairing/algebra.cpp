@@ -10,7 +10,7 @@ namespace exactq::prover::pairing {
 namespace {
 
 constexpr int64_t kMostRationals = 1024;
-constexpr size_t kMostDenominatorBits = 1024;
+constexpr size_t kMostDenominatorBits = 1200;
 constexpr int64_t kLargestTerm = int64_t{1} << 61;
 
 std::optional<Bounds> bounds_of(const Tensor& tensor) {
@@ -127,6 +127,13 @@ Sum Algebra::add(Atom atom) {
   return Sum::of(size() - 1);
 }
 
+void Algebra::add_atoms_below(const Sum& sum, std::set<Slot>& atoms) const {
+  for (const auto& term : sum.terms) {
+    if (!atoms.insert(term.first).second) continue;
+    for (const Term& operand : atoms_[term.first].operands) add_atoms_below(operand.sum, atoms);
+  }
+}
+
 std::set<Shape> Algebra::matmul_shapes(const Shape& right) const {
   return matmul_shapes_.contains(right) ? matmul_shapes_.at(right) : std::set<Shape>();
 }
@@ -211,7 +218,14 @@ std::optional<Rational> Algebra::denominator(const Sum& sum) const {
     });
   };
   for (const auto& [slot, coefficient] : sum.terms) {
-    if (!atoms_[slot].is_whole || !include(coefficient)) return std::nullopt;
+    // A float is a whole number of its type's smallest.
+    const auto* stored = atoms_[slot].as<atom::RoundedToFloat>();
+    const bool fits =
+        atoms_[slot].is_whole
+            ? include(coefficient)
+            : stored != nullptr &&
+                  include(coefficient * Exacts(spacing_at(0, format_of(stored->type))));
+    if (!fits) return std::nullopt;
   }
   return include(sum.constant) ? std::optional(Rational(common)) : std::nullopt;
 }

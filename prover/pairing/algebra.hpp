@@ -147,6 +147,8 @@ class Algebra {
 
   // The atoms with this one in an operand, oldest first.
   const std::vector<Slot>& readers(Slot slot) const { return readers_[slot]; }
+  // Those of the sum, and all that they are made of.
+  void add_atoms_below(const Sum& sum, std::set<Slot>& atoms) const;
   // The shapes that products with a right operand of this shape have had.
   std::set<Shape> matmul_shapes(const Shape& right) const;
 

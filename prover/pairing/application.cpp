@@ -66,6 +66,12 @@ bool ends_inside(const op::Window& window, const Shape& input, const Shape& outp
   return true;
 }
 
+bool meets_padding(const op::Window& window, const Shape& input, const Shape& output) {
+  return !ends_inside(window, input, output, false) ||
+         std::ranges::any_of(window,
+                             [](const op::WindowAxis& axis) { return axis.pad_begin != 0; });
+}
+
 op::Window without_idle_fields(op::Window window) {
   for (op::WindowAxis& axis : window) {
     axis.pad_end = 0;

@@ -24,6 +24,8 @@ Symbol selected(Algebra& algebra, const Symbol& x, int axis, int64_t length,
 bool ends_inside(const op::Window& window, const Shape& input, const Shape& output,
                  bool at_first_tap);
 
+bool meets_padding(const op::Window& window, const Shape& input, const Shape& output);
+
 // The output's shape implies the padding at the end.
 op::Window without_idle_fields(op::Window window);
 

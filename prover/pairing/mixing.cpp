@@ -26,20 +26,30 @@ class Mixer {
   explicit Mixer(Algebra& algebra) : algebra_(algebra) {}
 
   MaybeSymbol apply(const op::Conv& conv, const std::vector<Symbol>& in, const Shape& shape) {
-    return convolution(algebra_, conv, in, shape);
+    const MaybeSymbol sums = convolution(algebra_, conv, {in[0], in[1]}, shape);
+    if (!sums || in.size() == 2) return sums;
+    Shape channels(shape.size() - 1, 1);
+    channels[0] = shape[1];
+    const auto [frame, terms] =
+        aligned(algebra_, {*sums, moved(algebra_, in[2], {}, channels)}, shape);
+    return frame.with(terms[0] + terms[1]);
   }
 
-  MaybeSymbol apply(const op::MatMul& op, const std::vector<Symbol>& in, const Shape& shape) {
-    return contraction(algebra_, op, in, shape);
+  MaybeSymbol apply(const op::MatMul&, const std::vector<Symbol>& in, const Shape& shape) {
+    return matrix_product(algebra_, in, shape);
   }
 
   MaybeSymbol apply(const op::Pool& pool, const std::vector<Symbol>& in, const Shape& shape) {
     const op::Window window = without_idle_fields(pool.window);
-    if (pool.kind == op::Pool::Sum) {
+    const bool is_average =
+        pool.kind == op::Pool::Average || pool.kind == op::Pool::AverageWithPads;
+    if (pool.kind == op::Pool::Sum || (is_average && !meets_padding(window, in[0].shape, shape))) {
       Shape ones{shape[1], 1};
       for (const op::WindowAxis& axis : window) ones.push_back(axis.size);
-      return contraction(algebra_, op::Conv{window, shape[1]},
-                         {in[0], Symbol::of({number(1), ones})}, shape);
+      const MaybeSymbol sums = convolution(algebra_, op::Conv{window, shape[1]},
+                                           {in[0], Symbol::of({number(1), ones})}, shape);
+      if (!sums || !is_average) return sums;
+      return sums->with(sums->term.sum * inverse(Exacts(element_count(ones) / shape[1])));
     }
     if (pool.kind != op::Pool::Max || !always_meets_input(window, in[0].shape, shape))
       return std::nullopt;

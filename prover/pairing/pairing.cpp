@@ -2,6 +2,7 @@
 
 #include "graph/interruption.hpp"
 #include "prover/pairing/fusion.hpp"
+#include "prover/pairing/pointwise.hpp"
 
 namespace exactq::prover::pairing {
 namespace {
@@ -16,14 +17,6 @@ std::optional<int64_t> shift_between(DataType from, DataType to) {
 bool rescales(const Node& node) {
   return node.op == Operator(op::Binary{op::Binary::Mul}) ||
          node.op == Operator(op::Binary{op::Binary::Div});
-}
-
-void add_atoms_below(const Algebra& algebra, const Sum& sum, std::set<Slot>& seen) {
-  for (const auto& term : sum.terms) {
-    if (!seen.insert(term.first).second) continue;
-    for (const Term& operand : algebra[term.first].operands)
-      add_atoms_below(algebra, operand.sum, seen);
-  }
 }
 
 class Matcher {
@@ -101,10 +94,17 @@ class Matcher {
     return pair;
   }
 
+  // This costs more than the algebra, and so comes after it.
+  void compare_pointwise(Pair& pair, bool in_any_layout) {
+    const auto terms = terms_of(original_.symbol(pair.original.output), pair, in_any_layout);
+    if (auto distance = pointwise_distance(algebra_, original_.graph, foreign_.graph, pair, terms))
+      pair.distance = *std::move(distance);
+  }
+
   std::set<Slot> atoms_in(Side& side, const Part& part) const {
     std::set<Slot> atoms;
     for (const Region& region : part.regions)
-      add_atoms_below(algebra_, side.symbol(region.output).term.sum, atoms);
+      algebra_.add_atoms_below(side.symbol(region.output).term.sum, atoms);
     return atoms;
   }
 
@@ -166,8 +166,8 @@ class Matcher {
   std::tuple<int64_t, int64_t, bool> likeness(ValueId tensor, ValueId candidate) {
     std::set<Slot> own;
     std::set<Slot> other;
-    add_atoms_below(algebra_, original_.symbol(tensor).term.sum, own);
-    add_atoms_below(algebra_, foreign_.symbol(candidate).term.sum, other);
+    algebra_.add_atoms_below(original_.symbol(tensor).term.sum, own);
+    algebra_.add_atoms_below(foreign_.symbol(candidate).term.sum, other);
     const auto has_like = [&](Slot slot) {
       return algebra_[slot].as<atom::Applied>() != nullptr &&
              std::ranges::any_of(
@@ -180,21 +180,31 @@ class Matcher {
 
   // A pair that is proved; or else the likeliest, to be refuted.
   std::optional<Pair> find_pair(ValueId tensor) {
-    std::vector<Pair> unproved;
-    std::optional<Pair> proved;
+    std::vector<Pair> pairs;
     for (const ValueId candidate : candidates_for(tensor)) {
       if (!is_comparable(tensor, candidate)) continue;
       Pair pair = compared(tensor, candidate, true);
       if (pair.distance.bound == 0) return pair;
-      if (!pair.distance.bound) {
-        unproved.push_back(std::move(pair));
-      } else if (!proved ||
-                 likeness(tensor, candidate) > likeness(tensor, proved->foreign.output)) {
-        proved = std::move(pair);
-      }
+      pairs.push_back(std::move(pair));
     }
+    std::optional<Pair> proved = best_proved(tensor, pairs);
     if (proved || !is_code(original_value(tensor).type)) return proved;
-    return likeliest(tensor, unproved);
+    for (Pair& pair : pairs) {
+      compare_pointwise(pair, true);
+      if (pair.distance.bound == 0) return pair;
+    }
+    proved = best_proved(tensor, pairs);
+    return proved ? proved : likeliest(tensor, pairs);
+  }
+
+  std::optional<Pair> best_proved(ValueId tensor, const std::vector<Pair>& pairs) {
+    std::optional<Pair> best;
+    for (const Pair& pair : pairs) {
+      if (pair.distance.bound &&
+          (!best || likeness(tensor, pair.foreign.output) > likeness(tensor, best->foreign.output)))
+        best = pair;
+    }
+    return best;
   }
 
   // The only one that the structure allows, unless a sample speaks for another.
@@ -240,6 +250,7 @@ class Matcher {
     const auto [first, end] = outputs_.equal_range(tensor);
     for (auto each = first; each != end; ++each) {
       Pair pair = compared(tensor, each->second, false);
+      if (!pair.distance.bound) compare_pointwise(pair, false);
       if (!pair.distance.bound) allow_for_fusion(pair, false);
       const bool can_link = !original_.is_linked(tensor) && !is_only_moved(tensor) &&
                             is_comparable(tensor, each->second) &&

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "prover/pairing/application.hpp"
+#include "prover/pairing/mixing.hpp"
 
 namespace exactq::prover::pairing {
 namespace {
@@ -11,12 +12,9 @@ using MaybeSymbol = std::optional<Symbol>;
 
 constexpr int64_t kLargestWeightSum = int64_t{1} << 62;
 
-bool meets_padding(const Operator& op, const Shape& input, const Shape& output) {
+bool is_padded(const Operator& op, const Shape& input, const Shape& output) {
   const auto* conv = std::get_if<op::Conv>(&op);
-  if (conv == nullptr) return false;
-  return !ends_inside(conv->window, input, output, false) ||
-         std::ranges::any_of(conv->window,
-                             [](const op::WindowAxis& axis) { return axis.pad_begin != 0; });
+  return conv != nullptr && meets_padding(conv->window, input, output);
 }
 
 // The sums of the positive weights, and of the negative ones, that meet in an output element.
@@ -71,11 +69,11 @@ Sum product(Algebra& algebra, const Operator& op, const Symbol& data, const Symb
     return applied(algebra, op, {x, weights}, shape, {Exacts(-most), Exacts(most)});
   }
   const auto [positive, negative] = weight_sums(op, *known);
-  const bool is_padded = meets_padding(op, x.shape, shape);
-  const Rational offset = is_padded ? Rational(0) : take_offset(x.sum);
+  const bool pads = is_padded(op, x.shape, shape);
+  const Rational offset = pads ? Rational(0) : take_offset(x.sum);
   const auto [low, high] =
-      is_padded ? hull(of_data, {})
-                : Bounds{of_data.low + Exacts(-offset), of_data.high + Exacts(-offset)};
+      pads ? hull(of_data, {})
+           : Bounds{of_data.low + Exacts(-offset), of_data.high + Exacts(-offset)};
   return applied(algebra, op, {x, weights}, shape,
                  {positive * low + negative * high, positive * high + negative * low}) +
          Sum::fixed((positive + negative) * Exacts(offset));
@@ -126,7 +124,7 @@ MaybeSymbol transposed_convolution(Algebra& algebra, op::Conv conv, const std::v
 MaybeSymbol as_known_matmul(Algebra& algebra, const op::Conv& conv, const std::vector<Symbol>& in,
                             const Shape& shape) {
   if (conv.groups != 1 || conv.window != op::Window(conv.window.size()) ||
-      meets_padding(conv, in[0].shape, shape))
+      meets_padding(conv.window, in[0].shape, shape))
     return std::nullopt;
   const std::vector<int> axes = axis_range(0, shape.size());
 
@@ -144,6 +142,114 @@ MaybeSymbol as_known_matmul(Algebra& algebra, const op::Conv& conv, const std::v
       return transposed(algebra, {{*sum, result}, channels_last(shape)}, channels_first(axes));
   }
   return std::nullopt;
+}
+
+// A convolution with a window of one pixel may be written as a product with its channels last.
+MaybeSymbol as_known_convolution(Algebra& algebra, const Symbol& rows, const Symbol& matrix,
+                                 const Shape& shape) {
+  if (matrix.shape.size() != 2 || rows.term.sum.terms.empty()) return std::nullopt;
+  // An attempt adds readers for a while.
+  const std::vector<Slot> readers = algebra.readers(rows.term.sum.terms[0].first);
+  for (const Slot slot : readers) {
+    const auto* known = algebra[slot].as<atom::Applied>();
+    const Shape result = algebra[slot].shape;
+    if (known == nullptr || result.size() < 3 ||
+        known->op != Operator(op::Conv{op::Window(result.size() - 2)}) ||
+        result[1] != shape.back() || element_count(result) != element_count(shape))
+      continue;
+    const std::vector<int> axes = axis_range(0, result.size());
+    Shape image = result;
+    image[1] = matrix.shape[0];
+    Shape filters(result.size(), 1);
+    std::ranges::reverse_copy(matrix.shape, filters.begin());
+    const std::optional<Sum> sum = algebra.if_known([&] {
+      const Symbol pixels = moved(algebra, rows, {}, channels_last(image));
+      return product(algebra, known->op, transposed(algebra, pixels, channels_first(axes)),
+                     moved(algebra, transposed(algebra, matrix, {1, 0}), {}, filters), result);
+    });
+    if (sum) {
+      return moved(algebra, transposed(algebra, Symbol::of({*sum, result}), channels_last(axes)),
+                   {}, shape);
+    }
+  }
+  return std::nullopt;
+}
+
+Symbol with_last_axes_swapped(Algebra& algebra, const Symbol& x) {
+  std::vector<int> axes = axis_range(0, x.shape.size());
+  std::swap(axes.end()[-1], axes.end()[-2]);
+  return transposed(algebra, x, axes);
+}
+
+// Weights on the left, where the other model has them on the right.
+MaybeSymbol as_known_from_the_right(Algebra& algebra, const std::vector<Symbol>& in, Shape shape) {
+  if (!algebra.is_constant(in[0].term.sum) || algebra.is_constant(in[1].term.sum))
+    return std::nullopt;
+  std::swap(shape.end()[-1], shape.end()[-2]);
+  const Symbol rows = with_last_axes_swapped(algebra, in[1]);
+  const Symbol matrix = with_last_axes_swapped(algebra, in[0]);
+  const std::optional<Sum> sum =
+      algebra.if_known([&] { return product(algebra, op::MatMul{}, rows, matrix, shape); });
+  const MaybeSymbol sums =
+      sum ? Symbol::of({*sum, shape}) : as_known_convolution(algebra, rows, matrix, shape);
+  return sums ? MaybeSymbol(with_last_axes_swapped(algebra, *sums)) : std::nullopt;
+}
+
+// The positions on each axis between which an order takes elements and not only fills.
+std::vector<Range> box_of(const Order& order, const Shape& shape) {
+  std::vector<Range> box(shape.size(), {INT64_MAX, -1});
+  for (int64_t i = 0, count = element_count(shape); i < count; ++i) {
+    if (order[i] == op::Move::kFill) continue;
+    int64_t rest = i;
+    for (size_t axis = shape.size(); axis-- > 0; rest /= shape[axis]) {
+      const int64_t position = rest % shape[axis];
+      box[axis] = {std::min(box[axis].low, position), std::max(box[axis].high, position)};
+    }
+  }
+  return box;
+}
+
+// A Pad before a convolution is the convolution's own padding, once its value is taken from the
+// whole image.
+MaybeSymbol with_padding_absorbed(Algebra& algebra, op::Conv conv, const std::vector<Symbol>& in,
+                                  const Shape& shape) {
+  const Sum& sum = in[0].term.sum;
+  const auto* move =
+      sum.terms.size() == 1 ? algebra[sum.terms[0].first].as<atom::Moved>() : nullptr;
+  if (move == nullptr || !move->order.fills() || !sum.constant.is_scalar()) return std::nullopt;
+  Sum of_fill;
+  if (!is_all(sum.constant, 0)) {
+    const std::optional<Tensor> weights = algebra.integers_of(materialized(algebra, in[1]));
+    if (!weights || meets_padding(conv.window, in[0].shape, shape) ||
+        algebra.bounds(in[1].term.sum)->magnitude() * weights->size() > kLargestWeightSum)
+      return std::nullopt;
+    const auto [positive, negative] = weight_sums(conv, *weights);
+    of_fill = Sum::fixed((positive + negative) * sum.constant);
+  }
+  const std::vector<Range> box = box_of(composed(move->order, in[0].order), in[0].shape);
+  if (box[0].high < 0) return std::nullopt;
+  Symbol image = in[0].with({sum.terms});
+  for (int axis = 2; axis < std::ssize(shape); ++axis) {
+    const Range inside = box[axis];
+    image = selected(algebra, image, axis, inside.high - inside.low + 1,
+                     [&](int64_t i) { return inside.low + i; });
+    conv.window[axis - 2].pad_begin += inside.low;
+  }
+  return Symbol::of({normalized(product(algebra, conv, image, in[1], shape) + of_fill), shape});
+}
+
+// Whether each channel's whole image is added up, as by a global pool.
+bool adds_up_images(const op::Conv& conv, const std::vector<Symbol>& in, const Shape& shape) {
+  const Shape& input = in[0].shape;
+  const Sum& weights = in[1].term.sum;
+  return conv.groups == input[1] && shape[1] == input[1] && weights.terms.empty() &&
+         is_all(weights.constant, 1) && !meets_padding(conv.window, input, shape) &&
+         std::equal(input.begin() + 2, input.end(), in[1].shape.begin() + 2);
+}
+
+Symbol new_product(Algebra& algebra, const Operator& op, const std::vector<Symbol>& in,
+                   const Shape& shape) {
+  return Symbol::of({normalized(product(algebra, op, in[0], in[1], shape)), shape});
 }
 
 const Operator* product_operator(const Atom& atom) {
@@ -178,13 +284,17 @@ MaybeSymbol convolution(Algebra& algebra, const op::Conv& conv, const std::vecto
   if (conv.transposed) return transposed_convolution(algebra, conv, in, shape);
   const op::Conv plain{without_idle_fields(conv.window), conv.groups};
   if (const MaybeSymbol sums = as_known_matmul(algebra, plain, in, shape)) return sums;
-  return contraction(algebra, plain, in, shape);
+  if (const MaybeSymbol sums = with_padding_absorbed(algebra, plain, in, shape)) return sums;
+  if (adds_up_images(plain, in, shape))
+    return mixed(algebra, op::Reduce{op::Reduce::Sum, axis_range(2, shape.size())}, {in[0]}, shape);
+  return new_product(algebra, plain, in, shape);
 }
 
-MaybeSymbol contraction(Algebra& algebra, const Operator& op, const std::vector<Symbol>& in,
-                        const Shape& shape) {
+MaybeSymbol matrix_product(Algebra& algebra, const std::vector<Symbol>& in, const Shape& shape) {
   if (!are_factors(algebra, in)) return std::nullopt;
-  return Symbol::of({normalized(product(algebra, op, in[0], in[1], shape)), shape});
+  if (const MaybeSymbol sums = as_known_from_the_right(algebra, in, shape)) return sums;
+  if (const MaybeSymbol sums = as_known_convolution(algebra, in[0], in[1], shape)) return sums;
+  return new_product(algebra, op::MatMul{}, in, shape);
 }
 
 Sum with_products_joined(Algebra& algebra, const Sum& sum) {

@@ -7,9 +7,8 @@ namespace exactq::prover::pairing {
 // Each gives nothing unless its two operands are whole numbers.
 std::optional<Symbol> convolution(Algebra& algebra, const op::Conv& conv,
                                   const std::vector<Symbol>& in, const Shape& shape);
-// A MatMul, or a Conv that is not transposed and has no idle fields.
-std::optional<Symbol> contraction(Algebra& algebra, const Operator& op,
-                                  const std::vector<Symbol>& in, const Shape& shape);
+std::optional<Symbol> matrix_product(Algebra& algebra, const std::vector<Symbol>& in,
+                                     const Shape& shape);
 
 // A wide product may be computed as a sum of products of its operands' digits. This puts those
 // together again, where the whole is a product that is already known.

@@ -135,9 +135,14 @@ const Symbol& Side::symbol(ValueId value) {
   if (const Tensor& constant = graph.values[value].constant)
     return symbols_[value].emplace(Symbol::of(algebra_.constant(constant)));
   place(value);
-  for (const Region& region : part_for(value).regions) {
-    if (!symbols_[region.output]) symbols_[region.output] = execute(region, {});
+  std::map<ValueId, Region, std::greater<>> missing{{value, {}}};
+  for (auto& [id, region] : missing) {
+    region = region_of(graph, id);
+    for (const ValueId input : region.inputs) {
+      if (!symbols_[input] && !graph.values[input].constant) missing[input];
+    }
   }
+  for (const auto& [id, region] : missing | std::views::reverse) symbols_[id] = execute(region, {});
   return symbols_[value].value();
 }
 

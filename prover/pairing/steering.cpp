@@ -74,6 +74,10 @@ std::optional<Range> range_of_codes(const Algebra& algebra, Slot leaf, const Lea
 }
 
 LeafValues steered(const Algebra& algebra, const Suspect& suspect, LeafValues leaves) {
+  for (const auto& [leaf, value] : suspect.leaves) {
+    leaves[leaf] = leaves.at(leaf).clone();
+    leaves[leaf].set_real(suspect.element, value);
+  }
   for (const auto& [slot, target] : suspect.values) {
     LinearPlan linear(algebra, leaves);
     try {

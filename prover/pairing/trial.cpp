@@ -80,6 +80,14 @@ Tensor random_codes(const Tensor& sample, Range range, int attempt, std::mt19937
   return Tensor::of_integers(sample.type(), sample.shape(), values);
 }
 
+// Larger, and of either sign, so that the codes made of them reach their ends.
+Tensor magnified(const Tensor& sample, int attempt) {
+  const auto factor = static_cast<float>(std::pow(-4, 1 + attempt % 3));
+  Tensor floats = sample.clone();
+  for (float& value : floats.elements<float>()) value *= factor;
+  return floats;
+}
+
 }  // namespace
 
 Tensors tensors_of(const PartValues& values) {
@@ -176,6 +184,9 @@ std::optional<Trial> Trials::find_witness(const Pair& pair) const {
     if (is_clear_on(steered(pairing_.algebra, suspect, sample))) return worst;
   }
 
+  const bool is_sole_float_to_codes = own.size() == 1 &&
+                                      sample.at(*own.begin()).type() == DataType::Float32 &&
+                                      is_code(original_.graph.values[pair.original.output].type);
   std::mt19937_64 random;
   const int64_t elements = element_count(original_.graph.values[pair.original.output].shape);
   const int64_t tries =
@@ -183,8 +194,11 @@ std::optional<Trial> Trials::find_witness(const Pair& pair) const {
   for (int attempt = 0; attempt < tries; ++attempt) {
     LeafValues leaves = sample;
     for (const Link& link : pair.original.inputs) {
-      if (const std::optional<Range> range = range_of_codes(pairing_.algebra, link.leaf, sample))
+      if (const std::optional<Range> range = range_of_codes(pairing_.algebra, link.leaf, sample)) {
         leaves[link.leaf] = random_codes(sample.at(link.leaf), *range, attempt, random);
+      } else if (is_sole_float_to_codes) {
+        leaves[link.leaf] = magnified(sample.at(link.leaf), attempt);
+      }
     }
     if (is_clear_on(leaves)) break;
   }
