@@ -188,13 +188,25 @@ TEST_F(Floats, Normalizations) {
   for (const int64_t width : {1, 7, 100}) {
     Tensor x = floats({5, width}, -20, 20);
     for (int64_t i = 0; i < width; ++i) x.set_real(i, 0);
+    for (int64_t i = width; i < 2 * width; ++i)
+      x.set_real(i, static_cast<float>(1 + 1e-3 * std::sin(i)));
     const std::string gain = constant(floats({width}));
     const std::string y = real({5, width}, 0.0371F);
     const std::string deviation =
         node("Sqrt", {node("Add", {scalar(1e-6F), mean(node("Mul", {y, y}))})});
     expect_exact({node("LayerNormalization", {input(x), gain, constant(floats({width}))}),
+                  node("InstanceNormalization", {input(floats({2, 3, 9, width})),
+                                                 constant(floats({3})), constant(floats({3}))}),
                   node("Mul", {gain, node("Mul", {y, node("Reciprocal", {deviation})})})});
   }
+}
+
+// A mean far above the deviation leaves doubles in doubt in most rows.
+TEST_F(Floats, ANormalizationThatCancels) {
+  Tensor x = floats({40, 300}, 0, 0);
+  for (int64_t i = 0; i < x.size(); ++i) x.set_real(i, static_cast<float>(x.real_at(i) + 1e4));
+  expect_exact(
+      {node("LayerNormalization", {input(x), constant(floats({300})), constant(floats({300}))})});
 }
 
 // Normalizations before each branch, or after each sum.

@@ -192,11 +192,9 @@ class FloatChain::Pass {
       return general::apply_to_floats(**op, in, out, count, kernels_);
     }
     bool is_open = false;
-    const real::OpenSink note{[](void* flag, int64_t) { *static_cast<bool*>(flag) = true; },
-                              &is_open};
     // Its operand has the chain's shape, so it repeats only if that has one element.
     return kernels_.rounded.function(std::get<real::FloatFunction>(link.operation), in[0].data, out,
-                                     count, note) &&
+                                     count, general::noting_in(is_open)) &&
            !is_open;
   }
 

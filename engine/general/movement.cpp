@@ -37,6 +37,7 @@ struct Run {
 
 std::vector<Run> runs_of(const Offsets& offsets, int64_t block) {
   std::vector<Run> runs;
+  if (block > 1) runs.reserve(offsets.size());
   for (const int64_t offset : offsets) {
     Run* last = runs.empty() ? nullptr : &runs.back();
     if (last != nullptr && offset == last->offset &&
@@ -119,11 +120,17 @@ Rows rows_of(const op::Move& op) {
   return rows;
 }
 
-// One run of each of some rows, which start in the input at `starts`. A short run is two copies of
-// a fixed size, which may overlap, and needs no call.
+// A short run is two copies of a fixed size, which may overlap, and needs no call.
+template <int64_t kPiece, class T>
+void copy_ends(const T* from, int64_t length, T* to) {
+  std::memcpy(to, from, kPiece * sizeof(T));
+  std::memcpy(to + length - kPiece, from + length - kPiece, kPiece * sizeof(T));
+}
+
+// One run of each of some rows, which start in the input at `starts`.
 template <class T>
-void copy_run(Run run, std::span<const int64_t> starts, const T* in, T fill, T* out,
-              int64_t stride) {
+[[gnu::always_inline]] inline void copy_run(Run run, std::span<const int64_t> starts, const T* in,
+                                            T fill, T* out, int64_t stride) {
   constexpr int64_t kPiece = 32 / sizeof(T);
   const auto for_each_row = [&](auto copy) {
     for (const int64_t start : starts) {
@@ -135,13 +142,12 @@ void copy_run(Run run, std::span<const int64_t> starts, const T* in, T fill, T* 
   if (run.repeats) {
     for_each_row(
         [&](const T* from, T* to) { std::fill_n(to, length, run.offset == kFill ? fill : *from); });
-  } else if (length < kPiece || length > 2 * kPiece) {
+  } else if (length < kPiece || length > 4 * kPiece) {
     for_each_row([&](const T* from, T* to) { std::copy_n(from, length, to); });
+  } else if (length <= 2 * kPiece) {
+    for_each_row([&](const T* from, T* to) { copy_ends<kPiece>(from, length, to); });
   } else {
-    for_each_row([&](const T* from, T* to) {
-      std::memcpy(to, from, kPiece * sizeof(T));
-      std::memcpy(to + length - kPiece, from + length - kPiece, kPiece * sizeof(T));
-    });
+    for_each_row([&](const T* from, T* to) { copy_ends<2 * kPiece>(from, length, to); });
   }
 }
 

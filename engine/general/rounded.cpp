@@ -73,6 +73,65 @@ class RoundedSoftmax : public RoundedStep {
   int64_t length_;
 };
 
+class RoundedNormalize : public Shortcut {
+ public:
+  RoundedNormalize(const plan::Step& step, int64_t length, const real::Kernels& kernels)
+      : step_(step), length_(length), kernels_(kernels) {}
+
+  bool fill(const std::vector<Operand>& slots, Tensor& output,
+            CloseCalls& close_calls) const override {
+    const float* const x = floats_of(slots[step_.operands[0]]);
+    const Reader<double> gains(slots[step_.operands[1]], step_.shape, kernels_);
+    const Reader<double> biases(slots[step_.operands[2]], step_.shape, kernels_);
+    const double epsilon = applied<op::Normalize>(step_)->epsilon;
+    const int64_t room = round_up(length_ + real::kMaxLanes, real::kMaxLanes);
+    return for_ranges(output.size() / length_, 2 * length_, [&](int64_t row, int64_t end) {
+      const Scratch<double> scratch(3 * room);
+      for (; row < end; ++row) {
+        const int64_t first = row * length_;
+        const real::FloatRow task{x + first,
+                                  length_,
+                                  epsilon,
+                                  gains.read(first, length_, &scratch[0]),
+                                  biases.read(first, length_, &scratch[room]),
+                                  &scratch[2 * room]};
+        float* const out = &output.elements<float>()[first];
+        bool is_open = false;
+        if (!kernels_.rounded.normalize(task, out, noting_in(is_open))) return false;
+        if (is_open && !round_closely(task, out, close_calls.from(first))) return false;
+      }
+      return true;
+    });
+  }
+
+ private:
+  // The row again, in Wide numbers. The residual of 1 / n is exact.
+  bool round_closely(const real::FloatRow& row, float* out, real::OpenSink open) const {
+    const auto n = static_cast<double>(length_);
+    const real::Wide<double> inverse{1 / n, std::fma(-1 / n, n, 1) / n, 0x1p-104 / n};
+    const Scratch<double> scratch(6 * (length_ + real::kMaxLanes));
+    const real::WideBuffer y{&scratch[0], &scratch[length_], &scratch[2 * length_]};
+    std::copy_n(row.x, length_, y.head);
+    const double zero = 0;
+    const real::Values<double> zeros{&zero, true};
+    kernels_.wide.normalize({{{y.head}, zeros, zeros},
+                             {zeros, zeros, zeros},
+                             inverse,
+                             inverse,
+                             {row.epsilon},
+                             row.gain,
+                             row.bias,
+                             length_,
+                             &scratch[3 * length_],
+                             y});
+    return kernels_.rounded.wide({{y.head}, {y.tail}, {y.radius}}, out, length_, open);
+  }
+
+  const plan::Step& step_;
+  int64_t length_;
+  const real::Kernels& kernels_;
+};
+
 class RoundedProduct : public RoundedStep {
   using RoundedStep::RoundedStep;
 
@@ -199,6 +258,15 @@ std::unique_ptr<Shortcut> match_rounded(const plan::Plan& plan, plan::Slot slot,
     const AxisSplit split = split_at(step.shape, softmax->first_axis, softmax->end_axis);
     if (softmax->logarithm || split.inner != 1) return nullptr;
     return std::make_unique<RoundedSoftmax>(step, split.length, kernels);
+  }
+  if (const auto* normalize = applied<op::Normalize>(step)) {
+    const auto of_a_row = std::span(step.shape).last(normalize->axes.size());
+    const bool takes =
+        !of_a_row.empty() && normalize->axes.front() + of_a_row.size() == step.shape.size() &&
+        element_count(of_a_row) <= real::FloatRow::kMaxLength && normalize->epsilon > 0 &&
+        std::isfinite(normalize->epsilon) && plan.steps[step.operands[0]].shape == step.shape;
+    return takes ? std::make_unique<RoundedNormalize>(step, element_count(of_a_row), kernels)
+                 : nullptr;
   }
   if (applied<op::MatMul>(step) != nullptr &&
       plan.steps[step.operands[0]].shape.back() <= real::FloatProduct::kMaxDepth) {

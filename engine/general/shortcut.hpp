@@ -8,6 +8,11 @@
 
 namespace exactq::engine::general {
 
+// Only sets the flag if some element is open.
+inline real::OpenSink noting_in(bool& is_open) {
+  return {[](void* flag, int64_t /*position*/) { *static_cast<bool*>(flag) = true; }, &is_open};
+}
+
 // Collects the open elements of one result, from any thread.
 class CloseCalls {
  public:

@@ -15,25 +15,28 @@ auto with_bits(const Tensor& x, Function function) {
   return function(x.elements<uint64_t>(), uint64_t{1} << 63);
 }
 
+// With no early exit, the loop is vectorized.
 template <class Bits>
-size_t count_of(std::span<const Bits> bits, Bits wanted) {
-  return std::ranges::count(bits, wanted);
+bool contains(std::span<const Bits> all, Bits wanted) {
+  Bits found = 0;
+  for (const Bits bits : all) found |= bits == wanted ? 1 : 0;
+  return found != 0;
 }
 
 bool has_negative_zero(const std::vector<plan::Slot>& among, const std::vector<Operand>& slots) {
-  const auto count = [](auto bits, auto negative_zero) { return count_of(bits, negative_zero); };
+  const auto has = [](auto bits, auto negative_zero) { return contains(bits, negative_zero); };
   return std::ranges::any_of(among, [&](plan::Slot slot) {
     const Tensor& x = slots[slot].codes;
-    return is_float(x.type()) && bit_width(x.type()) >= 16 && with_bits(x, count) > 0;
+    return is_float(x.type()) && bit_width(x.type()) >= 16 && with_bits(x, has);
   });
 }
 
 std::vector<int64_t> positive_zeros(const Tensor& x) {
   return with_bits(x, [](auto bits, auto) {
-    // Counting is quicker than searching, and there are mostly none.
-    std::vector<int64_t> positions(count_of(bits, {}));
-    for (int64_t i = 0, found = 0; found < std::ssize(positions); ++i) {
-      if (bits[i] == 0) positions[found++] = i;
+    std::vector<int64_t> positions;
+    if (!contains(bits, {})) return positions;
+    for (int64_t i = 0; i < std::ssize(bits); ++i) {
+      if (bits[i] == 0) positions.push_back(i);
     }
     return positions;
   });

@@ -238,7 +238,7 @@ Results rounded(const Kernels& kernels, Choices& choose) {
   std::vector<float> out(x.size());
   Open open;
   bool is_taken = true;
-  switch (choose.below(4)) {
+  switch (choose.below(5)) {
     case 0:
       is_taken = kernels.rounded.function(choose_up_to(choose, FloatFunction::Gelu), x.data(),
                                           out.data(), std::ssize(x), open.sink());
@@ -258,6 +258,17 @@ Results rounded(const Kernels& kernels, Choices& choose) {
       is_taken = kernels.rounded.multiply({rows, depth, columns, columns, left.data(), right.data(),
                                            out.data(), scratch.data(), open.sink()});
       break;
+    }
+    case 3: {
+      const auto gains = random_buffer<double>(choose, std::ssize(x), {-200, 200}, 0.25);
+      const double bias = choose.pick({0.0, 1.5});
+      std::vector<double> scratch(x.size() + kMaxLanes);
+      // Whether it takes a row depends on the ISA's lanes.
+      if (kernels.rounded.normalize(
+              {x.data(), std::ssize(x), 0x1p-17, {gains.data()}, {&bias, true}, scratch.data()},
+              out.data(), open.sink()))
+        break;
+      return Results(x.size(), kAnything);
     }
     default: {
       const int64_t reach = choose.pick<int64_t>({100, 1 << 24, INT32_MAX});

@@ -280,6 +280,17 @@ struct FloatProduct {
   OpenSink open;
 };
 
+// (x - mean) / sqrt(variance + epsilon) * gain + bias. The parameters are float32 values.
+struct FloatRow {
+  static constexpr int64_t kMaxLength = 1 << 24;
+  const float* x;
+  int64_t length;
+  double epsilon;  // Positive and finite.
+  Values<double> gain;
+  Values<double> bias;
+  double* scratch;  // Room for length + kMaxLanes.
+};
+
 enum class FloatFunction : uint8_t { Exp, Log, Sigmoid, Tanh, Erf, Gelu };
 
 // These give the exact result, rounded once to float32. Each element is one estimate in double,
@@ -290,6 +301,7 @@ struct RoundedArithmetic {
   // The scratch has room for rows * (length + kMaxLanes).
   bool (*softmax)(const float* x, int64_t rows, int64_t length, double* scratch, float* out,
                   OpenSink);
+  bool (*normalize)(const FloatRow&, float* out, OpenSink);
   bool (*multiply)(const FloatProduct&);
   // x * scale + offset. Each of those two is within 2^-52 of its exact value, relatively, and is
   // zero or between 2^-240 and 2^240 in magnitude.

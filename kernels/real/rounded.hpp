@@ -185,6 +185,56 @@ bool round_softmax(const float* values, int64_t rows, int64_t length, double* sc
   return true;
 }
 
+// With k = length / lanes + 6, z the standardized value, and nothing near underflow or overflow:
+// (1) The mean is off by at most k u times the mean magnitude, which is at most the mean's own
+//     magnitude plus the deviation. In units of z, that is at most D.
+// (2) Centering on it adds a relative D^2 at most to the variance. With the roundings, z times the
+//     gain g is off by D |g| and a relative (k / 2 + 8) u + D^2, as long as D < 2^-12.
+// (3) The last sum and the ends add 2u of the two terms' magnitudes.
+// D is raised so that a value that is as good as zero stays open, unless the whole row is zero.
+template <class V>
+bool round_normalized(const FloatRow& row, float* out, OpenSink open) {
+  const auto n = static_cast<double>(row.length);
+  double* const held = row.scratch;
+  V sum(0);
+  for_each_vector<V>(row.length,
+                     [&, values = row.x](int64_t at, int64_t lanes) EXACTQ_INLINE_LAMBDA {
+                       const V x = load<V>(values + at, lanes);
+                       store(x, held + at);
+                       sum += first_lanes(x, lanes, V(0));
+                     });
+  const double mean = sum_of_lanes(sum) / n;
+  V squares(0);
+  for_each_vector<V>(row.length, [&](int64_t at, int64_t lanes) EXACTQ_INLINE_LAMBDA {
+    const V centered = first_lanes(load<V>(held + at) - V(mean), lanes, V(0));
+    squares += centered * centered;
+  });
+  const double variance = sum_of_lanes(squares) / n;
+  const double inverse = 1 / __builtin_sqrt(variance + row.epsilon);
+  const int64_t roundings = row.length / kLanes<V> + 6;
+  const double k_u = 1.01 * 0x1p-53 * static_cast<double>(roundings);
+  const double magnitude = __builtin_fabs(mean) + __builtin_sqrt(variance);
+  const double drift = magnitude == 0 ? 0 : k_u * magnitude * inverse + 0x1p-100;
+  if (!(drift < 0x1p-12)) return false;
+  const V relative(k_u / 2 + 0x1.5p-50 + 1.01 * drift * drift);
+
+  V spares[2];
+  const Stream<V> gains = stream_of(row.gain, spares[0]);
+  const Stream<V> biases = stream_of(row.bias, spares[1]);
+  Mask<V> is_finite(true);
+  for_each_vector<V>(row.length, [&](int64_t at, int64_t lanes) EXACTQ_INLINE_LAMBDA {
+    const V z = (load<V>(held + at) - V(mean)) * V(inverse);
+    const V gain = gains(at, lanes);
+    const V bias = biases(at, lanes) + V(0);
+    const V error =
+        multiply_add(multiply_add(abs(z), relative, V(drift)), abs(gain), abs(bias) * V(0x1.1p-52));
+    is_finite = is_finite && error < V(kInfinity);
+    const V y = multiply_add(z, gain, bias);
+    RoundedEnds<V>(y - error, y + error).write(out, at, lanes, open);
+  });
+  return !any_lane(!is_finite);
+}
+
 // Tries x * scale in float32 alone, and tells whether that decides every element.
 // (1) x is a float below 2^24. The scale is a float h and a rest of at most 2^-24 h.
 // (2) Rounding the rest and its product with x is off by at most 2^-47 h |x|, and the scale itself

@@ -45,6 +45,7 @@ consteval Kernels make_kernels() {
                      .multiply = multiply_sliced<Simd, Floats, Doubles>},
           .rounded = {.function = round_function<Floats, Doubles>,
                       .softmax = round_softmax<Floats, Doubles>,
+                      .normalize = round_normalized<Doubles>,
                       .multiply = multiply_floats<Doubles>,
                       .scale = round_scaled<Floats, Doubles>,
                       .wide = round_wide<Doubles>},
