@@ -3,6 +3,10 @@ cmake_minimum_required(VERSION 3.24)
 # Unless told otherwise, build what is tested: optimized, and with its assertions.
 set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build")
 set(CMAKE_CXX_FLAGS_RELEASE -O2 CACHE STRING "The compiler's options for a release build")
+# For a wheel, pip would take the compiler that built Python. Clang builds faster, and faster code.
+if(SKBUILD AND NOT DEFINED ENV{CXX})
+  find_program(CMAKE_CXX_COMPILER NAMES clang++-19 c++)
+endif()
 project(exactq VERSION 0.1.0 LANGUAGES CXX)
 
 option(EXACTQ_TESTS "Build the tests" OFF)
