@@ -8,7 +8,7 @@
 namespace exactq::exporter {
 namespace {
 
-Integers constant_of(const Tensor& tensor) { return known({tensor.shape(), tensor.integers()}); }
+Integers constant_of(const Tensor& tensor) { return known(Constant{tensor}); }
 
 Integers constant_of(const Array<Rational>& whole) {
   const auto to_integer = [](const Rational& x) { return x.get_num().get_si(); };

@@ -42,20 +42,23 @@ Integers binary(FragmentWriter& writer, const std::string& op_type, const Intege
 
 }  // namespace
 
-Integers known(Array<int64_t> values) {
-  Integers result{.shape = values.shape};
-  if (!values.values.empty()) {
-    const auto [low, high] = std::ranges::minmax(values.values);
-    result.range = {low, high};
-  }
-  result.values = std::make_shared<const Array<int64_t>>(std::move(values));
-  return result;
+Integers known(Constant values) {
+  return {.range = values.range(), .shape = values.elements.shape(), .values = std::move(values)};
+}
+
+Integers known(const Array<int64_t>& values) {
+  return known(Constant{Tensor::of_integers(Int64, values.shape, values.values)});
+}
+
+Integers known_as(Constant values, Shape shape) {
+  values.elements = values.elements.reshaped(std::move(shape));
+  return known(std::move(values));
 }
 
 Integers numbered(const Shape& shape) {
   std::vector<int64_t> numbers(element_count(shape));
   std::iota(numbers.begin(), numbers.end(), 0);
-  return known({shape, std::move(numbers)});
+  return known(Array(shape, std::move(numbers)));
 }
 
 Range hull_of(const std::vector<Integers>& all) {
@@ -79,11 +82,7 @@ Holding shared_holding(const std::vector<Integers>& all) {
 }
 
 std::string held(FragmentWriter& writer, const Integers& x, Holding holding) {
-  if (x.values) {
-    std::vector<int64_t> elements = x.values->values;
-    for (int64_t& element : elements) element -= holding.shift;
-    return writer.constant(Tensor::of_integers(holding.type, x.shape, elements));
-  }
+  if (x.values) return writer.constant(x.values->tensor(holding.type, holding.shift));
   const int64_t amount = x.holding.shift - holding.shift;
   if (amount == 0) return writer.cast(x.name, x.holding.type, holding.type);
   const Range both =
@@ -101,11 +100,15 @@ Integers converted(FragmentWriter& writer, const Integers& x, Holding holding) {
 
 Integers add(FragmentWriter& writer, const Integers& a, const Integers& b) {
   const Range range = checked(Wide{a.range.low} + b.range.low, Wide{a.range.high} + b.range.high);
-  if (a.values && b.values) return known(map_arrays<int64_t>(std::plus<>(), *a.values, *b.values));
-  if (a.values) return add(writer, b, a);
   if (b.values && b.values->is_scalar() && b.shape.size() <= a.shape.size()) {
-    return {a.name, {a.holding.type, a.holding.shift + b.range.low}, range, a.shape};
+    Integers sum = a;
+    sum.range = range;
+    (a.values ? sum.values->shift : sum.holding.shift) += b.range.low;
+    return sum;
   }
+  if (a.values && b.values)
+    return known(map_arrays<int64_t>(std::plus<>(), a.values->array(), b.values->array()));
+  if (a.values) return add(writer, b, a);
   return binary(writer, "Add", a, b, range);
 }
 
@@ -115,14 +118,14 @@ Integers multiply(FragmentWriter& writer, const Integers& a, const Integers& b) 
                    Wide{a.range.high} * b.range.low, Wide{a.range.high} * b.range.high});
   const Range range = checked(low, high);
   if (a.values && b.values) {
-    return known(map_arrays<int64_t>(std::multiplies<>(), *a.values, *b.values));
+    return known(map_arrays<int64_t>(std::multiplies<>(), a.values->array(), b.values->array()));
   }
   return is_constant(b, 1) ? a : binary(writer, "Mul", a, b, range);
 }
 
 Integers divide(FragmentWriter& writer, const Integers& x, int64_t divisor) {
   const auto quotient = [&](int64_t value) { return value / divisor - (value % divisor < 0); };
-  if (x.values) return known(map_arrays<int64_t>(quotient, *x.values));
+  if (x.values) return known(map_arrays<int64_t>(quotient, x.values->array()));
   // Div truncates, which rounds down only what is not negative.
   const Integers lowest = known(std::min<int64_t>(quotient(x.range.low), 0));
   const Integers raised = add(writer, x, multiply(writer, lowest, known(-divisor)));
@@ -188,7 +191,7 @@ Integers choose(FragmentWriter& writer, const Integers& condition, const Integer
 }
 
 Integers as_table(FragmentWriter& writer, const std::vector<int64_t>& entries) {
-  const Integers table = known({{std::ssize(entries)}, entries});
+  const Integers table = known(Array({std::ssize(entries)}, entries));
   return converted(writer, table, {plan::narrowest_type(table.range)});
 }
 

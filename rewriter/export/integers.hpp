@@ -1,10 +1,10 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "graph/array.hpp"
+#include "rewriter/export/constant.hpp"
 #include "rewriter/export/fragment.hpp"
 
 // Exact integer arithmetic on a fragment's tensors. Each result takes a type that its range fits,
@@ -23,11 +23,15 @@ struct Integers {
   Holding holding;
   Range range;
   Shape shape;
-  std::shared_ptr<const Array<int64_t>> values;  // Of a constant.
+  std::optional<Constant> values;  // Of a constant.
 };
 
-Integers known(Array<int64_t> values);
+Integers known(Constant values);
+Integers known(const Array<int64_t>& values);
 inline Integers known(int64_t value) { return known(Array(value)); }
+
+// A constant in another shape.
+Integers known_as(Constant values, Shape shape);
 
 // 0, 1, 2, ... in row-major order.
 Integers numbered(const Shape& shape);

@@ -195,17 +195,18 @@ Integers gathered_flat(FragmentWriter& writer, const op::Move& move, const Integ
                   known(offsets_of(move, flat.size() - 1, flat.back())), fill);
 }
 
-Integers folded(const op::Move& move, const Integers& x, int64_t fill, const Shape& to) {
-  const int64_t count = element_count(x.shape);
-  std::vector<int64_t> values = offsets_of(move, 0, count).values;
-  for (int64_t& value : values) value = value == count ? fill : x.values->values[value];
-  return known({to, std::move(values)});
-}
-
 bool is_matrix_transpose(const op::Move& move, const Shape& from) {
   return from.size() == 2 && move.offsets.size() == 2 &&
          is_every_step(move.offsets[0], from[1], 1) &&
          is_every_step(move.offsets[1], from[0], from[1]);
+}
+
+Integers folded(const op::Move& move, const Integers& x, int64_t fill, const Shape& to) {
+  if (is_matrix_transpose(move, x.shape)) return known_as(x.values->transposed(), to);
+  const int64_t count = element_count(x.shape);
+  std::vector<int64_t> values = offsets_of(move, 0, count).values;
+  for (int64_t& value : values) value = value == count ? fill : (*x.values)[value];
+  return known(Array(to, std::move(values)));
 }
 
 }  // namespace
@@ -215,7 +216,7 @@ Integers reshaped(Emitter& emitter, const Integers& x, const Shape& to) {
   if (follows_sizes(emitter, node) && can_repeat(emitter, *node, shared_holding({x}))) {
     return repeated(emitter, *node, x, known(x.range.low));
   }
-  return x.values ? known({to, x.values->values}) : with_shape(emitter.writer, x, to);
+  return x.values ? known_as(*x.values, to) : with_shape(emitter.writer, x, to);
 }
 
 Integers moved(Emitter& emitter, const op::Move& move, const Integers& x,

@@ -39,9 +39,10 @@ std::optional<Factor> as_factor(const Integers& x) {
 std::optional<Factor> as_columns(const Integers& x) {
   if (!x.values || x.shape.size() != 2) return std::nullopt;
   std::vector<Range> ranges(x.shape[1]);
-  for (size_t i = 0; i < x.values->values.size(); ++i) {
+  for (int64_t i = 0; i < element_count(x.shape); ++i) {
     Range& range = ranges[i % ranges.size()];
-    range = {std::min(range.low, x.values->values[i]), std::max(range.high, x.values->values[i])};
+    const int64_t value = (*x.values)[i];
+    range = {std::min(range.low, value), std::max(range.high, value)};
   }
   Factor factor{x, {{x.shape[1]}, {}}};
   for (const Range range : ranges) {
@@ -183,15 +184,10 @@ bool can_be_convolution(const Factor& a, const Factor& b) {
 
 std::string matmul_as_convolution(FragmentWriter& writer, Product product) {
   const size_t rank = product.x.integers.shape.size();
-  const Integers matrix = product.weights.integers;
-  Array<int64_t> filters({matrix.shape[1], matrix.shape[0]}, {});
-  filters.shape.resize(std::max<size_t>(rank, 3), 1);
-  for (int64_t column = 0; column < matrix.shape[1]; ++column) {
-    for (int64_t row = 0; row < matrix.shape[0]; ++row) {
-      filters.values.push_back(matrix.values->values[row * matrix.shape[1] + column]);
-    }
-  }
-  product.weights.integers = known(std::move(filters));
+  Integers& weights = product.weights.integers;
+  Shape filters{weights.shape[1], weights.shape[0]};
+  filters.resize(std::max<size_t>(rank, 3), 1);
+  weights = known_as(weights.values->transposed(), filters);
 
   std::vector<int64_t> axes(rank);
   std::iota(axes.begin(), axes.end(), 0);
