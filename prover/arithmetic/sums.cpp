@@ -18,6 +18,35 @@ void with_codes(const Tensor& codes, Function function) {
   }
 }
 
+// A few terms of every channel at a time. Their rows of a matrix then stay in the cache, even if
+// they are a power of two apart.
+void read_channels(const Product& product, const Tensor& codes, int64_t first_channel,
+                   std::span<std::vector<int32_t>> channels) {
+  constexpr size_t kTerms = 8;
+  const std::vector<int64_t>& offsets = product.contraction.weight_offsets();
+  const bool is_moved = !product.weights.moves.empty();
+  std::vector<int64_t> firsts;
+  for (std::vector<int32_t>& weights : channels) {
+    weights.resize(offsets.size());
+    firsts.push_back(product.contraction.first_weight(first_channel + std::ssize(firsts)));
+  }
+  const bool is_spread = !offsets.empty() && offsets.back() >= std::ssize(offsets);
+  const size_t terms = is_spread ? kTerms : offsets.size();
+  with_codes(codes, [&](auto elements) {
+    for (size_t begin = 0; begin < offsets.size(); begin += terms) {
+      const size_t end = std::min(begin + terms, offsets.size());
+      for (size_t i = 0; i < channels.size(); ++i) {
+        const auto zero_point =
+            static_cast<int32_t>(product.channels[first_channel + i].weight_zero_point);
+        for (size_t k = begin; k < end; ++k) {
+          const int64_t index = firsts[i] + offsets[k];
+          channels[i][k] = elements[is_moved ? product.weights.source(index) : index] - zero_point;
+        }
+      }
+    }
+  });
+}
+
 // The data of one row, less their zero point.
 class Row {
  public:
@@ -75,16 +104,15 @@ void fill_sums(const Site& site, const Product& product, Summation summation,
                std::span<int64_t> sums) {
   const Contraction& contraction = product.contraction;
   const int64_t width = contraction.channels_per_group();
-  const Tensor weight_codes = site.tensor(product.weights.codes);
+  WeightReader weights_of(product, site.tensor(product.weights.codes));
   Row row(site, product, summation);
-  std::vector<int32_t> channel_weights;
   std::vector<Term> weights;
   std::vector<Term> data;
   for (int64_t first = 0; first < contraction.channels(); first += width) {
     weights.clear();
     for (int64_t channel = first; channel < first + width; ++channel) {
-      read_weights(product, weight_codes, channel, channel_weights);
-      weights.insert(weights.end(), channel_weights.begin(), channel_weights.end());
+      const std::vector<int32_t>& own = weights_of(channel);
+      weights.insert(weights.end(), own.begin(), own.end());
     }
     for (int64_t index = 0; index < contraction.rows(); ++index) {
       row.load(first, index);
@@ -107,17 +135,17 @@ bool uses_pair_sums(const Product& product) {
 
 void read_weights(const Product& product, const Tensor& codes, int64_t channel,
                   std::vector<int32_t>& weights) {
-  const std::vector<int64_t>& offsets = product.contraction.weight_offsets();
-  const int64_t first = product.contraction.first_weight(channel);
-  const auto zero_point = static_cast<int32_t>(product.channels[channel].weight_zero_point);
-  const bool is_moved = !product.weights.moves.empty();
-  weights.resize(offsets.size());
-  with_codes(codes, [&](auto elements) {
-    for (size_t k = 0; k < offsets.size(); ++k) {
-      const int64_t index = first + offsets[k];
-      weights[k] = elements[is_moved ? product.weights.source(index) : index] - zero_point;
-    }
-  });
+  read_channels(product, codes, channel, {&weights, 1});
+}
+
+const std::vector<int32_t>& WeightReader::operator()(int64_t channel) {
+  constexpr int64_t kChannelsInALine = 64;
+  if (channel < first_ || channel >= first_ + std::ssize(block_)) {
+    first_ = channel;
+    block_.resize(std::min(kChannelsInALine, product_.contraction.channels() - channel));
+    read_channels(product_, codes_, first_, block_);
+  }
+  return block_[channel - first_];
 }
 
 void read_sources(const Product& product, int64_t channel, int64_t row,

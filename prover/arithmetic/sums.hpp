@@ -23,6 +23,22 @@ inline int32_t pair_excess(int32_t pair) { return pair - std::clamp(pair, -32768
 void read_weights(const Product& product, const Tensor& codes, int64_t channel,
                   std::vector<int32_t>& weights);
 
+// The same for one channel after another, which is quicker if they are a matrix's columns.
+class WeightReader {
+ public:
+  WeightReader(const Product& product, Tensor codes)
+      : product_(product), codes_(std::move(codes)) {}
+
+  // Valid until the next call.
+  const std::vector<int32_t>& operator()(int64_t channel);
+
+ private:
+  const Product& product_;
+  Tensor codes_;
+  int64_t first_ = 0;
+  std::vector<std::vector<int32_t>> block_;
+};
+
 // Each term's element of the data's codes, or Contraction::kPad.
 void read_sources(const Product& product, int64_t channel, int64_t row,
                   std::vector<int64_t>& sources);

@@ -90,14 +90,14 @@ std::vector<Reach> reach_of(const Site& site, const Product& product) {
   const std::vector<Pattern> patterns = patterns_of(product.contraction);
   const Tensor& codes = site.value(product.weights.codes).constant;
   std::vector<Reach> reaches(product.channels.size());
-  std::vector<int32_t> weights;
+  WeightReader weights_of(product, codes);
   for (int64_t channel = 0; channel < std::ssize(reaches); ++channel) {
     Reach& reach = reaches[channel];
     if (!codes) {
       reach = reach_of_any_weights(product, channel, patterns);
       continue;
     }
-    read_weights(product, codes, channel, weights);
+    const std::vector<int32_t>& weights = weights_of(channel);
     for (const Pattern& pattern : patterns)
       widen(reach, sums_with(weights, pattern, product.data.centered_range()), pattern.row);
     reach.stride = common_divisor(weights);
