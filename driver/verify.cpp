@@ -10,6 +10,7 @@
 #include "driver/session.hpp"
 #include "driver/threads.hpp"
 #include "graph/error.hpp"
+#include "oracle/oracle.hpp"
 #include "prover/ties.hpp"
 
 namespace exactq {
@@ -96,33 +97,51 @@ class Verifier {
       agrees(index, graph().outputs[i], exact_[graph().outputs[i]], outputs[i]);
   }
 
-  // Deep layers never see extreme values or ties through the model's own inputs.
+  // Deep layers never see extreme values or ties through the model's own inputs. Regions share the
+  // sample of a tensor, so that the oracle can follow a residual stream from one to the next.
   void test_regions_at_edges() {
     Sampler sampler(graph(), options_.inputs.seed + 1);
+    std::vector<size_t> last_reader(exact_.size());
+    for (size_t i = 0; i < regions_.size(); ++i) {
+      for (const ValueId input : program_.regions()[i].inputs) last_reader[input] = i;
+    }
+    Tensors samples(exact_.size());
     Tensors tensors = exact_;
+    oracle::Carried carried;
     for (size_t i = 0; i < regions_.size(); ++i) {
       options_.progress("testing edges and ties", i, regions_.size());
-      const Region& region = program_.regions()[i];
-      const std::shared_ptr<const plan::Plan> plan = program_.lowered(i, exact_).plan;
       if (regions_[i].verdict != Verdict::Proved) continue;
+      const Region& region = program_.regions()[i];
+      const plan::Plan& plan = *program_.lowered(i, exact_).plan;
       for (const ValueId input : region.inputs) {
-        if (graph().values[input].constant || std::ranges::count(plan->parameters, input) != 0)
-          continue;
-        tensors[input] =
-            sampler.is_data(input) ? sampler.sample(input, Spread::Edges) : exact_[input].clone();
+        const bool is_fixed =
+            graph().values[input].constant || std::ranges::count(plan.parameters, input) != 0;
+        if (!samples[input]) {
+          samples[input] = !is_fixed && sampler.is_data(input)
+                               ? sampler.sample(input, Spread::Edges)
+                               : exact_[input];
+        }
+        if (!is_fixed) tensors[input] = samples[input].clone();
       }
       const int ties =
-          prover::steer_to_ties(graph(), *plan, kTiesPerRounding, sampler.random(), tensors);
-      if (test_region(i, tensors)) result_.ties_solved += ties;
-      for (const ValueId input : region.inputs) tensors[input] = exact_[input];
+          prover::steer_to_ties(graph(), plan, kTiesPerRounding, sampler.random(), tensors);
+      const bool is_as_sampled = std::ranges::all_of(region.inputs, [&](ValueId input) {
+        return graph().values[input].constant || tensors[input] == samples[input];
+      });
+      oracle::Carried none;
+      if (test_region(i, tensors, is_as_sampled ? carried : none)) result_.ties_solved += ties;
+      for (const ValueId input : region.inputs) {
+        tensors[input] = exact_[input];
+        if (last_reader[input] == i) samples[input] = {};
+      }
     }
   }
 
   // False if these inputs have no meaning.
-  bool test_region(size_t i, const Tensors& tensors) {
+  bool test_region(size_t i, const Tensors& tensors, oracle::Carried& carried) {
     Tensor expected;
     try {
-      expected = program_.evaluate(i, tensors);
+      expected = oracle::evaluate_carrying(graph(), program_.regions()[i], tensors, carried);
     } catch (const NoMeaning&) {
       return false;
     }

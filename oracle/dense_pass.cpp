@@ -29,12 +29,13 @@ struct Worker {
 
   Settler settler;
   Evaluation<Number> values;
+  std::optional<StripEstimator> strips;
 };
 
 template <class Number>
 class DensePass {
  public:
-  DensePass(const Schedule& schedule, Carried& carried)
+  DensePass(const Schedule& schedule, Carried::Values<Number>& carried)
       : schedule_(schedule), carried_(carried), sweeps_(schedule.size()), workers_(1) {}
 
   void run(Destination& destination) {
@@ -46,11 +47,10 @@ class DensePass {
     share(schedule_.output_step(), [&](Worker<Number>& mine, int64_t begin, int64_t end) {
       store_range(mine, begin, end, destination);
     });
-    if constexpr (kCarries) carry();
   }
 
  private:
-  static constexpr bool kCarries = std::is_same_v<Number, Ball>;
+  static constexpr bool kIsDeep = std::is_same_v<Number, Ball>;
 
   Worker<Number>& worker(int thread) {
     if (!workers_[thread]) workers_[thread] = std::make_unique<Worker<Number>>(schedule_, sweeps_);
@@ -72,18 +72,18 @@ class DensePass {
   }
 
   void store_range(Worker<Number>& mine, int64_t begin, int64_t end, Destination& destination) {
-    if constexpr (!kCarries) {
+    if constexpr (!kIsDeep) {
       if (StripEstimator::suits(schedule_)) return store_strips(mine, begin, end, destination);
     }
     for (int64_t index = begin; index < end; ++index) store_element(mine, index, destination);
   }
 
   void store_strips(Worker<Number>& mine, int64_t begin, int64_t end, Destination& destination) {
-    StripEstimator estimator(schedule_, sweeps_, mine.values);
+    if (!mine.strips) mine.strips.emplace(schedule_, sweeps_, mine.values);
     std::array<double, StripEstimator::kLength> codes;
     for (; begin < end; begin += StripEstimator::kLength) {
       const int64_t count = std::min(StripEstimator::kLength, end - begin);
-      estimator.quantize(begin, std::span(codes).first(count));
+      mine.strips->quantize(begin, std::span(codes).first(count));
       for (int64_t k = 0; k < count; ++k) {
         if (std::isnan(codes[k])) {
           store_element(mine, begin + k, destination);
@@ -98,7 +98,7 @@ class DensePass {
     const Site site = schedule_.site(step);
     const std::optional<Contraction> terms = Contraction::of(site);
     if (!terms) return;
-    using Factor = std::conditional_t<kCarries, IntervalSource, Source<Interval>&>;
+    using Factor = std::conditional_t<kIsDeep, IntervalSource, Source<Interval>&>;
     Factor left(worker(0).values.operand(step, terms->left.operand));
     Factor right(worker(0).values.operand(step, terms->right.operand));
     sweeps_[step].product = DenseProduct(site, *terms, left, right);
@@ -106,9 +106,7 @@ class DensePass {
 
   std::shared_ptr<Number[]> elements_of(int step) {
     const Site site = schedule_.site(step);
-    if constexpr (kCarries) {
-      if (schedule_[step].is_carried) return carried_.extract(site.node.output).mapped();
-    }
+    if (schedule_[step].is_carried) return carried_.extract(site.node.output).mapped();
     std::shared_ptr<Number[]> elements(new Number[element_count(site.output().shape)]);
     share(step, [&](Worker<Number>& mine, int64_t begin, int64_t end) {
       Source<Number>& formula = mine.values.formula(step);
@@ -117,16 +115,10 @@ class DensePass {
     return elements;
   }
 
-  void carry() {
-    const Site last = schedule_.site(schedule_.output_step());
-    for (int k = 0; k < last.input_count(); ++k) {
-      if (!last.input(k).real) continue;
-      carried_[last.node.inputs[k]] = sweeps_[schedule_.step_of(last.input(k))].elements;
-    }
-  }
-
   void keep(int step) {
     sweeps_[step].elements = elements_of(step);
+    if (schedule_[step].is_passed_on)
+      carried_[schedule_.site(step).node.output] = sweeps_[step].elements;
     live_.emplace(schedule_[step].last_use, step);
     for (; live_.begin()->first <= step; live_.erase(live_.begin())) {
       sweeps_[live_.begin()->second] = {};
@@ -134,7 +126,7 @@ class DensePass {
   }
 
   const Schedule& schedule_;
-  Carried& carried_;
+  Carried::Values<Number>& carried_;
   std::vector<Sweep<Number>> sweeps_;
   std::vector<std::unique_ptr<Worker<Number>>> workers_;
   std::multimap<int, int> live_;  // The kept steps, by their last use.
@@ -143,8 +135,8 @@ class DensePass {
 }  // namespace
 
 void run_dense_pass(const Schedule& schedule, Destination& destination, Carried& carried) {
-  if (schedule.is_deep()) return DensePass<Ball>(schedule, carried).run(destination);
-  DensePass<Interval>(schedule, carried).run(destination);
+  if (schedule.is_deep()) return DensePass<Ball>(schedule, carried.balls).run(destination);
+  DensePass<Interval>(schedule, carried.intervals).run(destination);
 }
 
 }  // namespace exactq::oracle

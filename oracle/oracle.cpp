@@ -76,6 +76,20 @@ Tensor evaluate_whole(Path path, const Graph& graph, const Region& region, const
   return std::move(destination.tensor());
 }
 
+PartialResult evaluate_each(const Graph& graph, const Region& region, const Tensors& tensors) {
+  SparsePass pass(graph, region, tensors, graph.values[region.output].shape);
+  std::ranges::fill(pass.result().bytes(), std::byte{0});
+  std::vector<int64_t> meaningless;
+  for (int64_t index = 0; index < pass.result().size(); ++index) {
+    try {
+      pass.store(index, index);
+    } catch (const NoMeaning&) {
+      meaningless.push_back(index);
+    }
+  }
+  return {std::move(pass.result()), std::move(meaningless)};
+}
+
 }  // namespace
 
 Tensor evaluate(const Graph& graph, const Region& region, const Tensors& tensors) {
@@ -101,17 +115,11 @@ Tensor evaluate_elements(const Graph& graph, const Region& region, const Tensors
 
 PartialResult evaluate_where_defined(const Graph& graph, const Region& region,
                                      const Tensors& tensors) {
-  SparsePass pass(graph, region, tensors, graph.values[region.output].shape);
-  std::ranges::fill(pass.result().bytes(), std::byte{0});
-  std::vector<int64_t> meaningless;
-  for (int64_t index = 0; index < pass.result().size(); ++index) {
-    try {
-      pass.store(index, index);
-    } catch (const NoMeaning&) {
-      meaningless.push_back(index);
-    }
+  try {
+    return {evaluate(graph, region, tensors)};
+  } catch (const NoMeaning&) {
+    return evaluate_each(graph, region, tensors);
   }
-  return {std::move(pass.result()), std::move(meaningless)};
 }
 
 }  // namespace exactq::oracle

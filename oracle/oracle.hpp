@@ -18,10 +18,17 @@ enum class Path : uint8_t {
 };
 
 struct Ball;
+struct Interval;
 
-// Real values that deep regions have enclosed, for later regions to start from. It is valid only
+// Real values that long regions have enclosed, for later regions to start from. It is valid only
 // while the stored tensors keep their values, and for one thread at a time.
-using Carried = std::map<ValueId, std::shared_ptr<Ball[]>>;
+struct Carried {
+  template <class Number>
+  using Values = std::map<ValueId, std::shared_ptr<Number[]>>;
+
+  Values<Ball> balls;
+  Values<Interval> intervals;
+};
 
 // The region's output. `tensors` holds its inputs; constants are taken from the graph.
 Tensor evaluate(const Graph& graph, const Region& region, const Tensors& tensors);

@@ -12,6 +12,9 @@ constexpr int kMaxDepth = 32;
 // elements costs more than working in balls.
 constexpr int kDeepNormalizations = 3;
 
+// From this many on, keeping their sum costs less than adding them again in each region.
+constexpr int kAddsInAStream = 6;
+
 // One that is written out in elementary operators is known by its square root.
 bool normalizes(const Site& site) {
   const auto* unary = site.as<op::Unary>();
@@ -62,7 +65,7 @@ Schedule::Schedule(Path path, const Graph& graph, const Region& region, const Te
   }
   is_deep_ = path == Path::Wide || (path == Path::Filtered && is_irrational_ &&
                                     normalizations_in_a_row() >= kDeepNormalizations);
-  if (is_deep_) choose_what_to_carry(carried);
+  if (is_filtered()) choose_what_to_carry(carried);
   choose_what_to_keep();
   find_last_uses();
 }
@@ -90,13 +93,35 @@ int Schedule::normalizations_in_a_row() const {
   return counts.back();
 }
 
-// What the output is rounded from is kept, since the next region is likely to go on from there.
-void Schedule::choose_what_to_carry(const Carried& carried) {
+// The last of the longest chain of Adds, if that is long enough to be a residual stream.
+std::optional<int> Schedule::end_of_stream() const {
+  if (size() <= kAddsInAStream) return std::nullopt;
+  std::vector<int> lengths(output_step());
   for (int step = 0; step < output_step(); ++step) {
-    steps_[step].is_carried = carried.contains(site(step).node.output);
-    steps_[step].is_kept |= steps_[step].is_carried;
+    const auto* binary = site(step).as<op::Binary>();
+    if (binary == nullptr || binary->kind != op::Binary::Add) continue;
+    int& length = lengths[step];
+    for_each_real_input(step, [&](int, int input) { length = std::max(length, lengths[input]); });
+    ++length;
   }
-  for_each_real_input(output_step(), [&](int, int input) { steps_[input].is_kept = true; });
+  const auto longest = std::ranges::max_element(lengths);
+  if (*longest < kAddsInAStream) return std::nullopt;
+  return static_cast<int>(longest - lengths.begin());
+}
+
+// The next region is likely to go on from what a deep one rounds, or from the end of a stream.
+void Schedule::choose_what_to_carry(const Carried& carried) {
+  if (is_deep_) {
+    for_each_real_input(output_step(), [&](int, int input) { steps_[input].is_passed_on = true; });
+  } else if (const std::optional<int> end = end_of_stream()) {
+    steps_[*end].is_passed_on = true;
+  }
+  for (int number = 0; number < output_step(); ++number) {
+    const ValueId value = site(number).node.output;
+    Step& step = steps_[number];
+    step.is_carried = is_deep_ ? carried.balls.contains(value) : carried.intervals.contains(value);
+    step.is_kept |= step.is_carried || step.is_passed_on;
+  }
 }
 
 void Schedule::choose_what_to_keep() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "graph/region.hpp"
@@ -17,10 +18,11 @@ class Schedule {
   struct Step {
     bool is_kept = false;
     bool is_cheap = false;
-    bool is_carried = false;  // Its elements come from an earlier region.
-    bool is_needed = false;   // False if only carried values are computed from it.
-    int reads = 0;            // How often each element is read; 2 stands for anything but once.
-    int depth = 0;            // The longest chain of steps that computing an element runs through.
+    bool is_carried = false;    // Its elements come from an earlier region.
+    bool is_passed_on = false;  // Its elements are left for a later region.
+    bool is_needed = false;     // False if only carried values are computed from it.
+    int reads = 0;              // How often each element is read; 2 stands for anything but once.
+    int depth = 0;  // The longest chain of steps that computing an element runs through.
     int last_use =
         0;  // The last kept step, or the output, that is computed from this one directly.
   };
@@ -46,6 +48,7 @@ class Schedule {
   template <class Visit>
   void for_each_real_input(int step, Visit visit) const;
   int normalizations_in_a_row() const;
+  std::optional<int> end_of_stream() const;
   void choose_what_to_carry(const Carried& carried);
   void choose_what_to_keep();
   void find_last_uses();

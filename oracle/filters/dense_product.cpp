@@ -97,13 +97,22 @@ class Multiplier {
     }
   }
 
+  // Several channels at a time share the reading of a meeting, and the cache line that it writes.
   void fill_panel(int64_t batch, const std::vector<Meeting>& meetings, Element* panel) const {
-    const Element* from = right_ + terms_.right.start(batch);
-    for (int64_t channel = 0; channel < terms_.channels; ++channel) {
-      const Element* plane = from + channel * terms_.right.channel_stride;
-      Element* to = panel + channel * terms_.windows.taps();
-      for (const Meeting& meeting : meetings) to[meeting.place] = plane[meeting.position];
-    }
+    const int64_t taps = terms_.windows.taps();
+    const int64_t stride = terms_.right.channel_stride;
+    const auto fill = [&](int64_t first, auto count) {
+      const Element* from = right_ + terms_.right.start(batch) + first * stride;
+      for (const Meeting meeting : meetings) {
+        Element* to = panel + first * taps + meeting.place;
+        for (int64_t k = 0; k < count; ++k) to[k * taps] = from[k * stride + meeting.position];
+      }
+    };
+    constexpr std::integral_constant<int64_t, 8> kSeveral;
+    constexpr std::integral_constant<int64_t, 1> kOne;
+    int64_t channel = 0;
+    for (; channel + kSeveral <= terms_.channels; channel += kSeveral) fill(channel, kSeveral);
+    for (; channel < terms_.channels; ++channel) fill(channel, kOne);
   }
 
   const Contraction& terms_;

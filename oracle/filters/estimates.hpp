@@ -3,6 +3,8 @@
 #include <cmath>
 #include <cstdint>
 
+#include "oracle/numbers/interval.hpp"
+
 namespace exactq::oracle {
 
 // Consecutive elements of a value, each within its radius of its middle. A radius that is infinite
@@ -14,6 +16,11 @@ struct Estimates {
 
   Estimates part(int64_t first, int64_t length) const {
     return {middles + first, radii + first, length};
+  }
+
+  void set(int64_t k, Interval value) const {
+    middles[k] = value.low;
+    radii[k] = value.is_point() ? 0 : value.high - value.low;
   }
 
   // `middle` is the result of one rounded operation, on operands whose radii add `carried` to it.

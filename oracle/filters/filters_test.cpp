@@ -27,6 +27,13 @@ class Filters : public Sketch {
     return std::ldexp(significand, static_cast<int>(between(-29, -23)));
   }
 
+  Array<Rational> thirds(const Shape& shape) {
+    Array<Rational> array(shape, {});
+    for (int64_t k = 0; k < element_count(shape); ++k)
+      array.values.emplace_back(Rational(between(-9, 9)) / 3);
+    return array;
+  }
+
   ValueId random_floats(const Shape& shape) {
     Reals values(element_count(shape));
     for (double& value : values) value = scale();
@@ -168,6 +175,36 @@ TEST_F(Filters, OnStrips) {
   }
 }
 
+TEST_F(Filters, OnJoinedAndNormalizedStrips) {
+  const Shape shape{5, 7, 11};
+  for (int trial = 0; trial < 60 && !HasFailure(); ++trial) {
+    SCOPED_TRACE(trial);
+    const auto axis = static_cast<int>(between(0, 2));
+    Shape left = shape;
+    Shape right = shape;
+    left[axis] = between(1, 4);
+    right[axis] -= left[axis];
+    const ValueId x = real(op::Concat{axis}, {dequantized(left), dequantized(right)}, shape);
+    const auto channels = one_of<Shape>({{7, 1}, {11}});
+    const Ids inputs{x, random_floats(channels), dequantized(channels), random_floats(channels),
+                     unary(Unary::Abs, dequantized(one_in(2) ? channels : Shape{1}))};
+    const ValueId y = real(op::BatchNormalize{one_of({1e-5F, 1.0F})}, inputs, shape);
+    const op::Affine affine{{thirds(channels), thirds({})}, thirds({5, 1, 1})};
+    const ValueId z = real(affine, {y, dequantized({7, 11})}, shape);
+    tensor(quantize(one_in(2) ? y : z, scale(), one_of({Int8, Int16}), 1));
+  }
+}
+
+// Enough elements for the results to be remembered, with few values or with many.
+TEST_F(Filters, OnRepeatedArguments) {
+  const Shape shape{64, 40};
+  for (const ValueId x :
+       {dequantized(shape), binary(Binary::Add, dequantized(shape), dequantized(shape))}) {
+    tensor(stored(op::Round{}, {unary(Unary::Tanh, x)}, Float32));
+    tensor(stored(op::Round{}, {real(op::Softmax{1, 2}, {x})}, Float32));
+  }
+}
+
 TEST_F(Filters, OnIntegers) {
   const Shape shape{3, 7, 31};
   const auto operand_of = [&](DataType type, const Shape& sizes) {
@@ -211,7 +248,24 @@ TEST_F(Filters, OnADeepStream) {
     }
     const ValueId output = stored(op::Round{}, {stream}, Float32);
     EXPECT_TRUE(evaluate_carrying(graph, region_of(graph, output), {}, carried) == tensor(output));
-    EXPECT_EQ(carried.size(), layer < 2 ? 0 : 1);
+    EXPECT_EQ(carried.balls.size(), layer < 2 ? 0 : 1);
+  }
+}
+
+// Each layer adds to a real stream, and normalizes a copy of it, for one Q or two.
+TEST_F(Filters, OnAStreamOfSums) {
+  const Shape shape{2, 12};
+  Carried carried;
+  ValueId stream = dequantized(shape);
+  for (int adds = 1; adds < 40; ++adds) {
+    stream = binary(Binary::Add, stream, dequantized(shape));
+    const ValueId normal = real(op::Normalize{{1}, 1e-5F}, {stream, scalar(1.7), scalar(0.1)});
+    for (int copy = 0; copy <= adds % 2; ++copy) {
+      const ValueId output = quantize(adds % 5 == 0 ? stream : normal, scale(), Int16, 1);
+      EXPECT_TRUE(evaluate_carrying(graph, region_of(graph, output), {}, carried) ==
+                  tensor(output));
+      EXPECT_EQ(carried.intervals.size(), adds < 6 ? 0 : 1);
+    }
   }
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "oracle/ops/movement.hpp"
 #include "oracle/ops/quantize.hpp"
 
 namespace exactq::oracle {
@@ -27,6 +28,21 @@ void for_each_run(Parameters parameters, int64_t begin, int64_t count, Visit vis
     const int64_t length = std::min(count - first, parameters.run_end() - (begin + first));
     visit(first, length, pair);
     first += length;
+  }
+}
+
+// Calls read(index, part) for each run of consecutive indices that the map gives.
+template <class Read>
+void read_runs(const IndexMap& map, int64_t begin, Estimates x, Read read) {
+  for (int64_t first = 0; first < x.count;) {
+    const IndexMap::Run run = map.run_from(begin + first);
+    const Estimates part = x.part(first, std::min(x.count - first, run.length));
+    read(map(begin + first), run.stride == 0 ? part.part(0, 1) : part);
+    if (run.stride == 0) {
+      std::fill_n(part.middles, part.count, double{part.middles[0]});
+      std::fill_n(part.radii, part.count, double{part.radii[0]});
+    }
+    first += part.count;
   }
 }
 
@@ -103,6 +119,9 @@ bool StripEstimator::compute(int step, int64_t begin, Estimates y) {
   if (sweeps_[step].product.has_code_sums()) return multiply(step, begin, y);
   if (const auto* unary = site.as<op::Unary>()) return activate(step, *unary, begin, y);
   if (const auto* binary = site.as<op::Binary>()) return combine(step, binary->kind, begin, y);
+  if (const auto* affine = site.as<op::Affine>()) return sum(step, *affine, begin, y);
+  if (const auto* concat = site.as<op::Concat>()) return join(step, *concat, begin, y);
+  if (const auto* batch = site.as<op::BatchNormalize>()) return normalize(step, *batch, begin, y);
   if (!site.as<op::Reshape>() && !site.as<op::Clip>()) return false;
   read(step, 0, begin, y);
   if (site.as<op::Clip>()) {
@@ -184,6 +203,70 @@ bool StripEstimator::combine(int step, op::Binary::Kind kind, int64_t begin, Est
   return true;
 }
 
+bool StripEstimator::join(int step, const op::Concat& op, int64_t begin, Estimates y) {
+  const Site site = schedule_.site(step);
+  const auto origin_of = origins(op, site);
+  for (int64_t first = 0; first < y.count;) {
+    const auto [operand, index] = origin_of(begin + first);
+    const int64_t width = element_count(std::span(site.shape(operand)).subspan(op.axis));
+    const Estimates part = y.part(first, std::min(y.count - first, width - index % width));
+    read(step, operand, index, part);
+    first += part.count;
+  }
+  return true;
+}
+
+bool StripEstimator::normalize(int step, const op::BatchNormalize& op, int64_t begin, Estimates y) {
+  enum Operand : uint8_t { Data, Gain, Bias, Mean, Variance };
+  const Site site = schedule_.site(step);
+  Strip strip;
+  const Estimates x = strip.first(y.count);
+  read_broadcast(step, Data, begin, y);
+  read_broadcast(step, Mean, begin, x);
+  add(y, x, -1);
+  const Shape channels = broadcast(site.shape(Gain), site.shape(Variance)).value();
+  const auto factor = [&](int64_t channel) {
+    const auto at = [&](int k) {
+      return values_.operand(step, k).at(broadcast_index(channel, site.shape(k), channels));
+    };
+    return at(Gain) / sqrt(at(Variance) + Interval(op.epsilon));
+  };
+  read_coefficients(step, 0, channels, factor, begin, x);
+  multiply_by(y, x);
+  read_broadcast(step, Bias, begin, x);
+  add(y, x);
+  return true;
+}
+
+bool StripEstimator::sum(int step, const op::Affine& op, int64_t begin, Estimates y) {
+  const auto read_rationals = [&](int number, const Array<Rational>& array, Estimates to) {
+    const auto value = [&](int64_t index) { return Interval::of(array.values[index]); };
+    read_coefficients(step, number, array.shape, value, begin, to);
+  };
+  read_rationals(-1, op.offset, y);
+  std::array<Strip, 2> strips;
+  const Estimates x = strips[0].first(y.count);
+  const Estimates scales = strips[1].first(y.count);
+  for (int k = 0; k < std::ssize(op.scales); ++k) {
+    read_broadcast(step, k, begin, x);
+    read_rationals(k, op.scales[k], scales);
+    multiply_by(x, scales);
+    add(y, x);
+  }
+  return true;
+}
+
+template <class Compute>
+void StripEstimator::read_coefficients(int step, int number, const Shape& shape, Compute compute,
+                                       int64_t begin, Estimates x) {
+  std::vector<Interval>& list = coefficients_[{step, number}];
+  while (std::ssize(list) < element_count(shape)) list.push_back(compute(std::ssize(list)));
+  const IndexMap map = IndexMap::broadcast(shape, schedule_.site(step).output().shape);
+  read_runs(map, begin, x, [&](int64_t index, Estimates part) {
+    for (int64_t k = 0; k < part.count; ++k) part.set(k, list[index + k]);
+  });
+}
+
 void StripEstimator::read(int step, int operand, int64_t begin, Estimates x) {
   const Value& value = schedule_.site(step).input(operand);
   if (value.real && x.count > 1) {
@@ -191,25 +274,13 @@ void StripEstimator::read(int step, int operand, int64_t begin, Estimates x) {
     if (!schedule_[producer].is_kept && compute(producer, begin, x)) return;
   }
   Source<Interval>& source = values_.operand(step, operand);
-  for (int64_t k = 0; k < x.count; ++k) {
-    const Interval element = source.at(begin + k);
-    x.middles[k] = element.low;
-    x.radii[k] = element.is_point() ? 0 : element.high - element.low;
-  }
+  for (int64_t k = 0; k < x.count; ++k) x.set(k, source.at(begin + k));
 }
 
 void StripEstimator::read_mapped(int step, int operand, const IndexMap& map, int64_t begin,
                                  Estimates x) {
-  for (int64_t first = 0; first < x.count;) {
-    const IndexMap::Run run = map.run_from(begin + first);
-    const Estimates part = x.part(first, std::min(x.count - first, run.length));
-    read(step, operand, map(begin + first), run.stride == 0 ? part.part(0, 1) : part);
-    if (run.stride == 0) {
-      std::fill_n(part.middles, part.count, double{part.middles[0]});
-      std::fill_n(part.radii, part.count, double{part.radii[0]});
-    }
-    first += part.count;
-  }
+  read_runs(map, begin, x,
+            [&](int64_t index, Estimates part) { read(step, operand, index, part); });
 }
 
 void StripEstimator::read_broadcast(int step, int operand, int64_t begin, Estimates x) {

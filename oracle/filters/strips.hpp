@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <span>
+#include <vector>
 
 #include "oracle/evaluation.hpp"
 #include "oracle/filters/estimates.hpp"
@@ -31,7 +33,14 @@ class StripEstimator {
   bool multiply(int step, int64_t begin, Estimates y);
   bool activate(int step, const op::Unary& op, int64_t begin, Estimates y);
   bool combine(int step, op::Binary::Kind kind, int64_t begin, Estimates y);
+  bool join(int step, const op::Concat& op, int64_t begin, Estimates y);
+  bool normalize(int step, const op::BatchNormalize& op, int64_t begin, Estimates y);
+  bool sum(int step, const op::Affine& op, int64_t begin, Estimates y);
 
+  // One of the step's own arrays, which broadcasts to its output. Each value is computed once.
+  template <class Compute>
+  void read_coefficients(int step, int number, const Shape& shape, Compute compute, int64_t begin,
+                         Estimates x);
   void read(int step, int operand, int64_t begin, Estimates x);
   void read_mapped(int step, int operand, const IndexMap& map, int64_t begin, Estimates x);
   void read_broadcast(int step, int operand, int64_t begin, Estimates x);
@@ -39,6 +48,7 @@ class StripEstimator {
   const Schedule& schedule_;
   std::span<const Sweep<Interval>> sweeps_;
   Evaluation<Interval>& values_;
+  std::map<std::pair<int, int>, std::vector<Interval>> coefficients_;
 };
 
 }  // namespace exactq::oracle

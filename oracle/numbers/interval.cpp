@@ -15,10 +15,14 @@ bool straddles_zero(Interval x) { return !x.is_point() && !(x.low > 0 || x.high 
 // where the operands' signs fix the result's.
 template <class Operation>
 Interval from_corners(Interval a, Interval b, Operation operation) {
-  const auto [low, high] = std::minmax({operation(a.low, b.low), operation(a.low, b.high),
-                                        operation(a.high, b.low), operation(a.high, b.high)});
-  const Interval result = widened(low, high);
-  if (result.low > 0 || result.high < 0) return result;
+  // With no branch on a sign, which would be mispredicted.
+  const double p = operation(a.low, b.low);
+  const double q = operation(a.low, b.high);
+  const double r = operation(a.high, b.low);
+  const double s = operation(a.high, b.high);
+  const Interval result =
+      widened(std::min(std::min(p, q), std::min(r, s)), std::max(std::max(p, q), std::max(r, s)));
+  if (std::max(result.low, -result.high) > 0) return result;
   if ((a.low >= 0 && b.low >= 0) || (a.high <= 0 && b.high <= 0)) {
     return Interval::between(0, result.high);
   }

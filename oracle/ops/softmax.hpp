@@ -5,6 +5,7 @@
 
 #include "oracle/cache.hpp"
 #include "oracle/indexing/lanes.hpp"
+#include "oracle/memo.hpp"
 #include "oracle/ops/operands.hpp"
 
 namespace exactq::oracle {
@@ -13,17 +14,21 @@ template <class Number>
 auto formula(const op::Softmax& op, const Operands<Number>& in) {
   using Totals = std::pair<Number, Number>;
   return [op, x = in[0], lanes = Lanes(in.site.shape(0), axis_range(op.first_axis, op.end_axis)),
-          cache = Cache<Totals>()](int64_t index) mutable {
+          cache = Cache<Totals>(),
+          memo = Memo<Number>(element_count(in.site.shape(0)))](int64_t index) mutable {
+    const auto power = [&](const Number& exponent) {
+      return memo(exponent, [](const Number& at) { return exp(at); });
+    };
     const int64_t lane = lanes.lane_of(index);
     const auto& [maximum, normalizer] = cache.get(lane, [&] {
       Number largest(-INFINITY);
       lanes.for_each(lane, [&](int64_t member) { largest = max(largest, x->at(member)); });
       Number sum(0.0);
-      lanes.for_each(lane, [&](int64_t member) { sum = sum + exp(x->at(member) - largest); });
+      lanes.for_each(lane, [&](int64_t member) { sum = sum + power(x->at(member) - largest); });
       return Totals(largest, op.logarithm ? log(sum) : sum);
     });
     const Number shifted = x->at(index) - maximum;
-    return op.logarithm ? shifted - normalizer : exp(shifted) / normalizer;
+    return op.logarithm ? shifted - normalizer : power(shifted) / normalizer;
   };
 }
 

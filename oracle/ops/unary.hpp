@@ -2,6 +2,7 @@
 // the formula like any other value, so Gelu and HardSwish of -inf are -inf * 0.
 #pragma once
 
+#include "oracle/memo.hpp"
 #include "oracle/ops/operands.hpp"
 
 namespace exactq::oracle {
@@ -76,7 +77,11 @@ Number apply(const op::Unary& op, const Number& x) {
 
 template <class Number>
 auto formula(const op::Unary& op, const Operands<Number>& in) {
-  return [op, x = in[0]](int64_t index) { return oracle::apply(op, x->at(index)); };
+  const bool is_costly = op.kind >= op::Unary::Exp;
+  return [op, x = in[0], memo = Memo<Number>(is_costly ? element_count(in.site.shape(0)) : 0)](
+             int64_t index) mutable {
+    return memo(x->at(index), [&](const Number& at) { return oracle::apply(op, at); });
+  };
 }
 
 }  // namespace exactq::oracle
