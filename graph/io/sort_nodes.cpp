@@ -13,6 +13,7 @@ constexpr int kGiven = -1;
 
 Producers find_producers(const Model& model) {
   Producers producers;
+  producers.reserve(model.initializers.size() + model.inputs.size() + model.nodes.size());
   for (const auto& [name, value] : model.initializers) producers.emplace(name, kGiven);
   for (const Port& input : model.inputs) {
     if (!producers.emplace(input.name, kGiven).second) {

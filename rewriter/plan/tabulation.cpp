@@ -1,5 +1,6 @@
 #include "rewriter/plan/tabulation.hpp"
 
+#include <algorithm>
 #include <numeric>
 #include <set>
 
@@ -69,7 +70,12 @@ Graph tabulation_graph(const Graph& graph, const Stretch& stretch, const Tabulat
   std::map<ValueId, ValueId> copies;
   for (const auto& [id, tensor] : tabulation.constants) copies[id] = add_constant(table, tensor);
   for (const auto& [id, sum] : tabulation.sums) {
-    copies[id] = add(sum, operands, {.shape = shape, .real = true});
+    // A fixed leaf, such as a dequantized gain, keeps its own shape. The last Mul spreads it.
+    const bool is_fixed =
+        end.real && std::ranges::count(sum.scales, Array<Rational>()) == std::ssize(sum.scales);
+    copies[id] =
+        is_fixed ? add(op::Affine{{}, sum.offset}, {}, {.shape = sum.offset.shape, .real = true})
+                 : add(sum, operands, {.shape = shape, .real = true});
   }
   const auto add_elementwise = [&](Operator op, std::vector<ValueId> inputs, const Value& like) {
     Value output{.type = like.type, .real = like.real};
