@@ -14,23 +14,27 @@ constexpr double kAbsoluteSlack = 0x1p-40;
 // Past this mean margin, settling close calls costs more than float64 does.
 constexpr double kWidestFloat32Margin = 0x1p-11;
 
-// mpq_get_d truncates, and what it gives on overflow depends on the system.
-double approximate(const Rational& value) {
-  const auto bits = static_cast<int64_t>(mpz_sizeinbase(value.get_num_mpz_t(), 2)) -
-                    static_cast<int64_t>(mpz_sizeinbase(value.get_den_mpz_t(), 2));
-  if (bits > 200) return 0x1p200;
-  const double result = bits < -200 ? 0 : value.get_d();
+// mpq_get_d truncates, and what it gives on overflow depends on the system. Dividing two doubles is
+// quicker, and errs by less than 2^-50, which is nothing beside a float32's rounding.
+double approximate(const Rational& value, DataType precision) {
+  const auto top = static_cast<int64_t>(mpz_sizeinbase(value.get_num_mpz_t(), 2));
+  const auto bottom = static_cast<int64_t>(mpz_sizeinbase(value.get_den_mpz_t(), 2));
+  if (top - bottom > 200) return 0x1p200;
+  if (top - bottom < -200) return 0;
+  const double result = precision == DataType::Float32 && bottom < 800
+                            ? value.get_num().get_d() / value.get_den().get_d()
+                            : value.get_d();
   return std::fabs(result) < kNegligible ? 0 : result;
 }
 
 Requantize::Estimate estimate(const Requantize::Channel& channel, const std::vector<Range>& ranges,
                               DataType precision) {
-  Requantize::Estimate result{{}, approximate(channel.offset)};
+  Requantize::Estimate result{{}, approximate(channel.offset, precision)};
   double terms = 0;
   double largest = 0;
   double others = 0;
   for (size_t i = 0; i < ranges.size(); ++i) {
-    result.scales.push_back(approximate(channel.scales[i]));
+    result.scales.push_back(approximate(channel.scales[i], precision));
     const double reach = std::fabs(result.scales[i]) *
                          static_cast<double>(std::max<int64_t>(ranges[i].magnitude(), 1));
     terms += reach;
