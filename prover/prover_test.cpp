@@ -154,9 +154,10 @@ TEST(Prover, RefutesABiasThatIsPassedThrough) {
   subject.expect_refuted(1);
 }
 
+// Not in a short product, which the engine fits from the rationals, with no use for the estimate.
 TEST(Prover, RefutesAWrongEstimate) {
-  Subject subject = convolution(0.001F);
-  subject.action<plan::Requantize>().channels.values[2].estimate.offset += 0.125;
+  Subject subject = of_one_input("GlobalAveragePool", {1, 8, 7, 7});
+  subject.action<plan::Requantize>().channels.values[0].estimate.offset += 0.125;
   subject.expect_refuted();
 }
 
