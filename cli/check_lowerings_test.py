@@ -20,6 +20,8 @@ CONSTANTS = {
     **{"float_w": np.float32(W), "float_b": np.float32(BIAS), "multiplier": round(RATIO * 2**39)},
     **{"pixel_w": W[:, :, :1, :1], "matrix": W[:, :, 0, 0], "columns": W[:, :, 0, 0].T},
     **{"flat": [1, 4, 36], "image": [1, 3, 6, 6], "shift": np.uint64(39), "lift": 1024 << 39},
+    **{"doubled": np.float32([1, 1, 2, 2]), "doubled_last": np.float32([1, 2, 2, 1])},
+    "relu_table": np.maximum(np.arange(256, dtype=np.uint8), 121),
     "folded_bias": np.int32(BIAS - 121 * W.sum((1, 2, 3), int))[:, None, None],
     **{"unit": 2**39, "half_unit": 2**38, "half": np.float32(0.5), "ceiling": 132 * XS},
     **{f"f{value}": np.float32(value) for value in (0, 97, 121, 255)},
@@ -111,6 +113,25 @@ RIGHT = {
     "global-pool-as-window": (
         qdq("result = GlobalAveragePool(real)"),
         qdq("result = AveragePool<kernel_shape = [6, 6]>(real)"),
+    ),
+    "resize-channels-last": (
+        qdq('result = Resize<mode = "linear">(real, "", doubled)'),
+        """last = Transpose<perm = [0, 2, 3, 1]>(x) real = DequantizeLinear(last, xs, xz)
+        result = Resize<mode = "linear">(real, "", doubled_last)
+        codes = QuantizeLinear(result, ys, yz) y = Transpose<perm = [0, 3, 1, 2]>(codes)""",
+    ),
+    "argmax-channels-last": (
+        "best = ArgMax<axis = 1>(x) y = Cast<to = 2>(best)",
+        """last = Transpose<perm = [0, 2, 3, 1]>(x) found = ArgMax<axis = 3>(last)
+        best = Transpose<perm = [0, 3, 1, 2]>(found) y = Cast<to = 2>(best)""",
+    ),
+    "clip-before-conv": (
+        CONV.replace(
+            "result = Conv<pads = [1, 1, 1, 1]>(real,",
+            "kept = Relu(real) result = Conv<pads = [1, 1, 1, 1]>(kept,",
+        ),
+        "wide = Cast<to = 7>(x) kept = Gather(relu_table, wide) padded = Pad(kept, pads, xz) "
+        + QLINEAR,
     ),
     "quantize-by-division": (QUANTIZE, "scaled = Div(floats, xs)" + rounded("scaled", 121)),
     "quantize-by-reciprocal": (QUANTIZE, "scaled = Mul(floats, inverse)" + rounded("scaled", 121)),
@@ -207,3 +228,22 @@ def test_what_was_held_fixed_is_named(exactq, tmp_path, body):
     assert "Input codes was checked at the shape [1, 4] alone" in said
     assert "Input sizes decides a shape" in said
     assert ("no quantized region" in said) == ("Quantize" not in body)
+
+
+INDICES = {
+    "label": "best = ArgMax<axis = 1>(x) found = Cast<to = 6>(best) place = Add(found, step) "
+    "y = Cast<to = 2>(place)",
+    "row": "ids = Cast<to = 6>(x) moved = Add(ids, step) place = Div(moved, two) "
+    "y = Gather(table, place)",
+}
+
+
+@pytest.mark.parametrize("name", INDICES)
+def test_an_index_may_not_be_one_step_off(exactq, tmp_path, name):
+    for step in (1, 2):
+        model = parse(f"""index (uint8[2, 5] x) => (uint8[a, b] y)
+            <int32 step = {{{step}}}, int32 two = {{2}}> {{ {INDICES[name]} }}""")
+        table = np.uint8(np.arange(256) * 37 % 251)
+        model.graph.initializer.append(numpy_helper.from_array(table, "table"))
+        onnx.save(model, tmp_path / f"{step}.onnx")
+    exactq("check", "1.onnx", "2.onnx", code=1)

@@ -101,11 +101,18 @@ class Mixer {
   }
 
   MaybeSymbol apply(const op::TopK& top, const std::vector<Symbol>& in, const Shape& shape) {
-    if (top.kind == op::TopK::Values) return selection(top, in, shape);
-    Term x = materialized(algebra_, in[0]);
-    take_offset(x.sum);
-    const Bounds places = Bounds::of({0, x.shape[top.axis] - 1});
-    return Symbol::of({algebra_.add({atom::Applied{top}, {x}, shape, places, true}), shape});
+    return in_layout_of_term(
+        in, shape,
+        [&](const std::vector<int>& places, const std::vector<Symbol>& xs, const Shape& result) {
+          op::TopK moved = top;
+          moved.axis = places[top.axis];
+          if (top.kind == op::TopK::Values) return selection(moved, xs, result);
+          Term x = materialized(algebra_, xs[0]);
+          take_offset(x.sum);
+          const Bounds indices = Bounds::of({0, x.shape[moved.axis] - 1});
+          return Symbol::of(
+              {algebra_.add({atom::Applied{moved}, {x}, result, indices, true}), result});
+        });
   }
 
   MaybeSymbol apply(const op::Gather& gather, const std::vector<Symbol>& in, const Shape& shape) {

@@ -1,6 +1,8 @@
 #include "prover/pairing/pairing.hpp"
 
+#include <ranges>
 #include "graph/interruption.hpp"
+
 #include "prover/pairing/fusion.hpp"
 #include "prover/pairing/pointwise.hpp"
 
@@ -19,6 +21,41 @@ bool rescales(const Node& node) {
          node.op == Operator(op::Binary{op::Binary::Div});
 }
 
+bool finds_places(const Operator& op) {
+  const auto* top = std::get_if<op::TopK>(&op);
+  const auto* pool = std::get_if<op::Pool>(&op);
+  return (top != nullptr && top->kind == op::TopK::Indices) ||
+         (pool != nullptr && pool->kind >= op::Pool::MaxIndex);
+}
+
+// The values of which one step is no small error: truths, and indices of any type.
+std::vector<bool> discrete_values(const Graph& graph) {
+  std::vector<bool> are_indices(graph.values.size());
+  for (const Node& node : graph.nodes) {
+    are_indices[node.output] =
+        is_integer(graph.values[node.output].type) &&
+        (finds_places(node.op) ||
+         (!is_any_of<op::Gather>(node.op) &&
+          std::ranges::any_of(node.inputs, [&](ValueId id) { return are_indices[id]; })));
+  }
+  const auto is_wide = [&](ValueId id) {
+    return is_integer(graph.values[id].type) && !is_code(graph.values[id].type);
+  };
+  // Then all the wide integers that a Gather's indices are computed from.
+  std::vector<bool> pick(graph.values.size());
+  for (const Node& node : graph.nodes | std::views::reverse) {
+    if (is_any_of<op::Gather>(node.op)) pick[node.inputs[1]] = true;
+    if (!pick[node.output]) continue;
+    for (const ValueId id : node.inputs) pick[id] = pick[id] || is_wide(id);
+  }
+  for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
+    const DataType type = graph.values[id].type;
+    are_indices[id] =
+        are_indices[id] || pick[id] || type == DataType::Bool || type == DataType::Int64;
+  }
+  return are_indices;
+}
+
 class Matcher {
  public:
   Matcher(Pairing& result, const Subject& original, const Subject& foreign, int64_t max_ulp,
@@ -27,6 +64,7 @@ class Matcher {
         algebra_(result.algebra),
         original_(algebra_, original.graph, original.plans),
         foreign_(algebra_, foreign.graph, foreign.plans),
+        must_be_exact_(discrete_values(original.graph)),
         max_ulp_(max_ulp),
         agrees_(agrees) {
     for (size_t i = 0; i < original.inputs.size(); ++i) {
@@ -78,8 +116,7 @@ class Matcher {
     const DataType type = original_value(tensor).type;
     Pair pair{original_.part_for(tensor), foreign_.part_for(candidate)};
     pair.shift = shift_between(type, foreign_value(candidate).type).value();
-    // One step of a truth value or an index is no small error.
-    pair.allowed = type == DataType::Bool || type == DataType::Int64 ? 0 : max_ulp_;
+    pair.allowed = must_be_exact_[tensor] ? 0 : max_ulp_;
     const auto [own, other] = terms_of(original_.symbol(tensor), pair, in_any_layout);
     if (in_any_layout)
       pair.order =
@@ -325,6 +362,7 @@ class Matcher {
   Algebra& algebra_;
   Side original_;
   Side foreign_;
+  const std::vector<bool> must_be_exact_;
   const int64_t max_ulp_;
   const AgreementTest& agrees_;
   std::multimap<ValueId, ValueId> outputs_;  // Those not yet paired.

@@ -4,6 +4,7 @@
 
 #include "prover/pairing/application.hpp"
 #include "prover/pairing/mixing.hpp"
+#include "prover/pairing/tabulation.hpp"
 
 namespace exactq::prover::pairing {
 namespace {
@@ -56,17 +57,20 @@ WeightSums weight_sums(const Operator& op, const Tensor& weights) {
 Sum product(Algebra& algebra, const Operator& op, const Symbol& data, const Symbol& factors,
             const Shape& shape) {
   const Bounds of_data = algebra.bounds(data.term.sum)->overall();
-  const Rational largest_weight = algebra.bounds(factors.term.sum)->magnitude();
-  Term x = materialized(algebra, data);
+  const Bounds of_weights = algebra.bounds(factors.term.sum)->overall();
+  Term x = materialized(algebra, data.with(tabulated(algebra, data.term)));
   Term weights = materialized(algebra, factors);
   const std::optional<Tensor> known = with_values_centered(algebra, weights);
   with_values_centered(algebra, x);
-  if (!known || largest_weight * element_count(weights.shape) > kLargestWeightSum) {
+  if (!known || of_weights.magnitude() * element_count(weights.shape) > kLargestWeightSum) {
     const int64_t depth = std::holds_alternative<op::MatMul>(op)
                               ? x.shape.back()
                               : element_count(weights.shape) / weights.shape[0];
-    const Rational most = of_data.magnitude() * largest_weight * depth;
-    return applied(algebra, op, {x, weights}, shape, {Exacts(-most), Exacts(most)});
+    // Padding adds zeros.
+    const auto [least, most] = std::minmax<Rational>(
+        {0, of_data.least() * of_weights.least(), of_data.least() * of_weights.most(),
+         of_data.most() * of_weights.least(), of_data.most() * of_weights.most()});
+    return applied(algebra, op, {x, weights}, shape, {Exacts(least * depth), Exacts(most * depth)});
   }
   const auto [positive, negative] = weight_sums(op, *known);
   const bool pads = is_padded(op, x.shape, shape);

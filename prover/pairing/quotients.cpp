@@ -12,6 +12,73 @@ bool is_rounded(const Atom& atom, atom::Rounded::Mode mode) {
   return atom.as<atom::Rounded>() != nullptr && atom.as<atom::Rounded>()->mode == mode;
 }
 
+struct Line {
+  std::vector<Rational> slopes;
+  Rational offset;
+
+  BigInt denominator() const {
+    BigInt common = offset.get_den();
+    for (const Rational& slope : slopes) common = lcm(common, slope.get_den());
+    return common;
+  }
+};
+
+// One channel of a Comparison.
+struct Lines {
+  std::vector<Range> ranges;
+  Line rounded;
+  std::vector<Line> floors;
+
+  Rational first_value(const Line& line) const {
+    Rational value = line.offset;
+    for (size_t i = 0; i < ranges.size(); ++i) value += line.slopes[i] * ranges[i].low;
+    return value;
+  }
+
+  std::optional<BigInt> base() const {
+    plan::Formula::Channel formula{
+        .base = round_to_integer(first_value(rounded), atom::Rounded::TiesToEven)};
+    for (const Line& line : floors) {
+      const BigInt divisor = line.denominator();
+      plan::Quotient& quotient = formula.quotients.emplace_back(
+          plan::Quotient{{}, BigInt(line.offset * divisor), divisor});
+      for (const Rational& slope : line.slopes) quotient.factors.emplace_back(slope * divisor);
+      formula.base -= round_to_integer(first_value(line), atom::Rounded::Down);
+    }
+    plan::Requantize::Channel right{.offset = rounded.offset};
+    for (const Rational& slope : rounded.slopes) right.scales.push_back(slope);
+    return channel_holds(right, formula, ranges) ? std::optional(formula.base) : std::nullopt;
+  }
+
+  // If all lines depend only on one sum of their integers, as after an interpolation.
+  std::optional<Lines> on_one_integer() const {
+    const BigInt denominator = rounded.denominator();
+    BigInt common = 0;
+    for (const Rational& slope : rounded.slopes) common = gcd(common, BigInt(slope * denominator));
+    if (ranges.size() < 2 || common == 0) return std::nullopt;
+    const Rational grain = Rational(common) / denominator;
+    BigInt low = 0;
+    BigInt high = 0;
+    for (size_t i = 0; i < ranges.size(); ++i) {
+      const BigInt weight(rounded.slopes[i] / grain);
+      low += weight * (weight > 0 ? ranges[i].low : ranges[i].high);
+      high += weight * (weight > 0 ? ranges[i].high : ranges[i].low);
+    }
+    if (low < -plan::kIntegerLimit || high > plan::kIntegerLimit) return std::nullopt;
+
+    Lines simpler{{{low.get_si(), high.get_si()}}, {{grain}, rounded.offset}};
+    const auto first =
+        std::ranges::find_if(rounded.slopes, [](const Rational& x) { return x != 0; });
+    for (const Line& line : floors) {
+      const Rational ratio = line.slopes[first - rounded.slopes.begin()] / *first;
+      const auto is_multiple = [&](const Rational& a, const Rational& b) { return a == b * ratio; };
+      if (!std::ranges::equal(line.slopes, rounded.slopes, is_multiple)) return std::nullopt;
+      simpler.floors.push_back({{grain * ratio}, line.offset});
+    }
+    return simpler;
+  }
+};
+
 // Compares floors with a rounding to nearest, all of them sums of the same integers.
 class Comparison {
  public:
@@ -50,32 +117,22 @@ class Comparison {
     const auto at = [&](const Exacts& values) -> const Rational& {
       return values.at(channel, channels_);
     };
-    std::vector<Range> ranges;
-    plan::Requantize::Channel right{.offset = at(rounded_.constant)};
-    for (const auto& [slot, coefficient] : rounded_.terms) {
-      const Bounds& bounds = *algebra_[slot].bounds;
-      ranges.push_back({round_to_integer(at(bounds.low), atom::Rounded::Down).get_si(),
-                        round_to_integer(at(bounds.high), atom::Rounded::Down).get_si()});
-      right.scales.push_back(at(coefficient));
+    Lines lines;
+    for (const auto& term : rounded_.terms) {
+      const Bounds& bounds = *algebra_[term.first].bounds;
+      lines.ranges.push_back({round_to_integer(at(bounds.low), atom::Rounded::Down).get_si(),
+                              round_to_integer(at(bounds.high), atom::Rounded::Down).get_si()});
     }
-    const auto first_value = [&](const Sum& sum) {
-      Rational value = at(sum.constant);
-      for (size_t i = 0; i < ranges.size(); ++i) value += at(sum.terms[i].second) * ranges[i].low;
-      return value;
+    const auto line_of = [&](const Sum& sum) {
+      Line line{{}, at(sum.constant)};
+      for (const auto& term : sum.terms) line.slopes.push_back(at(term.second));
+      return line;
     };
-
-    plan::Formula::Channel formula{
-        .base = round_to_integer(first_value(rounded_), atom::Rounded::TiesToEven)};
-    for (const Sum* sum : floors_) {
-      BigInt divisor = at(sum->constant).get_den();
-      for (const auto& term : sum->terms) divisor = lcm(divisor, at(term.second).get_den());
-      const auto numerator = [&](const Exacts& values) { return BigInt(at(values) * divisor); };
-      plan::Quotient& quotient =
-          formula.quotients.emplace_back(plan::Quotient{{}, numerator(sum->constant), divisor});
-      for (const auto& term : sum->terms) quotient.factors.push_back(numerator(term.second));
-      formula.base -= round_to_integer(first_value(*sum), atom::Rounded::Down);
-    }
-    return channel_holds(right, formula, ranges) ? std::optional(formula.base) : std::nullopt;
+    lines.rounded = line_of(rounded_);
+    for (const Sum* sum : floors_) lines.floors.push_back(line_of(*sum));
+    if (std::optional<BigInt> base = lines.base()) return base;
+    const std::optional<Lines> simpler = lines.on_one_integer();
+    return simpler ? simpler->base() : std::nullopt;
   }
 
   const Algebra& algebra_;
@@ -89,8 +146,9 @@ class Comparison {
 Sum with_roundings_recognized(const Algebra& algebra, const Sum& sum) {
   std::vector<Slot> floors;
   for (const auto& [slot, coefficient] : sum.terms) {
-    if (is_rounded(algebra[slot], atom::Rounded::Down) && is_all(coefficient, 1))
-      floors.push_back(slot);
+    if (!is_rounded(algebra[slot], atom::Rounded::Down)) continue;
+    // Two divisions that are alike are one atom.
+    floors.insert(floors.end(), is_all(coefficient, 2) ? 2 : is_all(coefficient, 1) ? 1 : 0, slot);
   }
   if (floors.empty() || floors.size() > 2) return sum;
   const Sum& dividend = algebra[floors[0]].operands[0].sum;

@@ -1,6 +1,7 @@
 #include "prover/pairing/symbol.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace exactq::prover::pairing {
 namespace {
@@ -57,6 +58,63 @@ bool has_no_layout(const Algebra& algebra, const Term& term) {
   });
 }
 
+op::Move transposition(const Shape& from, const std::vector<int>& axes) {
+  const Shape strides = row_major_strides(from);
+  op::Move move;
+  for (const int axis : axes) {
+    std::vector<int64_t>& table = move.offsets.emplace_back();
+    for (int64_t i = 0; i < from[axis]; ++i) table.push_back(i * strides[axis]);
+  }
+  return move;
+}
+
+Shape picked(const Shape& shape, const std::vector<int>& axes) {
+  Shape sizes;
+  for (const int axis : axes) sizes.push_back(shape[axis]);
+  return sizes;
+}
+
+// For each axis of a moved atom's source, the axis of x that runs along it. Empty if there is none.
+std::vector<int> axes_of_source(const Atom& moved, const Symbol& x) {
+  const Shape& source = moved.operands[0].shape;
+  if (source.size() != x.shape.size()) return {};
+  const Shape strides = row_major_strides(x.shape);
+  const auto coordinates = [&](int64_t element) {
+    const int64_t from = moved.as<atom::Moved>()->order[x.order[element]];
+    return from < 0 ? Shape() : coordinates_of(from, source);
+  };
+  const Shape first = coordinates(0);
+  std::vector<int> axes(source.size(), kNone);
+  std::vector<int> idle;
+  for (int axis = 0; axis < std::ssize(axes); ++axis) {
+    const Shape last = coordinates((x.shape[axis] - 1) * strides[axis]);
+    if (first.empty() || last.empty()) return {};
+    const auto along = std::ranges::mismatch(first, last).in1 - first.begin();
+    if (along == std::ssize(axes)) {
+      idle.push_back(axis);
+    } else if (std::exchange(axes[along], axis) != kNone) {
+      return {};
+    }
+  }
+  for (const int axis : idle) *std::ranges::find(axes, kNone) = axis;
+  return axes;
+}
+
+// Operands that are all moved, as the taps of an interpolation are, meet in their source's layout.
+Symbol frame_of_source(const Algebra& algebra, const std::vector<Symbol>& operands,
+                       const Shape& shape) {
+  const auto x = std::ranges::find_if(operands, [&](const Symbol& each) {
+    return each.shape == shape && !each.term.sum.terms.empty() &&
+           algebra[each.term.sum.terms[0].first].as<atom::Moved>() != nullptr;
+  });
+  const std::vector<int> axes = x == operands.end()
+                                    ? std::vector<int>()
+                                    : axes_of_source(algebra[x->term.sum.terms[0].first], *x);
+  if (std::ranges::is_sorted(axes)) return {{{}, shape}, shape};
+  const Order order = simplified(order_of(transposition(shape, axes)), element_count(shape));
+  return {{{}, picked(shape, axes)}, shape, inverted(order)};
+}
+
 }  // namespace
 
 Term materialized(Algebra& algebra, const Symbol& x) {
@@ -76,15 +134,7 @@ Symbol moved(Algebra& algebra, const Symbol& x, const Order& order, const Shape&
 
 Symbol transposed(Algebra& algebra, const Symbol& x, const std::vector<int>& axes) {
   if (std::ranges::is_sorted(axes)) return x;
-  const Shape strides = row_major_strides(x.shape);
-  op::Move move;
-  Shape shape;
-  for (const int axis : axes) {
-    shape.push_back(x.shape[axis]);
-    std::vector<int64_t>& table = move.offsets.emplace_back();
-    for (int64_t i = 0; i < x.shape[axis]; ++i) table.push_back(i * strides[axis]);
-  }
-  return moved(algebra, x, order_of(move), shape);
+  return moved(algebra, x, order_of(transposition(x.shape, axes)), picked(x.shape, axes));
 }
 
 std::vector<int> axes_of_term(const Symbol& x) {
@@ -113,6 +163,7 @@ Aligned aligned(Algebra& algebra, const std::vector<Symbol>& operands, const Sha
     oldest = x.term.sum.terms[0].first;
     result.frame = {{{}, x.term.shape}, shape, x.order};
   }
+  if (oldest == algebra.size()) result.frame = frame_of_source(algebra, operands, shape);
   const Symbol& frame = result.frame;
   const bool is_plain = !frame.order.sources && frame.term.shape == shape;
   const bool all_constant = std::ranges::all_of(
