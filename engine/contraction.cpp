@@ -114,11 +114,12 @@ class MatrixProduct : public Contraction {
   }
 
   View source(Workspace& workspace, const View& bytes) override {
-    View rows = bytes.shape.back() == 1 || bytes.strides.back() == 1 ? workspace.as_bytes(bytes, {})
-                                                                     : bytes;
-    if (rows.shape.back() != 1 && rows.strides.back() != 1) {
-      rows = workspace.copy_of(bytes, unsigned_encoding(bytes), row_major(bytes.rank()));
-    }
+    const int64_t depth = bytes.shape.back();
+    const View rows =
+        depth != 1 && bytes.strides.back() != 1
+            ? workspace.copy_of(bytes, unsigned_encoding(bytes), row_major(bytes.rank()))
+        : depth % kernels::kQuad == 0 ? workspace.as_unsigned(bytes)
+                                      : workspace.as_bytes(bytes, {});
     const Dims strides = stretched_strides(rows.shape, rows.strides, output_);
     passes.front().sweep.source_strides = strides.first(output_.rank() - 1);
     batches.source_strides = strides.first(output_.rank() - 2);

@@ -32,7 +32,8 @@ class Contraction {
   static std::unique_ptr<Contraction> of(const plan::Plan& plan, const plan::Step& step);
   virtual ~Contraction() = default;
 
-  // The bytes as the passes read them: UInt8 with slack. This may adapt strides to the view.
+  // The bytes as the passes read them: UInt8, with slack if they need it. This may adapt strides to
+  // the view.
   virtual View source(Workspace& workspace, const View& bytes) = 0;
 
   // The weights in the shape that `layout` takes.

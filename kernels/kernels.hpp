@@ -153,7 +153,8 @@ struct ZeroTaps {
   int64_t group_size = 0;
 };
 
-// Tap t of row r starts at codes + rows[r] + taps[t]. The codes need slack.
+// Tap t of row r starts at codes + rows[r] + taps[t]. The codes need slack, except for `multiply`,
+// which reads just the quads.
 struct Windows {
   const uint8_t* codes;
   const int64_t* rows;
