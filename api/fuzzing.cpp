@@ -12,6 +12,7 @@
 #include "fuzz/judges.hpp"
 #include "fuzz/rewriter_judge.hpp"
 #include "fuzz/shrink.hpp"
+#include "graph/default_arithmetic.hpp"
 #include "graph/error.hpp"
 #include "graph/files.hpp"
 #include "reports/text.hpp"
@@ -21,6 +22,7 @@ namespace {
 
 // `judged` is a Judge or JudgeOptions.
 Fuzzing run_campaign(const auto& judged, const FuzzOptions& options) {
+  const DefaultArithmetic arithmetic;
   const fuzz::CampaignOptions campaign{.seed = options.seed,
                                        .graphs = options.graphs,
                                        .seconds = options.seconds,
@@ -59,6 +61,7 @@ Fuzzing fuzz_rewriter(const Rewriter& rewriter, const FuzzOptions& options) {
 
 void test_rewriter(std::span<const uint8_t> bytes, const Rewriter& rewriter,
                    const FuzzOptions& options) {
+  const DefaultArithmetic arithmetic;
   // On one thread, an input's coverage is the same every time.
   with_threads(1, [&] {
     const fuzz::Judge judge = fuzz::rewriter_judge(rewriter, options.max_ulp);

@@ -3,6 +3,7 @@
 #include "driver/diagnosis.hpp"
 #include "driver/inputs.hpp"
 #include "driver/judging/trial.hpp"
+#include "graph/default_arithmetic.hpp"
 #include "graph/error.hpp"
 #include "graph/ulp.hpp"
 
@@ -31,6 +32,7 @@ std::optional<Finding> difference_at(const Trial& trial, size_t output, const Te
 template <class FindFault>
 Check check_outputs(const Model& model, const std::vector<Tensor>& outputs, int64_t max_ulp,
                     FindFault find_fault) {
+  const DefaultArithmetic arithmetic;
   Check check{
       .form = Check::Dump, .model = "the oracle", .subject = "the outputs", .max_ulp = max_ulp};
   if (outputs.size() != model.outputs.size()) {
@@ -55,6 +57,7 @@ Check check_outputs(const Model& model, const std::vector<Tensor>& outputs, int6
 }  // namespace
 
 Reference::Reference(Model model, std::vector<Tensor> inputs) {
+  const DefaultArithmetic arithmetic;
   check_inputs(model, inputs);
   trial_ = std::make_shared<Trial>(std::move(model), std::move(inputs));
   for (size_t i = 0; i < trial_->model().outputs.size(); ++i) outputs_.push_back(trial_->exact(i));

@@ -1,9 +1,11 @@
 #include <gmock/gmock.h>
 
 #include <array>
+#include <cfenv>
 #include <cmath>
 
 #include "api/gtest.hpp"
+#include "driver/session.hpp"
 #include "graph/builder.hpp"
 
 namespace exactq {
@@ -29,6 +31,20 @@ std::string complaint(const OracleMatcher& matcher, const Outputs& outputs) {
   testing::StringMatchResultListener listener;
   EXPECT_FALSE(testing::ExplainMatchResult(matcher, outputs, &listener));
   return listener.str();
+}
+
+TEST(Library, IgnoresTheCallersRoundingModeAndRestoresIt) {
+  ModelBuilder builder;
+  builder.output(builder.quantize(builder.input("x", Float32, {4}), 1, Int8), Int8);
+  const Tensor input = Tensor::of_reals(Float32, {4}, {0.25, 0.5, -1.75, 2.5});
+  const std::vector expected{Tensor::of_integers(Int8, {4}, {0, 0, -2, 2})};
+  for (const int mode : {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO}) {
+    std::fesetround(mode);
+    EXPECT_TRUE(Session(builder.model()).run({input}) == expected);
+    EXPECT_TRUE(Reference(builder.model(), {input}).outputs() == expected);
+    EXPECT_EQ(std::fegetround(), mode);
+  }
+  std::fesetround(FE_TONEAREST);
 }
 
 TEST(Matcher, TakesTensorsOrPlainElements) {

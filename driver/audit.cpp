@@ -12,6 +12,7 @@
 #include "driver/inputs.hpp"
 #include "driver/program.hpp"
 #include "driver/threads.hpp"
+#include "graph/default_arithmetic.hpp"
 #include "graph/files.hpp"
 #include "oracle/oracle.hpp"
 
@@ -145,6 +146,7 @@ Audit audit(const Model& model, const Graph& graph, const Tensors& tensors,
 }
 
 Audit audit(const Model& model, const AuditOptions& options) {
+  const DefaultArithmetic arithmetic;
   const AuditSubject subject(model, options.inputs);
   return audit(model, subject.graph, subject.tensors, options);
 }

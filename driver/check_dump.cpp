@@ -9,6 +9,7 @@
 #include "driver/inputs.hpp"
 #include "driver/judging/verdicts.hpp"
 #include "driver/judging/witnesses.hpp"
+#include "graph/default_arithmetic.hpp"
 #include "graph/error.hpp"
 #include "graph/layouts.hpp"
 #include "graph/ports.hpp"
@@ -294,6 +295,7 @@ class DumpChecker {
 }  // namespace
 
 Check check_dump(const Model& model, const DumpCheckOptions& options) {
+  const DefaultArithmetic arithmetic;
   return DumpChecker(model, options).run();
 }
 

@@ -12,6 +12,7 @@
 #include "driver/pairs/parameters.hpp"
 #include "driver/pairs/witness.hpp"
 #include "driver/threads.hpp"
+#include "graph/default_arithmetic.hpp"
 #include "graph/error.hpp"
 #include "graph/files.hpp"
 
@@ -337,6 +338,7 @@ class PairChecker {
 }  // namespace
 
 Check check_pair(const Model& original, const Model& lowered, const PairOptions& options) {
+  const DefaultArithmetic arithmetic;
   if (!options.witness.empty()) {
     check_output_files({options.witness / "model.onnx", options.witness / "lowered/model.onnx"},
                        {original.source, lowered.source});
@@ -346,6 +348,7 @@ Check check_pair(const Model& original, const Model& lowered, const PairOptions&
 
 Check check_pair(const Model& original, const Model& lowered, const std::vector<Tensor>& inputs,
                  const PairOptions& options) {
+  const DefaultArithmetic arithmetic;
   return PairChecker(original, lowered, facts_of(inputs), options).run();
 }
 

@@ -4,11 +4,13 @@
 #include "driver/judging/runtime.hpp"
 #include "driver/judging/witnesses.hpp"
 #include "driver/runtime/command.hpp"
+#include "graph/default_arithmetic.hpp"
 #include "graph/files.hpp"
 
 namespace exactq {
 
 Check check_runtime(const Model& model, const RuntimeCheckOptions& options) {
+  const DefaultArithmetic arithmetic;
   const std::vector<InputFacts> given = read_inputs(model, options.inputs);
   const Program program(model, given);
   runtime::Adapter adapter(options.runtime);

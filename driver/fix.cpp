@@ -10,6 +10,7 @@
 #include "driver/given_inputs.hpp"
 #include "driver/program.hpp"
 #include "graph/builder.hpp"
+#include "graph/default_arithmetic.hpp"
 #include "graph/files.hpp"
 #include "graph/prune.hpp"
 #include "prover/audit/refit.hpp"
@@ -227,7 +228,10 @@ class Fixer {
 
 }  // namespace
 
-Fixed fix(const Model& model, const AuditOptions& options) { return Fixer(model, options).run(); }
+Fixed fix(const Model& model, const AuditOptions& options) {
+  const DefaultArithmetic arithmetic;
+  return Fixer(model, options).run();
+}
 
 Audit audit_and_fix(const std::filesystem::path& input, const std::filesystem::path& output,
                     const AuditOptions& options) {

@@ -8,6 +8,7 @@
 #include "driver/exporting/rule_choice.hpp"
 #include "driver/inputs.hpp"
 #include "driver/threads.hpp"
+#include "graph/default_arithmetic.hpp"
 #include "graph/error.hpp"
 #include "graph/files.hpp"
 #include "rewriter/export/opset.hpp"
@@ -122,6 +123,7 @@ class ModelExport {
 }  // namespace
 
 Rewritten rewrite(const Model& model, const RewriteOptions& options) {
+  const DefaultArithmetic arithmetic;
   Rewritten result = ModelExport(model, options).run();
   for (const Port& port : model.inputs) {
     if (std::ranges::count(result.model.inputs, port.name, &Port::name) == 0)

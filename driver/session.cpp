@@ -5,6 +5,7 @@
 #include "driver/describe.hpp"
 #include "driver/inputs.hpp"
 #include "driver/program.hpp"
+#include "graph/default_arithmetic.hpp"
 #include "graph/error.hpp"
 
 namespace exactq {
@@ -33,12 +34,14 @@ void Session::prepare(const std::vector<Tensor>& inputs) {
 }
 
 std::vector<Tensor> Session::run(const std::vector<Tensor>& inputs) {
+  const DefaultArithmetic arithmetic;
   const std::lock_guard lock(mutex_);
   prepare(inputs);
   return engine_ ? engine_->run(inputs) : program_->run_oracle(inputs);
 }
 
 std::vector<NamedTensor> Session::run_keeping_all(const std::vector<Tensor>& inputs) {
+  const DefaultArithmetic arithmetic;
   const std::lock_guard lock(mutex_);
   prepare(inputs);
   const Graph& graph = program_->graph();

@@ -9,6 +9,7 @@
 #include "driver/samples.hpp"
 #include "driver/session.hpp"
 #include "driver/threads.hpp"
+#include "graph/default_arithmetic.hpp"
 #include "graph/error.hpp"
 #include "oracle/oracle.hpp"
 #include "prover/ties.hpp"
@@ -199,6 +200,7 @@ class Verifier {
 }  // namespace
 
 Verification verify(const Model& model, const VerifyOptions& options) {
+  const DefaultArithmetic arithmetic;
   for (const Isa isa : options.isas) check_available(isa);
   return Verifier(model, options).run();
 }

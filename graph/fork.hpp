@@ -5,7 +5,9 @@
 #include <unistd.h>
 #endif
 
-// What ThreadSanitizer needs of our parallel loops. In other builds none of it does anything.
+#include "graph/default_arithmetic.hpp"
+
+// What every parallel loop needs. Most is for ThreadSanitizer, and does nothing in other builds.
 namespace exactq {
 
 #ifdef EXACTQ_THREAD_SANITIZER
@@ -58,6 +60,8 @@ class Fork {
     observe_order(&start_);
     const Ending ending{&end_};
     let_other_threads_start();
+    // oneTBB gives a task the modes that its arena was made under.
+    const DefaultArithmetic arithmetic;
     body_(part);
   }
 

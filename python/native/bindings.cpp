@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include <cfenv>
 #include <chrono>
 
+#include "graph/default_arithmetic.hpp"
 #include "graph/error.hpp"
 #include "graph/files.hpp"
 #include "graph/interruption.hpp"
@@ -12,19 +12,6 @@
 
 namespace exactq::python {
 namespace {
-
-class DefaultArithmetic {
- public:
-  DefaultArithmetic() {
-    std::fegetenv(&before_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  DefaultArithmetic(const DefaultArithmetic&) = delete;
-  ~DefaultArithmetic() { std::fesetenv(&before_); }
-
- private:
-  std::fenv_t before_{};
-};
 
 // Releases the GIL, and takes it only now and then to run Python's signal handlers.
 class ReleasedGil {

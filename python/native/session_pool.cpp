@@ -10,8 +10,15 @@
 namespace exactq::python {
 namespace {
 
-// Each holds its own packed weights.
-constexpr size_t kShapesKept = 4;
+// Lowering takes as long as many runs, so sessions are kept for as many shapes as fit in a budget.
+// Each holds its own plans, packed weights and inner tensors.
+size_t shapes_kept(const Model& model, const std::vector<Tensor>& inputs) {
+  constexpr size_t kBudget = size_t{1} << 30;
+  size_t bytes = 1;
+  for (const auto& [name, weights] : model.initializers) bytes += 2 * weights.bytes().size();
+  for (const Tensor& input : inputs) bytes += 64 * input.bytes().size();
+  return std::clamp<size_t>(kBudget / bytes, 2, 64);
+}
 
 // Moves the model's inputs out of `given`, which is left with the values for initializers.
 std::vector<Tensor> take_inputs(const Model& model, GivenValues& given) {
@@ -63,7 +70,7 @@ SessionPool::Owned SessionPool::take(const std::vector<Tensor>& inputs,
            member->initializers == initializers;
   });
   if (found == idle_.end()) {
-    if (idle_.size() >= kShapesKept) idle_.pop_back();
+    for (const size_t kept = shapes_kept(model_, inputs); idle_.size() >= kept;) idle_.pop_back();
     return nullptr;
   }
   Owned member = std::move(*found);
