@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import statistics
+import tempfile
 from pathlib import Path
 
 import onnx
@@ -21,6 +22,8 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=5, help="turns that each side gets")
     parser.add_argument("--seconds", type=float, default=0.5, help="the length of a turn")
+    parser.add_argument("--cold", action="store_true", help="from files to files, with loading")
+    parser.add_argument("--avx2", action="store_true", help="for a CPU with AVX2 and no VNNI")
     args = parser.parse_args()
 
     print(f"ONNX Runtime {onnxruntime.__version__}, {args.threads} thread(s)\n")
@@ -30,8 +33,12 @@ def main() -> None:
         name = model.name.removesuffix(".qdq.onnx")
         ports = onnx.load(model).graph.input
         inputs = {port.name: model.with_name(f"{name}.{port.name}.npy") for port in ports}
-        job = Job(model, inputs, args.threads, args.seconds)
-        turns = [job.warm_ms() for _ in range(args.rounds)]
+        job = Job(model, inputs, args.threads, args.seconds, args.avx2)
+        with tempfile.TemporaryDirectory() as scratch:
+            turns = [
+                job.cold_ms(Path(scratch)) if args.cold else job.warm_ms()
+                for _ in range(args.rounds)
+            ]
         ours, theirs = (statistics.median(side) for side in zip(*turns, strict=True))
         ratios = sorted(peer / own for own, peer in turns)
         spread = f"{ratios[0]:.2f} to {ratios[-1]:.2f}"

@@ -34,9 +34,11 @@ class Job:
     inputs: dict[str, Path]
     threads: int
     seconds: float
+    avx2: bool = False
 
     def exactq(self, command: str, *options: str | Path) -> bytes:
         arguments = [EXACTQ, command, self.model, "--threads", str(self.threads), *options]
+        arguments += ["--isa", "avx2"] if self.avx2 else []
         arguments += [f"--input={name}={path}" for name, path in self.inputs.items()]
         return subprocess.check_output(arguments)
 
@@ -44,6 +46,9 @@ class Job:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = self.threads
         options.log_severity_level = 3
+        if self.avx2:
+            # Its default kernels saturate there. Elsewhere this setting only slows it.
+            options.add_session_config_entry("session.x64quantprecision", "1")
         return onnxruntime.InferenceSession(self.model, options)
 
     def warm_ms(self) -> tuple[float, float]:
