@@ -21,6 +21,7 @@ CONSTANTS = {
     **{"pixel_w": W[:, :, :1, :1], "matrix": W[:, :, 0, 0], "columns": W[:, :, 0, 0].T},
     **{"flat": [1, 4, 36], "image": [1, 3, 6, 6], "shift": np.uint64(39), "lift": 1024 << 39},
     **{"doubled": np.float32([1, 1, 2, 2]), "doubled_last": np.float32([1, 2, 2, 1])},
+    **{"uneven": np.float32([1, 1, 1.25, 1.75]), "floor": np.float32(-1.454)},
     "relu_table": np.maximum(np.arange(256, dtype=np.uint8), 121),
     "folded_bias": np.int32(BIAS - 121 * W.sum((1, 2, 3), int))[:, None, None],
     **{"unit": 2**39, "half_unit": 2**38, "half": np.float32(0.5), "ceiling": 132 * XS},
@@ -247,3 +248,20 @@ def test_an_index_may_not_be_one_step_off(exactq, tmp_path, name):
         model.graph.initializer.append(numpy_helper.from_array(table, "table"))
         onnx.save(model, tmp_path / f"{step}.onnx")
     exactq("check", "1.onnx", "2.onnx", code=1)
+
+
+EXPORTED = {
+    "interpolation": qdq('result = Resize<mode = "linear">(real, "", uneven)'),
+    "clip-before-conv": CONV.replace("(real,", "(kept,").replace(
+        "result =", "kept = Clip(real, floor, half) result ="
+    ),
+    "two-activations": """real = DequantizeLinear(x, xs)
+        result = MatMul(real, real) y = QuantizeLinear(result, ys, yz)""",
+}
+
+
+@pytest.mark.parametrize("name", EXPORTED)
+def test_an_exact_export_is_proved(exactq, tmp_path, name):
+    original = save(tmp_path / "a.onnx", EXPORTED[name])
+    exactq("rewrite", original, "--target", "exact", "-o", "b.onnx")
+    exactq("check", original, "b.onnx", "--max-ulp", 0)
