@@ -10,6 +10,7 @@ from __future__ import annotations
 import argparse
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -49,8 +50,8 @@ def exported(network: Any, scratch: Path) -> Path:
     return path
 
 
-def resnet50(scratch: Path) -> Path:
-    return exported(timm.create_model("resnet50.a1_in1k", pretrained=True), scratch)
+def from_timm(name: str, scratch: Path) -> Path:
+    return exported(timm.create_model(name, pretrained=True), scratch)
 
 
 def vit(scratch: Path) -> Path:
@@ -68,7 +69,8 @@ def minilm(scratch: Path) -> Path:
 
 
 MODELS: dict[str, tuple[Callable[[Path], Path], Callable[[np.random.Generator], Feeds]]] = {
-    "timm_resnet50": (resnet50, image),
+    "timm_resnet50": (partial(from_timm, "resnet50.a1_in1k"), image),
+    "timm_mobilenet_v2": (partial(from_timm, "mobilenetv2_100.ra_in1k"), image),
     "vit_base": (vit, image),
     "minilm_static": (minilm, sentence),
     "minilm_dynamic": (minilm, sentence),
