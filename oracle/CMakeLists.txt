@@ -9,3 +9,5 @@ exactq_part(oracle
 # The error bound on these sums holds in any order, and reordering lets them vectorize.
 set_source_files_properties(filters/dot_products.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
   COMPILE_OPTIONS "-O3;-fassociative-math;-fno-signed-zeros;-fno-trapping-math")
+set_source_files_properties(filters/compensated_products.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+  COMPILE_OPTIONS "-O3")

@@ -12,16 +12,6 @@ namespace {
 
 constexpr int64_t kElementsInATask = 1 << 13;
 
-// Balls, for the code that takes intervals.
-class IntervalSource final : public Source<Interval> {
- public:
-  explicit IntervalSource(Source<Ball>& balls) : balls_(balls) {}
-  Interval at(int64_t index) override { return balls_.at(index).to_interval(); }
-
- private:
-  Source<Ball>& balls_;
-};
-
 template <class Number>
 struct Worker {
   Worker(const Schedule& schedule, std::span<const Sweep<Number>> sweeps)
@@ -98,10 +88,9 @@ class DensePass {
     const Site site = schedule_.site(step);
     const std::optional<Contraction> terms = Contraction::of(site);
     if (!terms) return;
-    using Factor = std::conditional_t<kIsDeep, IntervalSource, Source<Interval>&>;
-    Factor left(worker(0).values.operand(step, terms->left.operand));
-    Factor right(worker(0).values.operand(step, terms->right.operand));
-    sweeps_[step].product = DenseProduct(site, *terms, left, right);
+    Evaluation<Number>& values = worker(0).values;
+    sweeps_[step].product = DenseProduct(site, *terms, values.operand(step, terms->left.operand),
+                                         values.operand(step, terms->right.operand));
   }
 
   std::shared_ptr<Number[]> elements_of(int step) {

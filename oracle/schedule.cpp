@@ -21,6 +21,13 @@ bool normalizes(const Site& site) {
   return site.as<op::Normalize>() || (unary != nullptr && unary->kind == op::Unary::Sqrt);
 }
 
+// An interval around such a sum has lost some ten bits. A normalization of it would leave floats
+// open, and each of those costs a whole row of exact sums.
+bool sums_rounded_products(const Site& site) {
+  const bool is_product = site.as<op::MatMul>() || site.as<op::Gemm>() || site.as<op::Conv>();
+  return is_product && !(Codes::of(site, 0) && Codes::of(site, 1));
+}
+
 bool is_irrational_operator(const Site& site) {
   if (const auto* unary = site.as<op::Unary>()) {
     using enum op::Unary::Kind;
@@ -84,10 +91,13 @@ void Schedule::for_each_real_input(int step, Visit visit) const {
 }
 
 int Schedule::normalizations_in_a_row() const {
+  const bool ends_in_floats = is_float(site(output_step()).output().type);
   std::vector<int> counts(size());
   for (int step = 0; step < size(); ++step) {
     int& count = counts[step];
     for_each_real_input(step, [&](int, int input) { count = std::max(count, counts[input]); });
+    if (ends_in_floats && sums_rounded_products(site(step)))
+      count = std::max(count, kDeepNormalizations - 1);
     count += normalizes(site(step)) ? 1 : 0;
   }
   return counts.back();

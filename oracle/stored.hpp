@@ -12,8 +12,8 @@ class Stored {
 
   double operator[](int64_t index) const {
     if (type_ == DataType::Float32) return load<float>(index);
-    if (type_ == DataType::UInt8) return load<uint8_t>(index);
-    if (type_ == DataType::Int8) return load<int8_t>(index);
+    if (type_ == DataType::UInt8 || type_ == DataType::UInt4) return load<uint8_t>(index);
+    if (type_ == DataType::Int8 || type_ == DataType::Int4) return load<int8_t>(index);
     if (type_ == DataType::Int32) return load<int32_t>(index);
     return tensor_->real_at(index);
   }

@@ -39,6 +39,15 @@ class Codes {
     return {static_cast<int64_t>(codes_[index] - zero_point), scale};
   }
 
+  // Calls visit(index, its exact value) for each element of an operand that is_in_order().
+  template <class Visit>
+  void for_each_real(Visit visit) const {
+    parameters_.for_each([&](int64_t index, Parameters::Pair pair) {
+      visit(index, (codes_[index] - pair.zero_point) * pair.scale);
+    });
+  }
+  bool is_in_order() const { return moves_.empty(); }
+
   int bits() const { return bit_width(dequantize_.input(0).type); }
   bool has_one_scale() const { return parameters_.count() == 1; }
   bool scale_is_constant_along(const std::vector<int>& axes);

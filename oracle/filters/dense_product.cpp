@@ -3,7 +3,6 @@
 #include <map>
 
 #include "oracle/filters/codes.hpp"
-#include "oracle/filters/dot_products.hpp"
 #include "oracle/parallel.hpp"
 
 namespace exactq::oracle {
@@ -135,18 +134,37 @@ std::vector<double> scales_of(Codes& codes, const Contraction::Factor& factor, i
   return scales;
 }
 
+// A double, and how far from it an element may be.
+struct Sample {
+  double value;
+  double distance;
+};
+Sample sample_of(Interval x) { return {x.low, x.high - x.low}; }
+Sample sample_of(const Ball& x) { return {x.high, x.spread()}; }
+
 struct Samples {
-  std::vector<double> values;
-  std::vector<double> magnitudes;
+  explicit Samples(int64_t count) : values(new double[count]), magnitudes(new double[count]) {}
+
+  void set(int64_t index, double value, double magnitude) {
+    values[index] = value;
+    magnitudes[index] = magnitude == 0 ? 0 : std::max(magnitude, 0x1p-400);
+  }
+
+  std::unique_ptr<double[]> values;
+  std::unique_ptr<double[]> magnitudes;
 };
 
-Samples samples_of(Source<Interval>& source, int64_t count, double rounding) {
-  Samples samples{std::vector<double>(count), std::vector<double>(count)};
+template <class Number>
+Samples samples_of(const Site& site, int operand, Source<Number>& source, double rounding) {
+  const int64_t count = element_count(site.shape(operand));
+  Samples samples(count);
+  if (const auto codes = Codes::of(site, operand); codes && codes->is_in_order()) {
+    codes->for_each_real([&](int64_t index, double x) { samples.set(index, x, std::fabs(x)); });
+    return samples;
+  }
   for (int64_t index = 0; index < count; ++index) {
-    const Interval x = source.at(index);
-    const double magnitude = std::fabs(x.low) + (x.high - x.low) / rounding;
-    samples.values[index] = x.low;
-    samples.magnitudes[index] = magnitude == 0 ? 0 : std::max(magnitude, 0x1p-400);
+    const auto [value, distance] = sample_of(source.at(index));
+    samples.set(index, value, std::fabs(value) + distance / rounding);
   }
   return samples;
 }
@@ -158,8 +176,9 @@ std::unique_ptr<double[]> sums_of_products(const Contraction& terms, const doubl
   return Multiplier<double, double>(terms, left, right).run();
 }
 
-DenseProduct::DenseProduct(const Site& site, const Contraction& terms, Source<Interval>& left,
-                           Source<Interval>& right)
+template <class Number>
+DenseProduct::DenseProduct(const Site& site, const Contraction& terms, Source<Number>& left,
+                           Source<Number>& right)
     : rows_(terms.rows), columns_(terms.columns) {
   const auto is_empty = [&](int k) { return element_count(site.shape(k)) == 0; };
   if (is_empty(0) || is_empty(1) || element_count(site.output().shape) == 0) return;
@@ -207,22 +226,33 @@ void DenseProduct::estimate_code_sums(int64_t begin, Estimates sums) const {
   }
 }
 
-// Take an element's lower end a as its value, with r the width of its interval. For n terms, let
-// u = (n + 8) * 2^-52 and give the element the magnitude A = |a| + r / u; likewise b, s and B.
+// Each element is within r of a double a. For n terms, let u = (n + 8) * 2^-52, or for compensated
+// sums its square, and give the element the magnitude A = |a| + r / u; likewise b, s and B.
 // (1) Rounding n products and adding them in any order errs by at most u * sum |a| |b|.
-// (2) The widths add at most sum (r |b| + s |a| + r s).
+// (2) The distances add at most sum (r |b| + s |a| + r s).
 // (3) As u < 1, (1) and (2) together are at most u * sum A B.
 // (4) Magnitudes that are not zero are raised to 2^-400, so (3) covers underflow as well.
 // (5) Doubling u covers the rounding in sum A B itself.
 // An infinity or an unknown element makes the magnitude, and so the result, unknown.
-void DenseProduct::estimate(const Site& site, const Contraction& terms, Source<Interval>& left,
-                            Source<Interval>& right) {
-  const double rounding = static_cast<double>(terms.depth() + 8) * 0x1p-52;
-  const Samples a = samples_of(left, element_count(site.shape(terms.left.operand)), rounding);
-  const Samples b = samples_of(right, element_count(site.shape(terms.right.operand)), rounding);
-  estimates_ = sums_of_products(terms, a.values.data(), b.values.data());
-  magnitudes_ = sums_of_products(terms, a.magnitudes.data(), b.magnitudes.data());
+template <class Number>
+void DenseProduct::estimate(const Site& site, const Contraction& terms, Source<Number>& left,
+                            Source<Number>& right) {
+  constexpr bool kCompensates = std::is_same_v<Number, Ball>;
+  const double plain = static_cast<double>(terms.depth() + 8) * 0x1p-52;
+  const double rounding = kCompensates ? plain * plain : plain;
+  const Samples a = samples_of(site, terms.left.operand, left, rounding);
+  const Samples b = samples_of(site, terms.right.operand, right, rounding);
+  if constexpr (kCompensates) {
+    compensated_ = Multiplier<double, CompensatedSum>(terms, a.values.get(), b.values.get()).run();
+  } else {
+    estimates_ = sums_of_products(terms, a.values.get(), b.values.get());
+  }
+  magnitudes_ = sums_of_products(terms, a.magnitudes.get(), b.magnitudes.get());
   error_ratio_ = 2 * rounding;
 }
+
+template DenseProduct::DenseProduct(const Site&, const Contraction&, Source<Interval>&,
+                                    Source<Interval>&);
+template DenseProduct::DenseProduct(const Site&, const Contraction&, Source<Ball>&, Source<Ball>&);
 
 }  // namespace exactq::oracle

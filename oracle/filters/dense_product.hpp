@@ -3,9 +3,10 @@
 #include <memory>
 #include <vector>
 
+#include "oracle/filters/dot_products.hpp"
 #include "oracle/filters/estimates.hpp"
 #include "oracle/indexing/contraction.hpp"
-#include "oracle/numbers/interval.hpp"
+#include "oracle/numbers/ball.hpp"
 #include "oracle/source.hpp"
 
 namespace exactq::oracle {
@@ -18,8 +19,10 @@ std::unique_ptr<double[]> sums_of_products(const Contraction& terms, const doubl
 class DenseProduct {
  public:
   DenseProduct() = default;
-  DenseProduct(const Site& site, const Contraction& terms, Source<Interval>& left,
-               Source<Interval>& right);
+  // Sums for balls keep about twice as many bits.
+  template <class Number>
+  DenseProduct(const Site& site, const Contraction& terms, Source<Number>& left,
+               Source<Number>& right);
 
   // May be unknown.
   template <class Number>
@@ -29,10 +32,15 @@ class DenseProduct {
       const int64_t column = columns_differ_ ? line / rows_ * columns_ + index % columns_ : 0;
       return Number(code_sums_[index]) * Number(row_scales_[line] * column_scales_[column]);
     }
-    if (!estimates_) return Number::unknown();
+    if (!magnitudes_) return Number::unknown();
     const double error = magnitudes_[index] * error_ratio_;
     if (error == 0) return Number(0.0);
-    return Number(outward::widened(estimates_[index] - error, estimates_[index] + error));
+    if constexpr (std::is_same_v<Number, Ball>) {
+      if (!(magnitudes_[index] < ball::kLimit)) return Ball::unknown();
+      return ball::normalized(compensated_[index].high, compensated_[index].low, error);
+    } else {
+      return outward::widened(estimates_[index] - error, estimates_[index] + error);
+    }
   }
 
   bool has_code_sums() const { return code_sums_ != nullptr; }
@@ -40,8 +48,9 @@ class DenseProduct {
 
  private:
   bool sum_codes(const Site& site, const Contraction& terms);
-  void estimate(const Site& site, const Contraction& terms, Source<Interval>& left,
-                Source<Interval>& right);
+  template <class Number>
+  void estimate(const Site& site, const Contraction& terms, Source<Number>& left,
+                Source<Number>& right);
 
   // Either exact sums of 8-bit codes, with a scale for each row and column of each batch...
   std::unique_ptr<int32_t[]> code_sums_;
@@ -52,7 +61,8 @@ class DenseProduct {
   int64_t columns_ = 0;
 
   // ...or sums of doubles, each within error_ratio_ times its magnitude.
-  std::unique_ptr<double[]> estimates_;
+  std::unique_ptr<double[]> estimates_;            // For intervals.
+  std::unique_ptr<CompensatedSum[]> compensated_;  // For balls.
   std::unique_ptr<double[]> magnitudes_;
   double error_ratio_ = 0;
 };

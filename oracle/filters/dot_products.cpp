@@ -1,11 +1,6 @@
 #include "oracle/filters/dot_products.hpp"
 
-// The loader picks among the clones before ThreadSanitizer has started, which crashes it.
-#if defined(__x86_64__) && defined(__linux__) && !defined(EXACTQ_THREAD_SANITIZER)
-#define EXACTQ_ON_WIDEST_VECTORS [[gnu::target_clones("arch=x86-64-v4", "avx2", "default")]]
-#else
-#define EXACTQ_ON_WIDEST_VECTORS
-#endif
+#include "oracle/filters/widest_vectors.hpp"
 
 namespace exactq::oracle {
 namespace {

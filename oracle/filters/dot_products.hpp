@@ -22,4 +22,14 @@ void compute(const DotProducts<int16_t, int32_t>& products);
 // Adds in no particular order.
 void compute(const DotProducts<double, double>& products);
 
+// A sum of n products, and the sum of the errors of all its roundings. With u = 2^-53, those errors
+// come to at most (n + 1) u times the sum M of the products' magnitudes, and each is rounded at
+// most n times. So, to first order and underflow aside, high + low is off by at most n (n + 1) u^2
+// M.
+struct CompensatedSum {
+  double high;
+  double low;
+};
+void compute(const DotProducts<double, CompensatedSum>& products);
+
 }  // namespace exactq::oracle

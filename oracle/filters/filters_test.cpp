@@ -269,6 +269,39 @@ TEST_F(Filters, OnAStreamOfSums) {
   }
 }
 
+// Each term but the smallest is cancelled by a later one, across more bits than three doubles hold.
+TEST_F(Filters, OnProductsThatCancel) {
+  for (int trial = 0; trial < 100 && !HasFailure(); ++trial) {
+    SCOPED_TRACE(trial);
+    const int64_t half = between(1, 20);
+    const int64_t spread = one_of({0, 10, 30, 100});
+    Reals left(2 * half + 1);
+    Reals right(2 * half + 1);
+    for (int64_t k = 0; k < half; ++k) {
+      left[k] = left[half + 1 + k] = std::ldexp(scale(), static_cast<int>(between(0, spread)));
+      right[k] = std::ldexp(scale(), static_cast<int>(between(0, spread)));
+      right[half + 1 + k] = -right[k];
+    }
+    left[half] = scale();
+    right[half] = 0x1p-30;
+    const Ids factors{floats(left, Shape{1, 2 * half + 1}), floats(right, Shape{2 * half + 1, 1})};
+    EXPECT_VALUES(real(op::MatMul{}, factors, Shape{1, 1}), left[half] * 0x1p-30);
+  }
+}
+
+// As in a transformer whose weights alone are quantized.
+TEST_F(Filters, OnADeepStreamOfProducts) {
+  const Shape shape{2, 19};
+  ValueId stream = random_floats(shape);
+  for (int layer = 0; layer < 8; ++layer) {
+    const ValueId x = layer % 4 == 3 ? stream : random_floats(shape);
+    const ValueId product = real(op::MatMul{}, {x, dequantized({19, 19})}, shape);
+    stream = real(op::Normalize{{1}, 1e-5F},
+                  {binary(Binary::Add, stream, product), scalar(1.7), scalar(0.1)});
+    tensor(stream);
+  }
+}
+
 TEST_F(Filters, OnChainsOfOperators) {
   int compared = 0;
   for (int trial = 0; trial < 1500 && !HasFailure(); ++trial) {

@@ -4,6 +4,7 @@
 
 #include "oracle/filters/codes.hpp"
 #include "oracle/filters/dense_product.hpp"
+#include "oracle/filters/float_sum.hpp"
 #include "oracle/indexing/contraction.hpp"
 #include "oracle/ops/operands.hpp"
 
@@ -33,6 +34,13 @@ class SumOfProducts {
       });
       return sum.total();
     }
+    if (left_reals_ && right_reals_) {
+      FloatSum<Number> sum;
+      terms_->for_each_term(index, [&](int64_t left, int64_t right) {
+        sum.add_product(left_reals_->at(left), right_reals_->at(right));
+      });
+      if (const std::optional<Number> total = sum.total()) return *total;
+    }
     Number sum(0.0);
     terms_->for_each_term(index, [&](int64_t left, int64_t right) {
       sum = sum +
@@ -46,6 +54,9 @@ class SumOfProducts {
     if (!filtered_) return;
     left_codes_ = Codes::of(site_, terms_->left.operand);
     right_codes_ = Codes::of(site_, terms_->right.operand);
+    if (left_codes_ && right_codes_) return;
+    left_reals_ = ShortReals::of(site_, terms_->left.operand);
+    right_reals_ = ShortReals::of(site_, terms_->right.operand);
   }
 
   Site site_;
@@ -55,6 +66,8 @@ class SumOfProducts {
   std::optional<Contraction> terms_;
   std::unique_ptr<Codes> left_codes_;
   std::unique_ptr<Codes> right_codes_;
+  std::optional<ShortReals> left_reals_;
+  std::optional<ShortReals> right_reals_;
 };
 
 template <class Number>

@@ -49,6 +49,18 @@ class Parameters {
     return latest_;
   }
 
+  // Calls visit(index, its pair) for each element of the data, which is not empty.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    const int64_t count = element_count(site_.shape(0));
+    const int64_t length = count_ > 1 ? split_.inner : count;
+    const int64_t step = count_ > 1 && block_size_ != 0 ? 1 : 0;
+    for (int64_t first = 0; first < count; first += length) {
+      const int64_t slot = slot_of(first);
+      for (int64_t k = 0; k < length; ++k) visit(first + k, in_slot(slot + k * step));
+    }
+  }
+
   // Where the run of the latest element asked for ends.
   int64_t run_end() const { return run_end_; }
 
