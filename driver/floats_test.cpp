@@ -106,6 +106,18 @@ TEST_F(Floats, Functions) {
   expect_exact({node("Log", {node("Abs", {input(floats({999}, -140, 127))})})});
 }
 
+// Around the ends of the pieces of the first try, whose steps are multiples of 1 / 16.
+TEST_F(Floats, FunctionsAtTheEndsOfTheirPieces) {
+  std::vector<double> values;
+  for (int sixteenths = -160; sixteenths <= 160; ++sixteenths) {
+    for (int steps = -40; steps <= 40 && sixteenths != 0; ++steps)
+      values.push_back(static_cast<float>(sixteenths / 16.0 * (1 + steps * 0x1p-24)));
+  }
+  const Tensor x = Tensor::of_reals(Float32, {std::ssize(values)}, values);
+  for (const char* type : {"Sigmoid", "Tanh", "Erf", "Gelu"})
+    expect_exact({node(type, {input(x)})}, 2);
+}
+
 TEST_F(Floats, Softmax) {
   for (const int64_t length : {1, 13, 128, 1100}) {
     Tensor x = floats({19, length}, 0, 6);

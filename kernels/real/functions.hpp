@@ -15,46 +15,75 @@ inline constexpr double kUnderflowAllowance = 0x1p-990;
 static constexpr series::PowersOfTwo kPowersOfTwo = series::powers_of_two();
 
 // The entry that the low bits of `key` name.
-template <class V, int kCount>
-EXACTQ_INLINE V entry_for(const double (&table)[kCount], V key) {
+template <class V>
+EXACTQ_INLINE V entry_for(const double (&table)[series::kPieces], V key) {
   return by_parts([&]<class Part>(Part x)
                       EXACTQ_INLINE_LAMBDA { return look_up<Part>(table, bits_as<uint64_t>(x)); },
                   key);
 }
 
-// exp(x) within a factor of 1 + 10u, for |x| <= kExpDomain.
+// exp(x) as 2^(k / 16) exp(r), for |x| <= kExpDomain.
 // (1) k is an integer within 0.501 of x / s, with s = ln 2 / 16. So |k| < 2^14, and r = x - k s has
 //     |r| < 0.0218.
 // (2) kStepHigh has 32 bits, so x - k * kStepHigh is exact. kStepLow is within 2^-89 of the rest of
 //     s, so r is computed to within u / 16.
-// (3) Taylor's series to degree 6 leaves out at most 0.0218^7 / 7! * 1.01 < 4.3u.
-// (4) Horner's rule takes term i through at most 2i + 2 roundings, its coefficient's included. That
+template <class V>
+struct ExpParts {
+  V power;  // 2^(k / 16)
+  V r;
+
+  EXACTQ_INLINE explicit ExpParts(V x) {
+    constexpr double kInverseStep = 0x1.71547652b82fep4;
+    constexpr double kStepHigh = 0x1.62e42feep-5;
+    constexpr double kStepLow = 0x1.a39ef35793c76p-37;
+    const V shifted = multiply_add(x, V(kInverseStep), V(kShifter<double>));
+    const V k = shifted - V(kShifter<double>);
+    r = multiply_add(k, V(-kStepLow), multiply_add(k, V(-kStepHigh), x));
+    const V entry = entry_for(kPowersOfTwo.entries, shifted);
+    power = __builtin_bit_cast(V, bits_as<uint64_t>(entry) + (bits_as<uint64_t>(shifted) << 48));
+  }
+
+  // The sum of r^i / (i + kFirst)!, up to degree 6.
+  template <int kFirst>
+  EXACTQ_INLINE V series() const {
+    double factorial = kFirst == 0 ? 720 : 5040;
+    V sum(1 / factorial);
+#pragma GCC unroll 6
+    for (int degree = 6; degree > 0; --degree) {
+      factorial /= degree + kFirst;
+      sum = multiply_add(sum, r, V(1 / factorial));
+    }
+    return sum;
+  }
+};
+
+// exp(x) within a factor of 1 + 10u.
+// (1) Taylor's series to degree 6 leaves out at most 0.0218^7 / 7! * 1.01 < 4.3u.
+// (2) Horner's rule takes term i through at most 2i + 2 roundings, its coefficient's included. That
 //     is an error of at most u * sum((2i + 2) * 0.0218^i / i!) < 2.1u.
-// (5) exp(r) > 0.97, so these are a factor of 1 + 7u. 2^(k / 16) and the last product add 2.1u.
+// (3) exp(r) > 0.97, so these and r's error are a factor of 1 + 7u. 2^(k / 16) and the last product
+// add 2.1u.
 template <class V>
 EXACTQ_INLINE V estimate_exp(V x) {
-  constexpr double kInverseStep = 0x1.71547652b82fep4;
-  constexpr double kStepHigh = 0x1.62e42feep-5;
-  constexpr double kStepLow = 0x1.a39ef35793c76p-37;
-  constexpr int kDegree = 6;
-
-  const V shifted = multiply_add(x, V(kInverseStep), V(kShifter<double>));
-  const V k = shifted - V(kShifter<double>);
-  const V r = multiply_add(k, V(-kStepLow), multiply_add(k, V(-kStepHigh), x));
-  double factorial = 720;
-  V series(1 / factorial);
-#pragma GCC unroll 6
-  for (int degree = kDegree; degree > 0; --degree) {
-    factorial /= degree;
-    series = multiply_add(series, r, V(1 / factorial));
-  }
-  const V entry = entry_for(kPowersOfTwo.entries, shifted);
-  return series *
-         __builtin_bit_cast(V, bits_as<uint64_t>(entry) + (bits_as<uint64_t>(shifted) << 48));
+  const ExpParts<V> parts(x);
+  return parts.template series<0>() * parts.power;
 }
 
-template <class V, int kDegree, int kCount>
-EXACTQ_INLINE V sum_piece(const series::Pieces<kDegree, kCount>& pieces, V piece, V from_center) {
+// exp(x) - 1 within a factor of 1 + 60u, for 0 <= x <= kExpDomain. With p the power, it is
+// (p - 1) + p (exp(r) - 1).
+// (1) If k is 0, p and r are exact. Else exp(x) is at most 47 times the result, so p's 1.01u and
+// r's
+//     u / 16 make 51u.
+// (2) The second term is at most 1.05 times the result, and its series and products make 5u.
+// (3) The difference and the sum add less than 4u.
+template <class V>
+EXACTQ_INLINE V estimate_exp_less_one(V x) {
+  const ExpParts<V> parts(x);
+  return multiply_add(parts.template series<1>() * parts.r, parts.power, parts.power - V(1));
+}
+
+template <class V, int kDegree>
+EXACTQ_INLINE V sum_piece(const series::Pieces<kDegree>& pieces, V piece, V from_center) {
   V sum = entry_for(pieces.coefficients[kDegree], piece);
 #pragma GCC unroll 16
   for (int i = kDegree - 1; i >= 0; --i) {
@@ -63,19 +92,8 @@ EXACTQ_INLINE V sum_piece(const series::Pieces<kDegree, kCount>& pieces, V piece
   return sum;
 }
 
-// erf(x), with |x| taken as at most `limit`. The centers have few bits, so the distance is exact.
-template <class V, int kDegree, int kCount>
-EXACTQ_INLINE V estimate_erf(const series::Pieces<kDegree, kCount>& pieces, double limit, V x) {
-  const double width = pieces.centers[1];
-  const V size = min(abs(x), V(limit));
-  const V shifted = multiply_add(size, V(1 / width), V(kShifter<double>));
-  const V from_center = multiply_add(shifted - V(kShifter<double>), V(-width), size);
-  return with_sign_of(x, sum_piece(pieces, shifted, from_center));
-}
-
 // Each function below has a relative error, kError. It covers the estimate's, and three more
-// roundings. For log and tanh, which are xsimd's or the C library's, it is assumed and tested, not
-// derived.
+// roundings. For log, which is xsimd's or the C library's, it is assumed and tested, not derived.
 inline constexpr double kLibraryError = 0x1p-46;
 
 // `estimate` must be finite.
@@ -142,23 +160,31 @@ struct OddAndBounded {
   }
 };
 
-// Past 25, it is within 2^-70 of 1.
+// tanh(x) is e / (e + 2), with e = exp(2 x) - 1. That shrinks e's error, and adds 2u. Past 25, it
+// is within 2^-70 of 1.
+inline constexpr double kTanhError = 0x1p-46;
 template <class V>
-struct Tanh : OddAndBounded<V, kLibraryError> {
-  static V estimate(V x) {
-    return with_sign_of(x,
-                        by_parts([](auto part) { return xsimd::tanh(part); }, min(abs(x), V(25))));
+struct Tanh : OddAndBounded<V, kTanhError> {
+  EXACTQ_INLINE static V estimate(V x) {
+    const V e = estimate_exp_less_one(min(abs(x), V(25)) * V(2));
+    return with_sign_of(x, e / (e + V(2)));
   }
 };
 
-static constexpr auto kErfPieces = series::erf_pieces<15, 16>(0.375);
+static constexpr auto kErfPieces = series::erf_pieces<15>(0.375);
 inline constexpr double kErfError = 0x1p-48;
 static_assert(kErfPieces.error <= 0x1p-53 * 12);
 
-// Past 5.81, it is within 2u of 1.
+// Past 5.81, it is within 2u of 1. The centers have few bits, so the distance is exact.
 template <class V>
 struct Erf : OddAndBounded<V, kErfError> {
-  EXACTQ_INLINE static V estimate(V x) { return estimate_erf(kErfPieces, 5.81, x); }
+  EXACTQ_INLINE static V estimate(V x) {
+    constexpr double kWidth = kErfPieces.centers[1];
+    const V size = min(abs(x), V(5.81));
+    const V shifted = multiply_add(size, V(1 / kWidth), V(kShifter<double>));
+    const V from_center = multiply_add(shifted - V(kShifter<double>), V(-kWidth), size);
+    return with_sign_of(x, sum_piece(kErfPieces, shifted, from_center));
+  }
 };
 
 static constexpr auto kScaledErfcPieces = series::scaled_erfc_pieces<16>();

@@ -278,6 +278,22 @@ int64_t append_lanes(Mask<V> mask, int64_t at, int64_t count, int32_t* positions
   return size;
 }
 
+// The same where set lanes are too common for a branch. `positions` has room for a whole vector.
+template <class V>
+EXACTQ_INLINE int64_t append_many_lanes(Mask<V> mask, int64_t at, int64_t count, int32_t* positions,
+                                        int64_t size) {
+#ifdef __AVX512F__
+  if constexpr (kLanes<V> == 16) {
+    constexpr Pack<int32_t, V> kFirst{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const uint32_t set = lane_bits<V>(mask, count);
+    const auto all = __builtin_bit_cast(__m512i, kFirst + static_cast<int32_t>(at));
+    _mm512_storeu_si512(positions + size, _mm512_mask_compress_epi32(all, set, all));
+    return size + __builtin_popcount(set);
+  }
+#endif
+  return append_lanes<V>(mask, at, count, positions, size);
+}
+
 template <class V>
 void report_lanes(Mask<V> mask, int64_t at, int64_t count, OpenSink open) {
   for (uint32_t set = lane_bits<V>(mask, count); set != 0; set &= set - 1) {
@@ -296,13 +312,14 @@ EXACTQ_INLINE bool any_bit(Pack<uint32_t, V> words) {
 // table[index % kCount] in each lane.
 template <class V, int kCount, class Indices>
 EXACTQ_INLINE V look_up(const Lane<V> (&table)[kCount], Indices indices) {
-  static_assert(kCount == 16 || (kCount == 8 && sizeof(Lane<V>) == 8));
+  static_assert(kCount == 16 || (kCount == 32 && sizeof(Lane<V>) == 4));
   const auto index = convert<Bits<V>, V>(indices);
 #if defined(__AVX512F__)
-  if constexpr (kLanes<V> == 16) {
+  if constexpr (kCount == 32) {
+    return _mm512_permutex2var_ps(_mm512_loadu_ps(table), __builtin_bit_cast(__m512i, index),
+                                  _mm512_loadu_ps(table + 16));
+  } else if constexpr (kLanes<V> == 16) {
     return _mm512_permutexvar_ps(__builtin_bit_cast(__m512i, index), _mm512_loadu_ps(table));
-  } else if constexpr (kCount == 8) {
-    return _mm512_permutexvar_pd(__builtin_bit_cast(__m512i, index), _mm512_loadu_pd(table));
   } else {
     return _mm512_permutex2var_pd(_mm512_loadu_pd(table), __builtin_bit_cast(__m512i, index),
                                   _mm512_loadu_pd(table + 8));
@@ -310,9 +327,17 @@ EXACTQ_INLINE V look_up(const Lane<V> (&table)[kCount], Indices indices) {
 #elif defined(__AVX2__)
   if constexpr (kLanes<V> == 8) {
     const auto lanes = __builtin_bit_cast(__m256i, index);
-    return _mm256_blendv_ps(_mm256_permutevar8x32_ps(_mm256_loadu_ps(table), lanes),
-                            _mm256_permutevar8x32_ps(_mm256_loadu_ps(table + 8), lanes),
-                            __builtin_bit_cast(__m256, index << 28));
+    const auto among_16 = [&](const float* entries) EXACTQ_INLINE_LAMBDA {
+      return _mm256_blendv_ps(_mm256_permutevar8x32_ps(_mm256_loadu_ps(entries), lanes),
+                              _mm256_permutevar8x32_ps(_mm256_loadu_ps(entries + 8), lanes),
+                              __builtin_bit_cast(__m256, index << 28));
+    };
+    if constexpr (kCount == 16) {
+      return among_16(table);
+    } else {
+      return _mm256_blendv_ps(among_16(table), among_16(table + 16),
+                              __builtin_bit_cast(__m256, index << 27));
+    }
   }
 #endif
   Pack<Lane<V>, V> entries{};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/real/decide.hpp"
+#include "kernels/real/float_functions.hpp"
 #include "kernels/real/functions.hpp"
 #include "kernels/real/wide.hpp"
 
@@ -68,60 +69,75 @@ struct RoundGelu {
   }
 };
 
-// erf is first tried with fewer terms. From 3.93 on, it rounds to 1.
-static constexpr auto kQuickErfPieces = series::erf_pieces<12, 8>(135.0L / 256);
-inline constexpr double kQuickErfError = 0x1.8p-35;
-static_assert(kQuickErfPieces.error + 0x1p-52 <= kQuickErfError);
-
-struct RoundErfQuickly {
-  template <class V>
-  EXACTQ_INLINE void operator()(V x, float* out, int64_t at, int64_t lanes, OpenSink open) const {
-    RoundedEnds<V>::around(estimate_erf(kQuickErfPieces, 3.93, x), kQuickErfError)
-        .write(out, at, lanes, open);
-  }
-};
+inline constexpr float kAnyFinite = -__builtin_inff();
 
 // Takes the finite values above `floor`.
-template <class Floats, class V, class Round, int kSideBySide = 4>
-bool round_each(const float* values, float floor, float* out, int64_t count, OpenSink open) {
+template <class Floats, class V, class Round>
+[[gnu::noinline]] bool round_each(const float* values, float floor, float* out, int64_t count,
+                                  OpenSink open) {
   Mask<Floats> is_inside(true);
   for_each_vector<Floats>(count, [&](int64_t at, int64_t lanes) EXACTQ_INLINE_LAMBDA {
     const auto x = load<Floats>(values + at, lanes);
     is_inside = is_inside && Floats(floor) < x && x < Floats(__builtin_inff());
   });
   if (any_lane(!is_inside)) return false;
-  for_several_vectors<V, kSideBySide>(
-      count, [&]<class Wider>(Wider, int64_t at, int64_t lanes) EXACTQ_INLINE_LAMBDA {
-        Round()(load<Wider>(values + at, lanes), out, at, lanes, open);
-      });
+  for_several_vectors<V>(count,
+                         [&]<class Wider>(Wider, int64_t at, int64_t lanes) EXACTQ_INLINE_LAMBDA {
+                           Round()(load<Wider>(values + at, lanes), out, at, lanes, open);
+                         });
   return true;
 }
 
-template <class Floats, class V>
-bool round_erf(const float* values, float* out, int64_t count, OpenSink open) {
-  auto closely = [=](int64_t at) { RoundEstimate<Erf>()(V(values[at]), out, at, 1, open); };
-  const OpenSink again{
-      [](void* context, int64_t at) { (*static_cast<decltype(closely)*>(context))(at); }, &closely};
-  return round_each<Floats, V, RoundErfQuickly, kIsAvx512<V> ? 8 : 4>(values, -__builtin_inff(),
-                                                                      out, count, again);
+template <class Take>
+OpenSink sink_of(Take& take) {
+  return {[](void* context, int64_t at) { (*static_cast<Take*>(context))(at); }, &take};
+}
+
+// Tries a batch in floats, and gathers what that leaves open for doubles. Once much is left, as
+// with values that are tiny or far out, the rest goes to doubles at once.
+template <class Floats, class V, class InFloats, class Round>
+bool round_in_two_tries(const float* values, float* out, int64_t count, OpenSink open) {
+  constexpr int64_t kBatch = 2048;
+  int32_t positions[kBatch + kMaxLanes];
+  int64_t first = 0;
+  if constexpr (!kIsScalar<V>) {
+    auto note_gathered = [&](int64_t i) { open.take(open.context, first + positions[i]); };
+    for (; first < count; first += kBatch) {
+      const int64_t size = smaller(kBatch, count - first);
+      const int64_t left =
+          try_in_floats<InFloats, Floats>(values + first, out + first, size, positions);
+      if (left > size / 4) break;
+      if (left == 0) continue;
+      float gathered[kBatch / 4];
+      float results[kBatch / 4];
+      for (int64_t i = 0; i < left; ++i) gathered[i] = values[first + positions[i]];
+      if (!round_each<Floats, V, Round>(gathered, kAnyFinite, results, left,
+                                        sink_of(note_gathered)))
+        return false;
+      for (int64_t i = 0; i < left; ++i) out[first + positions[i]] = results[i];
+    }
+  }
+  auto note = [&](int64_t at) { open.take(open.context, first + at); };
+  return first >= count || round_each<Floats, V, Round>(values + first, kAnyFinite, out + first,
+                                                        count - first, sink_of(note));
 }
 
 template <class Floats, class V>
 bool round_function(FloatFunction kind, const float* x, float* out, int64_t count, OpenSink open) {
-  constexpr float kAny = -__builtin_inff();
   switch (kind) {
     case FloatFunction::Exp:
-      return round_each<Floats, V, RoundEstimate<Exp>>(x, kAny, out, count, open);
+      return round_each<Floats, V, RoundEstimate<Exp>>(x, kAnyFinite, out, count, open);
     case FloatFunction::Log:
       return round_each<Floats, V, RoundEstimate<Log>>(x, 0, out, count, open);
     case FloatFunction::Sigmoid:
-      return round_each<Floats, V, RoundEstimate<Sigmoid>>(x, kAny, out, count, open);
+      return round_in_two_tries<Floats, V, SigmoidInFloats, RoundEstimate<Sigmoid>>(x, out, count,
+                                                                                    open);
     case FloatFunction::Tanh:
-      return round_each<Floats, V, RoundEstimate<Tanh>>(x, kAny, out, count, open);
+      return round_in_two_tries<Floats, V, TanhInFloats, RoundEstimate<Tanh>>(x, out, count, open);
     case FloatFunction::Erf:
-      return round_erf<Floats, V>(x, out, count, open);
+      return round_in_two_tries<Floats, V, ErfInFloats, RoundEstimate<Erf>>(x, out, count, open);
     case FloatFunction::Gelu:
-      return round_each<Floats, V, RoundGelu>(x, kAny, out, count, open);
+      return round_in_two_tries<Floats, V, GeluInFloats, RoundGelu>(x, out, count, open);
   }
   return false;
 }
@@ -157,17 +173,13 @@ bool round_softmax(const float* values, int64_t rows, int64_t length, double* sc
     const double least = tops[row] - shift - 128;
     double* const powers = scratch + row * pitch;
     V sum(0);
-    for_several_vectors<V>(
-        length, [&]<class Wider>(Wider, int64_t at, int64_t lanes) EXACTQ_INLINE_LAMBDA {
-          const Wider x = load<Wider>(values + row * length + at, lanes);
-          const Wider power = estimate_exp(max(x - Wider(shift), Wider(least)));
-          store(power, powers + at);
-          if constexpr (std::is_same_v<Wider, V>) {
-            sum += first_lanes(power, lanes, V(0));
-          } else {
-            sum += (power.parts[0] + power.parts[1]) + (power.parts[2] + power.parts[3]);
-          }
-        });
+    for_several_vectors<V>(length,
+                           [&]<class Wider>(Wider, int64_t at, int64_t lanes) EXACTQ_INLINE_LAMBDA {
+                             const Wider x = load<Wider>(values + row * length + at, lanes);
+                             const Wider power = estimate_exp(max(x - Wider(shift), Wider(least)));
+                             store(power, powers + at);
+                             sum += sum_of_parts(power, lanes);
+                           });
     inverses[row] = 1 / sum_of_lanes(sum);
   }
 
@@ -197,18 +209,19 @@ bool round_normalized(const FloatRow& row, float* out, OpenSink open) {
   const auto n = static_cast<double>(row.length);
   double* const held = row.scratch;
   V sum(0);
-  for_each_vector<V>(row.length,
-                     [&, values = row.x](int64_t at, int64_t lanes) EXACTQ_INLINE_LAMBDA {
-                       const V x = load<V>(values + at, lanes);
-                       store(x, held + at);
-                       sum += first_lanes(x, lanes, V(0));
-                     });
+  for_several_vectors<V>(row.length, [&, values = row.x]<class Wider>(
+                                         Wider, int64_t at, int64_t lanes) EXACTQ_INLINE_LAMBDA {
+    const Wider x = load<Wider>(values + at, lanes);
+    store(x, held + at);
+    sum += sum_of_parts(x, lanes);
+  });
   const double mean = sum_of_lanes(sum) / n;
   V squares(0);
-  for_each_vector<V>(row.length, [&](int64_t at, int64_t lanes) EXACTQ_INLINE_LAMBDA {
-    const V centered = first_lanes(load<V>(held + at) - V(mean), lanes, V(0));
-    squares += centered * centered;
-  });
+  for_several_vectors<V>(row.length,
+                         [&]<class Wider>(Wider, int64_t at, int64_t lanes) EXACTQ_INLINE_LAMBDA {
+                           const Wider centered = load<Wider>(held + at) - Wider(mean);
+                           squares += sum_of_parts(centered * centered, lanes);
+                         });
   const double variance = sum_of_lanes(squares) / n;
   const double inverse = 1 / __builtin_sqrt(variance + row.epsilon);
   const int64_t roundings = row.length / kLanes<V> + 6;
@@ -216,23 +229,24 @@ bool round_normalized(const FloatRow& row, float* out, OpenSink open) {
   const double magnitude = __builtin_fabs(mean) + __builtin_sqrt(variance);
   const double drift = magnitude == 0 ? 0 : k_u * magnitude * inverse + 0x1p-100;
   if (!(drift < 0x1p-12)) return false;
-  const V relative(k_u / 2 + 0x1.5p-50 + 1.01 * drift * drift);
+  const double relative = k_u / 2 + 0x1.5p-50 + 1.01 * drift * drift;
 
-  V spares[2];
-  const Stream<V> gains = stream_of(row.gain, spares[0]);
-  const Stream<V> biases = stream_of(row.bias, spares[1]);
-  Mask<V> is_finite(true);
-  for_each_vector<V>(row.length, [&](int64_t at, int64_t lanes) EXACTQ_INLINE_LAMBDA {
-    const V z = (load<V>(held + at) - V(mean)) * V(inverse);
-    const V gain = gains(at, lanes);
-    const V bias = biases(at, lanes) + V(0);
-    const V error =
-        multiply_add(multiply_add(abs(z), relative, V(drift)), abs(gain), abs(bias) * V(0x1.1p-52));
-    is_finite = is_finite && error < V(kInfinity);
-    const V y = multiply_add(z, gain, bias);
-    RoundedEnds<V>(y - error, y + error).write(out, at, lanes, open);
-  });
-  return !any_lane(!is_finite);
+  Several<V, 4> spares[2];
+  const auto gains = stream_of(row.gain, spares[0]);
+  const auto biases = stream_of(row.bias, spares[1]);
+  V errors(0);
+  for_several_vectors<V>(
+      row.length, [&]<class Wider>(Wider, int64_t at, int64_t lanes) EXACTQ_INLINE_LAMBDA {
+        const Wider z = (load<Wider>(held + at) - Wider(mean)) * Wider(inverse);
+        const Wider gain = Stream<Wider>{gains.data, gains.mask}(at, lanes);
+        const Wider bias = Stream<Wider>{biases.data, biases.mask}(at, lanes) + Wider(0);
+        const Wider error = multiply_add(multiply_add(abs(z), Wider(relative), Wider(drift)),
+                                         abs(gain), abs(bias) * Wider(0x1.1p-52));
+        errors += sum_of_parts(error, lanes);
+        const Wider y = multiply_add(z, gain, bias);
+        RoundedEnds<Wider>(y - error, y + error).write(out, at, lanes, open);
+      });
+  return sum_of_lanes(errors) < kInfinity;
 }
 
 // Tries x * scale in float32 alone, and tells whether that decides every element.

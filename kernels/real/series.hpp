@@ -37,10 +37,10 @@ consteval PowersOfTwo powers_of_two() {
 }
 
 // A function's Taylor polynomials around a few centers.
-template <int kDegree, int kCount = kPieces>
+template <int kDegree>
 struct Pieces {
-  double centers[kCount];
-  double coefficients[kDegree + 1][kCount];
+  double centers[kPieces];
+  double coefficients[kDegree + 1][kPieces];
   double error;  // Relative, of any piece as Horner's rule computes it.
 
   // The piece serves up to `reach` from its center, leaves out at most `remainder`, and is smallest
@@ -61,34 +61,41 @@ struct Pieces {
   }
 };
 
-// erf(x) = 2 / sqrt(pi) * exp(-x^2) * (x + 2 x^3 / 3 + 4 x^5 / 15 + ...), around multiples of
-// `width`. (1) The derivatives of g = exp(-x^2) follow from g' = -2 x g. (2) By Cramer's inequality
-// for Hermite functions, erf's derivative n + 1 is at most
+// The first `count` Taylor coefficients of
+//   erf(x) = 2 / sqrt(pi) * exp(-x^2) * (x + 2 x^3 / 3 + 4 x^5 / 15 + ...).
+// The derivatives of g = exp(-x^2) follow from g' = -2 x g.
+consteval void erf_terms(Long x, Long* terms, int count) {
+  Long slope = 2 * kInverseRootOfPi / exponential(x * x);
+  Long sum = 1;
+  for (int n = 140; n > 0; --n) sum = 1 + sum * 2 * x * x / (2 * n + 1);
+  terms[0] = slope * x * sum;
+  Long before = 0;
+  for (int n = 1; n < count; ++n) {
+    terms[n] = slope / n;
+    const Long next = -2 * (x * slope + before) / n;
+    before = slope;
+    slope = next;
+  }
+}
+
+// erf around multiples of `width`.
+// (1) By Cramer's inequality for Hermite functions, erf's derivative n + 1 is at most
 //     1.23 * sqrt(2^n n!), which bounds Lagrange's remainder.
-// (3) Around 0, every error shrinks at least in line with x, and erf is concave. So the relative
+// (2) Around 0, every error shrinks at least in line with x, and erf is concave. So the relative
 //     error is largest at the end of that piece.
-template <int kDegree, int kCount>
-consteval Pieces<kDegree, kCount> erf_pieces(Long width) {
+template <int kDegree>
+consteval Pieces<kDegree> erf_pieces(Long width) {
   const Long reach = 0.501L * width;
   Long square = 1.23L * 1.23L * reach * reach / ((kDegree + 1) * (kDegree + 1));
   for (int n = 1; n <= kDegree; ++n) square *= 2 * reach * reach / n;
   Long remainder = 1;
   for (int step = 0; step < 100; ++step) remainder = (remainder + square / remainder) / 2;
 
-  Pieces<kDegree, kCount> pieces{};
-  for (int piece = 0; piece < kCount; ++piece) {
+  Pieces<kDegree> pieces{};
+  for (int piece = 0; piece < kPieces; ++piece) {
     const Long x = piece * width;
-    Long slope = 2 * kInverseRootOfPi / exponential(x * x);
-    Long sum = 1;
-    for (int n = 140; n > 0; --n) sum = 1 + sum * 2 * x * x / (2 * n + 1);
-    Long terms[kDegree + 1]{slope * x * sum};
-    Long before = 0;
-    for (int n = 1; n <= kDegree; ++n) {
-      terms[n] = slope / n;
-      const Long next = -2 * (x * slope + before) / n;
-      before = slope;
-      slope = next;
-    }
+    Long terms[kDegree + 1]{};
+    erf_terms(x, terms, kDegree + 1);
     pieces.set(piece, x, terms, reach, remainder, piece == 0 ? reach : -reach);
   }
   return pieces;

@@ -62,6 +62,16 @@ EXACTQ_BY_PARTS(multiply_add, (Several<V, N> x, Several<V, N> y, Several<V, N> z
                 in_order(multiply_add(parts...)), x, y, z)
 #undef EXACTQ_BY_PARTS
 
+// The sum of the parts, with zero in the lanes from `count` on.
+template <class V>
+EXACTQ_INLINE V sum_of_parts(V x, int64_t count) {
+  return first_lanes(x, count, V(0));
+}
+template <class V>
+EXACTQ_INLINE V sum_of_parts(Several<V, 4> x, int64_t /*count*/) {
+  return (x.parts[0] + x.parts[1]) + (x.parts[2] + x.parts[3]);
+}
+
 // Calls body(a vector of the type to use, position, lanes in use) to cover `count` elements.
 template <class V, int kCount = 4, class Body>
 EXACTQ_INLINE void for_several_vectors(int64_t count, Body body) {
