@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 CONTRIB = "com.microsoft."
+FLOAT32 = "float32."
 SCALE, ZERO = 0.0371, 121
 
 
@@ -245,6 +246,14 @@ STORING: dict[int, dict[str, Recipe]] = {
     },
 }
 
+# Operators from stored float32 to stored float32, as a dynamically quantized model has them.
+ON_FLOATS: dict[str, Recipe] = {
+    **each("Erf Exp Gelu Sigmoid Softmax Tanh", lambda s, n: s.op(n, s.floats(s.matrix)), FLOAT32),
+    FLOAT32 + "LayerNormalization": lambda s, name: s.op(
+        name, s.floats(s.matrix), s.per_channel(s.channels), s.per_channel(s.channels)
+    ),
+}
+
 NAMES = sorted([*COMPUTING, *PICKING, *(name for group in STORING.values() for name in group)])
 
 
@@ -258,6 +267,8 @@ def make_sample(
         output, output_type = sample.q(COMPUTING[name](sample, name), *grid), int(TensorProto.UINT8)
     elif name in PICKING:
         output, output_type = sample.q(PICKING[name](sample, name), SCALE, ZERO), TensorProto.UINT8
+    elif name in ON_FLOATS:
+        output, output_type = ON_FLOATS[name](sample, name.removeprefix(FLOAT32)), TensorProto.FLOAT
     else:
         output_type = next(key for key, group in STORING.items() if name in group)
         output = STORING[output_type][name](sample, name)

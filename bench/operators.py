@@ -1,7 +1,8 @@
 """Time every operator on a small and a large input against ONNX Runtime, the worst first.
 
 A ratio is ONNX Runtime's time over exactq's. "Warm" is one run of a loaded model, as `exactq bench`
-times it. "Cold" is from files to files, as `exactq run` does it.
+times it. "Cold" is from files to files, as `exactq run` does it. A name such as float32.Tanh is
+the operator on stored floats, with no Q or DQ around it.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from operator_samples import NAMES, make_sample
+from operator_samples import NAMES, ON_FLOATS, make_sample
 from timing import Job
 
 SIZES = {"small": (16, 8), "large": (128, 56)}
@@ -34,7 +35,7 @@ def measure(name: str, size: str, seconds: float) -> tuple[float, float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=NAMES, metavar="OPERATOR")
+    parser.add_argument("names", nargs="*", default=[*NAMES, *ON_FLOATS], metavar="OPERATOR")
     parser.add_argument("--seconds", type=float, default=0.1, help="for each measurement")
     args = parser.parse_args()
 
