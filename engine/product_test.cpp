@@ -217,7 +217,7 @@ TEST(Product, MatrixProductsMatchPlainLoops) {
     Shape left = random.one_of<Shape>({{}, {}, {2}, {2, 1}});
     Shape right = random.one_of<Shape>({{}, {}, {1}, {2}, {3, 2}});
     if (left.size() == 2 && right.size() == 2) right[0] = 2;
-    left.insert(left.end(), {random.between(1, 17), depth});
+    left.insert(left.end(), {random.between(1, 31), depth});
     right.insert(right.end(), {depth, columns});
     PlanWriter writer;
     const Known a = random_operand(random, writer, left, false);

@@ -114,6 +114,30 @@ template <class Simd, int kVectors, class Tile, class Writer>
   shared_panel.ahead = panel.ahead;
 }
 
+// Enough for a window of 3 by 3 on 512 channels.
+inline constexpr int64_t kMostUnpackedTaps = 1152;
+
+// More would gain nothing, and crowd the registers.
+inline constexpr int kUnpackedRows = 3;
+
+// The tiles up to `end_row`, which share the work of unpacking the weights.
+template <class Simd, int kVectors, class Writer>
+[[gnu::noinline]] static void multiply_unpacked(const Windows& windows, int64_t end_row,
+                                                Panel panel, const int64_t* sink_rows,
+                                                const Writer& writer) {
+  alignas(64) typename Simd::Quads weights[kMostUnpackedTaps][kVectors];
+  for (int64_t tap = 0; tap < windows.tap_count; ++tap) {
+    unroll<kVectors>([&](int i) {
+      weights[tap][i] = Simd::load_weight_quads(panel.weights + tap * panel.quad_stride +
+                                                i * Simd::kLanes * kQuad);
+    });
+  }
+  panel.weights = reinterpret_cast<const int8_t*>(weights);
+  panel.quad_stride = sizeof *weights;
+  multiply_tiles<Simd, kVectors, WholeTile<Simd, kUnpackedRows, kVectors, true>>(
+      windows, 0, end_row, panel, sink_rows, writer);
+}
+
 // No row is summed in vain. What tall tiles would leave over goes to tiles that are one row shorter
 // if there are enough rows for that, since a low tile waits for its weights.
 template <class Simd, int kVectors, class Writer>
@@ -124,13 +148,19 @@ static void multiply_panel(const Windows& windows, Panel panel, const int64_t* s
   int64_t row = 0;
   const auto tiles_up_to = [&]<class Tile>(int64_t limit) {
     const int64_t end = row + (limit - row) / Tile::kHeight * Tile::kHeight;
-    if (end == row) return;
+    if (end <= row) return;
     multiply_tiles<Simd, kVectors, Tile>(windows, row, end, panel, sink_rows, writer);
     row = end;
   };
   const int64_t rows = windows.row_count;
   const int64_t shorter_rows = (kRows - rows % kRows) % kRows * (kRows - 1);
   const int64_t tall_rows = shorter_rows <= rows ? rows - shorter_rows : rows;
+  if constexpr (Simd::kUnpacksWeights && kVectors == Simd::kTileVectors) {
+    if (rows >= kRowUnit && windows.tap_count <= kMostUnpackedTaps) {
+      row = rows / kUnpackedRows * kUnpackedRows;
+      multiply_unpacked<Simd, kVectors>(windows, row, panel, sink_rows, writer);
+    }
+  }
   if constexpr (Simd::kPairsRows && kVectors > 1 && kVectors < Simd::kTileVectors) {
     if (2 * panel.columns <= (2 * kVectors - 1) * Simd::kLanes) {
       tiles_up_to.template operator()<PairedTile<Simd, kRows, kVectors>>(tall_rows);

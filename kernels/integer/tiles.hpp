@@ -22,7 +22,8 @@ template <class Simd>
   Simd::keep_order(sums);
 }
 
-template <class Simd, int kRows, int kVectors>
+// If kIsUnpacked, the panel holds Simd::Quads in place of bytes.
+template <class Simd, int kRows, int kVectors, bool kIsUnpacked = false>
 struct WholeTile {
   using Ints = typename Simd::Ints;
   static constexpr int kHeight = kRows;
@@ -36,8 +37,10 @@ struct WholeTile {
   [[gnu::always_inline]] void add(const uint8_t* const (&rows)[kRows], int64_t tap,
                                   const int8_t* panel) {
     typename Simd::Quads weights[kVectors];
-    unroll<kVectors>(
-        [&](int i) { weights[i] = Simd::load_weight_quads(panel + i * Simd::kLanes * kQuad); });
+    unroll<kVectors>([&](int i) {
+      weights[i] = kIsUnpacked ? reinterpret_cast<const typename Simd::Quads*>(panel)[i]
+                               : Simd::load_weight_quads(panel + i * Simd::kLanes * kQuad);
+    });
     unroll<kRows>([&](int row) {
       const auto codes = Simd::code_quads(quad_at<Simd>(rows[row] + tap));
       unroll<kVectors>([&](int i) { add_dot<Simd>(sums[row][i], codes, weights[i]); });

@@ -12,6 +12,7 @@ struct Avx2 : Batches<xsimd::fma3<xsimd::avx2>> {
   static constexpr int tile_rows(int vectors) { return vectors == 1 ? 6 : 4; }
 
   // As 16-bit lanes, since vpmaddubsw saturates.
+  static constexpr bool kUnpacksWeights = true;
   struct Quads {
     __m256i even;
     __m256i odd;

@@ -8,6 +8,7 @@ namespace exactq::kernels {
 struct AvxVnni : Avx2 {
   static constexpr int tile_rows(int vectors) { return vectors == 1 ? 8 : 6; }
 
+  static constexpr bool kUnpacksWeights = false;
   using Quads = Ints;
   static Quads code_quads(Ints words) { return words; }
   static Quads load_weight_quads(const int8_t* from) { return load(from); }

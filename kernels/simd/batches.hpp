@@ -20,6 +20,7 @@ struct Batches {
 
   static constexpr int kLanes = Ints::size;
   static constexpr bool kPairsRows = false;
+  static constexpr bool kUnpacksWeights = false;
 
   static bool all(const auto& lanes) { return xsimd::all(lanes); }
   static bool any(const auto& lanes) { return xsimd::any(lanes); }

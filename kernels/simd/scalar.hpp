@@ -56,6 +56,8 @@ struct Scalar {
   // Whether a wide vector can be shared by two rows. Then Quads are Ints, and the ISA has
   // twice_first_half(a), twice_second_half(a), and half_of_each(a, b): a's first and b's second.
   static constexpr bool kPairsRows = false;
+  // Whether `load_weight_quads` is worth doing just once for many rows.
+  static constexpr bool kUnpacksWeights = false;
 
   static bool all(bool lanes) { return lanes; }
   static bool any(bool lanes) { return lanes; }
