@@ -214,6 +214,15 @@ TEST_F(Floats, Normalizations) {
 }
 
 // A mean far above the deviation leaves doubles in doubt in most rows.
+TEST_F(Floats, ANormalizationSignsItsZeros) {
+  const Tensor x = Tensor::of_reals(Float32, {2, 4}, {-0.0, 0, -0.0, 0, -3, 1, 1, 1});
+  const Tensor gain = Tensor::of_reals(Float32, {4}, {0, -0.0, -1, 1});
+  for (const double zero : {0.0, -0.0}) {
+    const Tensor bias = Tensor::of_reals(Float32, {4}, {zero, zero, zero, zero});
+    expect_exact({node("LayerNormalization", {input(x), constant(gain), constant(bias)})}, 6);
+  }
+}
+
 TEST_F(Floats, ANormalizationThatCancels) {
   Tensor x = floats({40, 300}, 0, 0);
   for (int64_t i = 0; i < x.size(); ++i) x.set_real(i, static_cast<float>(x.real_at(i) + 1e4));

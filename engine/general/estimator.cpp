@@ -99,9 +99,16 @@ struct Estimator::State {
   }
 
   std::optional<Result> decide(const std::vector<Operand>& slots) {
-    if (std::optional<Result> result = by_shortcut(slots);
-        is_good(result) || (result && shortcut->is_final()))
-      return result;
+    std::optional<Result> result = by_shortcut(slots);
+    const bool stands = is_good(result) || (result && shortcut->is_final());
+    if (!stands) result = by_enclosures(slots);
+    if (!result) return std::nullopt;
+    move_result(decision.plan, decision.slot, *result);
+    if (!stands || !shortcut->signs_zeros()) zeros.correct(slots, *result);
+    return result;
+  }
+
+  std::optional<Result> by_enclosures(const std::vector<Operand>& slots) {
     if (wide) {
       std::optional<Result> result = with_wide->run(slots);
       if (wide->is_essential() || is_good(result)) return result;
@@ -147,11 +154,7 @@ bool Estimator::needs(plan::Slot leaf) const {
 
 std::optional<Estimator::Result> Estimator::run(const std::vector<Operand>& slots) {
   if (state_->zeros.is_divisor(slots)) return std::nullopt;
-  std::optional<Result> result = state_->decide(slots);
-  if (!result) return std::nullopt;
-  move_result(state_->decision.plan, state_->decision.slot, *result);
-  state_->zeros.correct(slots, *result);
-  return result;
+  return state_->decide(slots);
 }
 
 }  // namespace exactq::engine::general

@@ -38,6 +38,8 @@ class RoundedStep : public Shortcut {
 class RoundedFunction : public RoundedStep {
   using RoundedStep::RoundedStep;
 
+  bool signs_zeros() const override { return true; }
+
   bool round(const Operand& x, const Operand& /*last*/, std::span<float> out,
              CloseCalls& close_calls) const override {
     const real::FloatFunction kind = float_function_of(step()).value();

@@ -60,6 +60,9 @@ class Shortcut {
 
   // Whether it is so precise that intervals would leave no less open.
   virtual bool is_final() const { return false; }
+
+  // Whether each zero that it writes has the right sign.
+  virtual bool signs_zeros() const { return false; }
 };
 
 }  // namespace exactq::engine::general

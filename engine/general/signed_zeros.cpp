@@ -51,6 +51,7 @@ SignedZeros::Sign SignedZeros::sign_of_zeros(const Operator& op) {
       [](const op::Dequantize&) { return Sign::Positive; },
       [](const op::Softmax&) { return Sign::Positive; },
       [](const op::MatMul&) { return Sign::Positive; },
+      [](const op::Normalize&) { return Sign::PositiveUnlessAddingNegativeZero; },
       [](const op::Unary& unary) {
         using enum op::Unary::Kind;
         if (unary.kind == HardSwish || unary.kind == Tanh || unary.kind == Erf)
@@ -97,6 +98,10 @@ bool SignedZeros::is_divisor(const std::vector<Operand>& slots) const {
 
 void SignedZeros::correct(const std::vector<Operand>& slots, Estimator::Result& result) const {
   if (sign_ == Sign::Positive) return;
+  // The bias is the last operand, and is quicker to search than the result.
+  if (sign_ == Sign::PositiveUnlessAddingNegativeZero &&
+      !has_negative_zero({operands_.back()}, slots))
+    return;
   const std::vector<int64_t> zeros = positive_zeros(result.output);
   if (sign_ == Sign::OfOperand) {
     for (const int64_t i : zeros) {

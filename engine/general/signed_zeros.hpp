@@ -21,7 +21,13 @@ class SignedZeros {
   void correct(const std::vector<Operand>& slots, Estimator::Result& result) const;
 
  private:
-  enum class Sign : uint8_t { Positive, OfOperand, PositiveUnlessGivenNegativeZero, Unknown };
+  enum class Sign : uint8_t {
+    Positive,
+    OfOperand,
+    PositiveUnlessGivenNegativeZero,
+    PositiveUnlessAddingNegativeZero,
+    Unknown
+  };
   static Sign sign_of_zeros(const Operator& op);
 
   std::vector<plan::Slot> divisors_;
