@@ -8,7 +8,8 @@
 namespace exactq::kernels::real {
 
 // Each function tabulates a part g(|x|), up to kLimit. If it kSaturates, it rounds alike from there
-// on. Its magnitude is that of g, plus a base that is zero or no smaller than g.
+// on. Its magnitude is that of g, plus a base that is zero or no smaller than g. If it
+// kIsCheapInDoubles, this try pays only where a look-up is one instruction.
 struct OddInFloats {
   static constexpr bool kSaturates = true;
   static constexpr bool kHasBase = false;
@@ -19,18 +20,21 @@ struct OddInFloats {
 };
 
 struct ErfInFloats : OddInFloats {
+  static constexpr bool kIsCheapInDoubles = false;
   static constexpr series::Grid kGrid{4, 5};
   static constexpr float kLimit = 3.93F;
   static consteval series::Taylor around(series::Long x) { return series::erf_around(x); }
 };
 
 struct TanhInFloats : OddInFloats {
+  static constexpr bool kIsCheapInDoubles = true;
   static constexpr series::Grid kGrid{1, 3};
   static constexpr float kLimit = 9.1F;
   static consteval series::Taylor around(series::Long x) { return series::tanh_around(x); }
 };
 
 struct SigmoidInFloats {
+  static constexpr bool kIsCheapInDoubles = true;
   static constexpr series::Grid kGrid{8, 5};
   static constexpr float kLimit = 7.87F;
   static constexpr bool kSaturates = false;
@@ -47,6 +51,7 @@ struct SigmoidInFloats {
 };
 
 struct GeluInFloats {
+  static constexpr bool kIsCheapInDoubles = false;
   static constexpr series::Grid kGrid{4, 5};
   static constexpr float kLimit = 3.93F;
   static constexpr bool kSaturates = false;

@@ -100,7 +100,7 @@ bool round_in_two_tries(const float* values, float* out, int64_t count, OpenSink
   constexpr int64_t kBatch = 2048;
   int32_t positions[kBatch + kMaxLanes];
   int64_t first = 0;
-  if constexpr (!kIsScalar<V>) {
+  if constexpr (InFloats::kIsCheapInDoubles ? kIsAvx512<V> : !kIsScalar<V>) {
     auto note_gathered = [&](int64_t i) { open.take(open.context, first + positions[i]); };
     for (; first < count; first += kBatch) {
       const int64_t size = smaller(kBatch, count - first);
