@@ -114,7 +114,7 @@ TEST_F(Floats, FunctionsAtTheEndsOfTheirPieces) {
       values.push_back(static_cast<float>(sixteenths / 16.0 * (1 + steps * 0x1p-24)));
   }
   const Tensor x = Tensor::of_reals(Float32, {std::ssize(values)}, values);
-  for (const char* type : {"Sigmoid", "Tanh", "Erf", "Gelu"})
+  for (const char* type : {"Exp", "Sigmoid", "Tanh", "Erf", "Gelu"})
     expect_exact({node(type, {input(x)})}, 2);
 }
 

@@ -77,7 +77,7 @@ static constexpr series::FloatPieces kFloatPieces = series::float_pieces<Functio
 //     errors of the tables' pairs make less than 2^-44, which also covers any underflow.
 // (3) The pieces bound the rest. Each end is then a sum of two floats, rounded once.
 template <class Function, class V>
-EXACTQ_INLINE Bounds<V> ends_in_floats(V x) {
+EXACTQ_INLINE Bounds<V> ends_in_floats(Function /*which*/, V x) {
   static_assert(!kIsScalar<V>, "multiply_add must round once");
   constexpr const series::FloatPieces& kPieces = kFloatPieces<Function>;
   static_assert(kPieces.stays_near_value);
@@ -88,30 +88,73 @@ EXACTQ_INLINE Bounds<V> ends_in_floats(V x) {
   const auto key = bits_as<uint32_t>(size + V(kGrid.offset)) + (kStep / 2 - 1);
   const V d = size - (__builtin_bit_cast(V, key & -kStep) - V(kGrid.offset));
   const V piece = __builtin_bit_cast(V, key >> kGrid.shift());
-  const auto entry = [&](const auto& table) EXACTQ_INLINE_LAMBDA {
-    return by_parts(
-        [&]<class Part>(Part part)
-            EXACTQ_INLINE_LAMBDA { return look_up<Part>(table, bits_as<uint32_t>(part)); },
-        piece);
-  };
+  const auto entry = [&](const auto& table)
+                         EXACTQ_INLINE_LAMBDA { return entry_for(table, piece); };
 
   V curve = entry(kPieces.curves[kPieces.kCurveTerms - 1]);
   unroll<kPieces.kCurveTerms - 1>([&](int i) EXACTQ_INLINE_LAMBDA {
     curve = multiply_add(curve, d, entry(kPieces.curves[kPieces.kCurveTerms - 2 - i]));
   });
-  const V value = entry(kPieces.values[0]);
-  const V slope = entry(kPieces.slopes[0]);
+  const V value = entry(kPieces.values.highs);
+  const V slope = entry(kPieces.slopes.highs);
   V head = multiply_add(slope, d, value);
-  V low = multiply_add(slope, d, value - head) + entry(kPieces.values[1]);
+  V low = multiply_add(slope, d, value - head) + entry(kPieces.values.lows);
   if constexpr (Function::kHasBase) {
     const V base = by_parts([](auto part) EXACTQ_INLINE_LAMBDA { return Function::base(part); }, x);
     const V sum = base + head;
     low = low + (head - (sum - base));
     head = sum;
   }
-  const V tail = multiply_add(multiply_add(curve, d, entry(kPieces.slopes[1])), d, low);
+  const V tail = multiply_add(multiply_add(curve, d, entry(kPieces.slopes.lows)), d, low);
   const V error = multiply_add(d * d, entry(kPieces.errors), V(0x1p-43F));
   return {head + (tail - error), head + (tail + error)};
+}
+
+struct ExpInFloats {
+  static constexpr bool kIsCheapInDoubles = false;
+  static constexpr float kLimit = 87;  // Results are normal floats.
+  static constexpr bool kSaturates = false;
+  template <class V>
+  EXACTQ_INLINE static V signed_for(V /*x*/, V y) {
+    return y;
+  }
+};
+
+static constexpr series::FloatPairs kFloatPowersOfTwo = series::float_powers_of_two();
+
+// exp(x) is 2^(k / 32) (1 + r + q). In units of 2^-38 of that power:
+// (1) |k| < 2^12. r = x - k kStepHigh is a multiple of 2^-30 below 0.01085, and exact, unless k is
+// 0
+//     and it is x. The rest of the argument is below 2^-18, and off by 0.2.
+// (2) q is below 1.07 * 2^-14. Its roundings make 5.3, and Taylor's remainder 0.4.
+// (3) power - head is exact (Sterbenz). Leaving out q times the power's low part, and rounding the
+//     tail and an end, make 1.1 each. All else makes less than 0.1.
+// That is 9.3, and the table's powers are below 2. Scaling by the rest of the power is exact.
+template <class V>
+EXACTQ_INLINE Bounds<V> ends_in_floats(ExpInFloats /*which*/, V x) {
+  constexpr series::Long kStep = series::kLn2 / series::kFloatEntries;
+  constexpr auto kStepHigh = static_cast<float>(kStep);
+  constexpr auto kStepLow = static_cast<float>(kStep - kStepHigh);
+  constexpr float kError = 19 * 0x1p-38F;
+
+  const V shifted = multiply_add(x, V(static_cast<float>(1 / kStep)), V(kShifter<float>));
+  const V k = shifted - V(kShifter<float>);
+  const V r = multiply_add(k, V(-kStepHigh), x);
+  const V rest = k * V(-kStepLow);
+  const V s = r + rest;
+  const V curve = multiply_add(multiply_add(s, V(1.0F / 24), V(1.0F / 6)), s, V(0.5F));
+  const V q = multiply_add(s * s, curve, rest);
+
+  const V power = entry_for(kFloatPowersOfTwo.highs, shifted);
+  const V power_low = entry_for(kFloatPowersOfTwo.lows, shifted);
+  const V head = multiply_add(power, r, power);
+  const V low = multiply_add(power, r, power - head) + multiply_add(power_low, r, power_low);
+  const V tail = multiply_add(power, q, low);
+  const auto exponent = bits_as<uint32_t>(shifted) >> 5 << 23;
+  const V below = head + (tail - V(kError));
+  const V above = head + (tail + V(kError));
+  return {__builtin_bit_cast(V, bits_as<uint32_t>(below) + exponent),
+          __builtin_bit_cast(V, bits_as<uint32_t>(above) + exponent)};
 }
 
 // Lists the positions that are left open, NaN and the infinities included, and returns their
@@ -123,7 +166,7 @@ int64_t try_in_floats(const float* values, float* out, int64_t count, int32_t* o
   for_several_vectors<V>(
       count, [&]<class Wider>(Wider, int64_t first, int64_t lanes) EXACTQ_INLINE_LAMBDA {
         const Wider xs = load<Wider>(values + first, lanes);
-        const Bounds<Wider> ends = ends_in_floats<Function>(xs);
+        const Bounds<Wider> ends = ends_in_floats(Function(), xs);
         const int64_t used = smaller(lanes, kLanes<V>);
         int64_t at = first;
         const auto settle = [&](V x, V low, V high) EXACTQ_INLINE_LAMBDA {

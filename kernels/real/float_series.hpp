@@ -20,15 +20,34 @@ struct Grid {
   constexpr int shift() const { return 23 - bits; }
 };
 
-// Near a center, a function is value + slope d + curve(d) d^2. The first two are pairs of floats.
+inline constexpr int kFloatEntries = 32;
+
+// Each entry is the sum of two floats.
+struct FloatPairs {
+  float highs[kFloatEntries];
+  float lows[kFloatEntries];
+
+  consteval void set(int entry, Long x) {
+    highs[entry] = static_cast<float>(x);
+    lows[entry] = static_cast<float>(x - highs[entry]);
+  }
+};
+
+// 2^(j / 32).
+consteval FloatPairs float_powers_of_two() {
+  FloatPairs powers{};
+  for (int j = 0; j < kFloatEntries; ++j) powers.set(j, exponential(kLn2 * j / kFloatEntries));
+  return powers;
+}
+
+// Near a center, a function is value + slope d + curve(d) d^2.
 struct FloatPieces {
-  static constexpr int kCount = 32;
   static constexpr int kCurveTerms = 5;
 
-  float values[2][kCount];
-  float slopes[2][kCount];
-  float curves[kCurveTerms][kCount];
-  float errors[kCount];          // Times d^2.
+  FloatPairs values;
+  FloatPairs slopes;
+  float curves[kCurveTerms][kFloatEntries];
+  float errors[kFloatEntries];   // Times d^2.
   bool stays_near_value = true;  // Whether value + slope d is within a factor of two of any value.
 
   // (1) The curve's term in d^i goes through at most i + 3 roundings: its coefficient's, i - 1 of
@@ -38,8 +57,8 @@ struct FloatPieces {
   // (3) The factor 1.01 covers the roundings in computing the bound.
   consteval void set(int piece, const Taylor& taylor, Long reach) {
     const Long* const terms = taylor.terms;
-    split(terms[0], values, piece);
-    split(terms[1], slopes, piece);
+    values.set(piece, terms[0]);
+    slopes.set(piece, terms[1]);
     Long error = 0;
     for (int i = kTerms - 1; i >= 2; --i) {
       const bool is_kept = i - 2 < kCurveTerms;
@@ -48,12 +67,6 @@ struct FloatPieces {
     }
     errors[piece] = static_cast<float>(1.01L * error + 0x1p-39L);
     stays_near_value &= terms[0] == 0 || magnitude(terms[1] * reach / terms[0]) < 0.4999L;
-  }
-
- private:
-  static consteval void split(Long x, float (&pair)[2][kCount], int piece) {
-    pair[0][piece] = static_cast<float>(x);
-    pair[1][piece] = static_cast<float>(x - pair[0][piece]);
   }
 };
 
@@ -66,10 +79,9 @@ consteval FloatPieces float_pieces() {
     return Long{__builtin_bit_cast(float, key << kGrid.shift())} - kGrid.offset;
   };
   FloatPieces pieces{};
-  for (uint32_t key = first; key < first + FloatPieces::kCount; ++key) {
+  for (uint32_t key = first; key < first + kFloatEntries; ++key) {
     const Long reach = (center_of(key + 1) - center_of(key)) / 2 + 0x1p-19L;
-    pieces.set(static_cast<int>(key % FloatPieces::kCount), Function::around(center_of(key)),
-               reach);
+    pieces.set(static_cast<int>(key % kFloatEntries), Function::around(center_of(key)), reach);
   }
   return pieces;
 }
@@ -92,8 +104,9 @@ consteval Taylor erf_around(Long x) {
 
 // tanh' = 1 - tanh^2.
 consteval Taylor tanh_around(Long x) {
-  Taylor taylor{{1 - 2 / (exponential(2 * x) + 1)}};
+  Taylor taylor{};
   Long* const terms = taylor.terms;
+  terms[0] = 1 - 2 / (exponential(2 * x) + 1);
   for (int n = 1; n < kTerms; ++n) {
     Long square = 0;
     for (int i = 0; i < n; ++i) square += terms[i] * terms[n - 1 - i];

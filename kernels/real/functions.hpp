@@ -14,14 +14,6 @@ inline constexpr double kUnderflowAllowance = 0x1p-990;
 
 static constexpr series::PowersOfTwo kPowersOfTwo = series::powers_of_two();
 
-// The entry that the low bits of `key` name.
-template <class V>
-EXACTQ_INLINE V entry_for(const double (&table)[series::kPieces], V key) {
-  return by_parts([&]<class Part>(Part x)
-                      EXACTQ_INLINE_LAMBDA { return look_up<Part>(table, bits_as<uint64_t>(x)); },
-                  key);
-}
-
 // exp(x) as 2^(k / 16) exp(r), for |x| <= kExpDomain.
 // (1) k is an integer within 0.501 of x / s, with s = ln 2 / 16. So |k| < 2^14, and r = x - k s has
 //     |r| < 0.0218.

@@ -126,7 +126,7 @@ template <class Floats, class V>
 bool round_function(FloatFunction kind, const float* x, float* out, int64_t count, OpenSink open) {
   switch (kind) {
     case FloatFunction::Exp:
-      return round_each<Floats, V, RoundEstimate<Exp>>(x, kAnyFinite, out, count, open);
+      return round_in_two_tries<Floats, V, ExpInFloats, RoundEstimate<Exp>>(x, out, count, open);
     case FloatFunction::Log:
       return round_each<Floats, V, RoundEstimate<Log>>(x, 0, out, count, open);
     case FloatFunction::Sigmoid:

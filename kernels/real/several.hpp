@@ -62,6 +62,14 @@ EXACTQ_BY_PARTS(multiply_add, (Several<V, N> x, Several<V, N> y, Several<V, N> z
                 in_order(multiply_add(parts...)), x, y, z)
 #undef EXACTQ_BY_PARTS
 
+// The entry that the low bits of `key` name.
+template <class V, class T, int kCount>
+EXACTQ_INLINE V entry_for(const T (&table)[kCount], V key) {
+  return by_parts([&]<class Part>(Part x)
+                      EXACTQ_INLINE_LAMBDA { return look_up<Part>(table, bits_as<Bits<Part>>(x)); },
+                  key);
+}
+
 // The sum of the parts, with zero in the lanes from `count` on.
 template <class V>
 EXACTQ_INLINE V sum_of_parts(V x, int64_t count) {
