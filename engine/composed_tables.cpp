@@ -41,7 +41,7 @@ bool is_pointwise(const Graph& graph, const Stage& stage) {
            (has_byte_codes(graph.values[id]) && graph.values[id].shape == output.shape);
   };
   const auto is_uniform = [&](const plan::Step& step) {
-    return step.domain == plan::Domain::Integer &&
+    return step.domain != plan::Domain::Enclosure &&
            (step.shape == output.shape || element_count(step.shape) == 1) &&
            std::visit(IsUniform{graph, step}, step.action);
   };
@@ -122,7 +122,8 @@ class Tabulator {
     const auto result =
         Program(graph_, workspace_, nothing, reshaped(*stage.plan, shape)).run(values_);
     const DataType type = graph_.values[stage.region.output].type;
-    return result ? workspace_.to_tensor(result->output, {type, 0}, shape).clone() : Tensor();
+    if (!result || !result->close_calls.empty()) return {};
+    return workspace_.to_tensor(result->output, {type, 0}, shape).clone();
   }
 
   const Graph& graph_;

@@ -116,7 +116,10 @@ bool Requantizer::run_on_bytes(Workspace& workspace, kernels::ByteRequantization
                                std::span<const View> operands, const View& result) const {
   Tiling tiling(result);
   const int axis = tiling.column_axis();
-  const kernels::ByteRounding* rounding = byte_rounding(axis);
+  // Channels may also change from row to row, and each row is then a call of its own.
+  const bool by_row =
+      byte_table_ && axis >= 0 && byte_rounding(axis) == nullptr && channel_strides_[axis] == 0;
+  const kernels::ByteRounding* rounding = by_row ? &byte_table_->rounding() : byte_rounding(axis);
   const auto fills_rows = [&](const View& view) { return tiling.has_whole_rows(view); };
   if (rounding == nullptr || !std::ranges::all_of(operands, suits_byte_kernel) ||
       !std::ranges::all_of(operands, fills_rows)) {
@@ -128,14 +131,20 @@ bool Requantizer::run_on_bytes(Workspace& workspace, kernels::ByteRequantization
     tiling.include(bytes[i].strides);
   }
   tiling.include(channel_strides_);
-  tiling.for_each(0.05, [&](const Tile& tile) {
+  const auto run_tile = [&](const Tile& tile) {
     workspace.kernels().requantize_bytes(
         {kind,
          tile.extent,
          {tile.operand(bytes[0]), tile.operand(bytes[operands.size() - 1])},
          tile.offset(channel_strides_),
-         tile.result(result)},
+         tile.result(result),
+         by_row},
         *rounding);
+  };
+  tiling.for_each(0.05, [&](const Tile& tile) {
+    if (!by_row) return run_tile(tile);
+    for (int64_t row = 0; row < tile.extent.rows; ++row)
+      run_tile(tile.part(row, 0, tile.extent.columns));
   });
   return true;
 }

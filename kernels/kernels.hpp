@@ -136,6 +136,7 @@ struct ByteRequantization {
   Operand operands[2];
   int64_t first_channel;
   Result result;
+  bool has_one_channel = false;  // For all columns.
 };
 
 // The entry for the codes a and b is at a * row_length + b - origin, modulo 2^16.

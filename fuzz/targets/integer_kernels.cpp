@@ -235,7 +235,8 @@ Bytes requantize_bytes(const Kernels& kernels, Choices& choose) {
                             extent,
                             {a, kind == ByteRequantization::OneTerm ? a : b},
                             0,
-                            {result.data(), Element::UInt8, extent.columns}},
+                            {result.data(), Element::UInt8, extent.columns},
+                            choose.one_in(3)},
                            parameters.rounding);
   return result;
 }

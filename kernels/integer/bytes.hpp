@@ -8,6 +8,11 @@
 // Elementwise kernels that end in bytes, a block at a time.
 namespace exactq::kernels {
 
+static inline int64_t channel_of(const ByteRequantization& task, const ByteRounding& rounding,
+                                 int64_t column) {
+  return (task.first_channel + (task.has_one_channel ? 0 : column)) & rounding.channel_mask;
+}
+
 // One block of columns of a ByteRequantization, with its parameters in registers.
 template <class Simd, ByteRequantization::Kind kKind>
 class ByteBlock {
@@ -20,16 +25,18 @@ class ByteBlock {
   ByteBlock(const ByteRequantization& task, const ByteRounding& rounding, int64_t first_column)
       : rounder_(Ints(rounding.widest_margin), rounding.range) {
     const Estimate<float>& estimate = rounding.estimate;
-    const int64_t channel = (task.first_channel + first_column) & rounding.channel_mask;
+    const int64_t channel = channel_of(task, rounding, first_column);
     unroll<kOperands>(
         [&](int i) { zero_points_[i] = Ints(static_cast<int32_t>(task.operands[i].zero_point)); });
     unroll<kBlockVectors>([&](int vector) {
-      const int64_t at = channel + vector * Simd::kLanes;
-      offsets_[vector] = Floats::load_unaligned(estimate.offsets + at);
-      unroll<kTerms>([&](int i) {
-        scales_[i][vector] =
-            Floats::load_unaligned(estimate.scales + i * estimate.term_stride + at);
-      });
+      const auto load = [&](const float* channels) {
+        return task.has_one_channel
+                   ? Floats(channels[channel])
+                   : Floats::load_unaligned(channels + channel + vector * Simd::kLanes);
+      };
+      offsets_[vector] = load(estimate.offsets);
+      unroll<kTerms>(
+          [&](int i) { scales_[i][vector] = load(estimate.scales + i * estimate.term_stride); });
     });
   }
 
@@ -83,8 +90,8 @@ class ByteBlock {
     if (task.kind == ByteRequantization::Product) terms[0] *= terms[1];
     const Settler& settler = rounding.estimate.settler;
     static_cast<uint8_t*>(task.result.data)[row * task.result.row_stride + column] =
-        static_cast<uint8_t>(settler.code(
-            settler.context, (task.first_channel + column) & rounding.channel_mask, terms));
+        static_cast<uint8_t>(
+            settler.code(settler.context, channel_of(task, rounding, column), terms));
   }
 }
 
@@ -131,7 +138,7 @@ static void requantize_strips(const ByteRequantization& task, const ByteRounding
                      : task.kind == TwoTerms ? requantize_strip<Simd, TwoTerms, kTies>
                                              : requantize_strip<Simd, Product, kTies>;
   const int64_t columns = task.extent.columns;
-  const int64_t width = rounding.channel_mask == 0 ? columns : kBlock<Simd>;
+  const int64_t width = rounding.channel_mask == 0 || task.has_one_channel ? columns : kBlock<Simd>;
   for (int64_t first = 0; first < columns; first += width) {
     strip(task, rounding, first, smaller(first + width, columns));
   }
