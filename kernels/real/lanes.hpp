@@ -121,11 +121,23 @@ EXACTQ_INLINE V with_sign_of(V sign, V x) {
 
 template <class To, class V, class From>
 EXACTQ_INLINE Pack<To, V> convert(From from) {
+  using Words [[maybe_unused]] = Pack<int32_t, V>;
+  using Result = Pack<To, V>;
+#ifdef __AVX512BW__
+  // GCC 12 would do these two a lane at a time.
+  if constexpr (kLanes<V> == 16 && std::is_same_v<From, Pack<uint8_t, V>>) {
+    const __m512i wide = _mm512_cvtepu8_epi32(__builtin_bit_cast(__m128i, from));
+    return __builtin_convertvector(__builtin_bit_cast(Words, wide), Result);
+  } else if constexpr (kLanes<V> == 16 && std::is_same_v<To, uint8_t>) {
+    const auto wide = __builtin_bit_cast(__m512i, __builtin_convertvector(from, Words));
+    return __builtin_bit_cast(Result, _mm512_cvtepi32_epi8(wide));
+  }
+#endif
   // Compilers find the widening and narrowing instructions only by way of int32.
   if constexpr (sizeof(To) < 4 || sizeof(from[0]) < 4) {
-    return __builtin_convertvector(__builtin_convertvector(from, Pack<int32_t, V>), Pack<To, V>);
+    return __builtin_convertvector(__builtin_convertvector(from, Words), Result);
   } else {
-    return __builtin_convertvector(from, Pack<To, V>);
+    return __builtin_convertvector(from, Result);
   }
 }
 
