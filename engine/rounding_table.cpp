@@ -39,6 +39,7 @@ double largest_estimate(const kernels::Estimate<float>& estimate, int64_t channe
 // The shifted offset and the window of kernels::ByteRounding. All is in fixed point.
 //
 // With v the exact value, the shifted estimate s aims at v + zero_point + 1/2 + m, for a whole m.
+// The margin bounds the roundings of the estimate one by one, so it holds without the last.
 // (1) It is off by at most d: the margin, the rounding of the shifted offset, and 3/4 for rounding
 //     a code to float32 and then to an integer.
 // (2) Take m = floor(d). If the fraction of s is above 2 m, then v + zero_point + 1/2 lies strictly
