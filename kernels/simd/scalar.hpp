@@ -112,11 +112,11 @@ struct Scalar {
   // The nearest integer. It stops at 2^30, and somewhere from -2^30 to -2^31.
   static Ints round_saturating(Floats values) {
     // Adding 1.5 * 2^52 leaves a double no fraction.
-    const double clamped = std::clamp(values.value, -0x1p30F, 0x1p30F);
+    const double clamped = values.value > -0x1p30F ? std::min(values.value, 0x1p30F) : -0x1p30F;
     return Ints(static_cast<int32_t>(clamped + 0x1.8p52 - 0x1.8p52));
   }
 
-  // The same for values of at most 2^30 in magnitude. Others give any integer.
+  // The same for values of at most 2^30 in magnitude. Others, and NaN, give any integer.
   static Ints round(Floats values) { return round_saturating(values); }
 
   // For values from -2^30 to 2^31: the nearest integer, or any negative one if that is negative.
