@@ -16,7 +16,10 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        command: [.ci/run, ./dev test gcc]
+        command:
+          - .ci/run
+          - ./dev test tsan
+          - ./dev test gcc && ./dev run --version && .ci/compare-compilers build/gcc/bin/exactq build/release/bin/exactq
     name: ${{ matrix.command }}
     steps:
       # Without git, the checkout is no repository, and the linters find no files.
