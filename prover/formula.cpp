@@ -2,42 +2,15 @@
 
 #include <algorithm>
 
-// Shows that two linear functions have the same floor everywhere, by counting and by bounds. How
-// the formula was found plays no part.
+#include "prover/line.hpp"
 #include "prover/rounding.hpp"
 
+// Shows that two linear functions have the same floor everywhere, by counting and by bounds. How
+// the formula was found plays no part.
 namespace exactq::prover {
 namespace {
 
 using Ranges = std::vector<Range>;
-
-struct Line {
-  std::vector<Rational> slopes;
-  Rational offset;
-
-  // Every value at whole operands is a multiple of one over this.
-  BigInt denominator() const {
-    BigInt common = offset.get_den();
-    for (const Rational& slope : slopes) common = lcm(common, slope.get_den());
-    return common;
-  }
-
-  // With each operand at the end of its range that `pick` chooses for its slope.
-  Rational at_corner(const Ranges& ranges, auto pick) const {
-    Rational value = offset;
-    for (size_t i = 0; i < slopes.size(); ++i) value += slopes[i] * pick(slopes[i], ranges[i]);
-    return value;
-  }
-  Rational first(const Ranges& ranges) const {
-    return at_corner(ranges, [](const Rational&, Range range) { return range.low; });
-  }
-  Rational least(const Ranges& ranges) const {
-    return at_corner(ranges, [](const Rational& x, Range in) { return x > 0 ? in.low : in.high; });
-  }
-  Rational most(const Ranges& ranges) const {
-    return at_corner(ranges, [](const Rational& x, Range in) { return x > 0 ? in.high : in.low; });
-  }
-};
 
 Line operator-(Line a, const Line& b) {
   for (size_t i = 0; i < a.slopes.size(); ++i) a.slopes[i] -= b.slopes[i];

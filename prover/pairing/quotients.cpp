@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "prover/formula.hpp"
+#include "prover/line.hpp"
 #include "prover/pairing/exact_rounding.hpp"
 
 namespace exactq::prover::pairing {
@@ -11,17 +12,6 @@ namespace {
 bool is_rounded(const Atom& atom, atom::Rounded::Mode mode) {
   return atom.as<atom::Rounded>() != nullptr && atom.as<atom::Rounded>()->mode == mode;
 }
-
-struct Line {
-  std::vector<Rational> slopes;
-  Rational offset;
-
-  BigInt denominator() const {
-    BigInt common = offset.get_den();
-    for (const Rational& slope : slopes) common = lcm(common, slope.get_den());
-    return common;
-  }
-};
 
 // One channel of a Comparison.
 struct Lines {
