@@ -89,6 +89,7 @@ struct Audit {
   std::string arithmetic;  // Empty if none was named.
   int64_t max_ulp = 1;
   Verdict verdict = Verdict::Undecided;
+  Scope scope;
   std::vector<AuditFinding> findings;  // Worst first.
   std::vector<LayerAudit> layers;      // In the model's order.
   std::optional<AuditFix> fix;

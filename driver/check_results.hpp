@@ -62,6 +62,7 @@ struct Check {
   std::string subject;  // The lowered model, the runtime with its version, or the dump's folder.
   int64_t max_ulp = 1;
   Verdict verdict = Verdict::Undecided;
+  Scope scope;
   std::vector<CheckedRegion> regions;  // In the model's order.
   std::vector<Finding> findings;       // Worst first.
   std::vector<std::string> notes;      // Sentences on what was judged, and how.

@@ -90,6 +90,20 @@ void declare_shapes(Model& model, const std::map<size_t, Shape>& shapes) {
 
 }  // namespace
 
+Sizes sizes_in(const Model& model, const Graph& graph) {
+  Sizes sizes;
+  for (size_t i = 0; i < model.inputs.size(); ++i) {
+    const Port& port = model.inputs[i];
+    const Shape& shape = graph.values[graph.inputs[i]].shape;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      const Dimension size = port.shape ? (*port.shape)[axis] : Dimension("");
+      if (const auto* symbol = std::get_if<std::string>(&size))
+        sizes[symbol->empty() ? fmt::format("{}[{}]", port.name, axis) : *symbol] = shape[axis];
+    }
+  }
+  return sizes;
+}
+
 void check_given_scales(const Graph& graph, const std::vector<InputFacts>& given) {
   for (const Node& node : graph.nodes) {
     if (!is_any_of<op::Quantize, op::Dequantize>(node.op)) continue;

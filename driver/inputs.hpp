@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "driver/given_inputs.hpp"
+#include "driver/scope.hpp"
 #include "graph/resolve.hpp"
 
 // A model's inputs, from the user's files or made up.
@@ -13,6 +14,9 @@ namespace exactq {
 
 // The shape of every input, and the values of those that are given.
 std::vector<InputFacts> read_inputs(const Model& model, const InputOptions& options);
+
+// The values that the model's symbolic sizes have in this graph of it.
+Sizes sizes_in(const Model& model, const Graph& graph);
 
 // Throws NoMeaning if an input that is a scale is given as zero, or not finite.
 void check_given_scales(const Graph& graph, const std::vector<InputFacts>& given);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "driver/audit_finding.hpp"
+#include "driver/scope.hpp"
 
 // What the library's calls return. The reports show these, and compute nothing.
 namespace exactq {
@@ -60,6 +61,7 @@ struct Execution {
 struct Verification {
   std::string model;
   Verdict verdict = Verdict::Undecided;
+  Scope scope;
   std::vector<RegionResult> regions;
   std::vector<std::string> isas;
   bool inputs_given = false;

@@ -19,6 +19,7 @@ struct Rewriting {
   std::string output;  // Empty if no file was written.
   std::string target;
   Verdict verdict = Verdict::Undecided;  // Of the regions that were lowered.
+  Scope scope;
   std::vector<ExportedRegion> regions;
   std::vector<std::string> fixed_inputs;  // Those that decide a shape, and are now constants.
 

@@ -85,6 +85,14 @@ Json identity_of(const RegionResult& region) {
           {"lowered", region.lowered}};
 }
 
+Json json_of_scope(const Scope& scope) {
+  return {{"regions", scope.regions},
+          {"judged", scope.judged},
+          {"sizes", scope.sizes},
+          {"every_size", scope.sizes.empty() || scope.holds_at_every_size},
+          {"run_time_values", scope.run_time_values}};
+}
+
 // A name in a model need not be valid UTF-8.
 std::string written(const Json& json) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

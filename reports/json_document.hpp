@@ -16,6 +16,7 @@ using Json = nlohmann::ordered_json;
 Json document(std::string_view command, std::optional<Verdict> verdict = {});
 // A region's name, its nodes and operators, and whether it is lowered.
 Json identity_of(const RegionResult& region);
+Json json_of_scope(const Scope& scope);
 std::string written(const Json& json);
 Json json_of_findings(const std::vector<AuditFinding>& findings);
 

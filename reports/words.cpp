@@ -1,6 +1,6 @@
 #include "reports/words.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 
@@ -25,6 +25,21 @@ std::string_view name_of(CaseResult::Outcome outcome) {
 
 std::string counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string sentence_of(const Scope& scope) {
+  std::string text = fmt::format("Judged {} of {}", scope.judged, counted(scope.regions, "region"));
+  std::vector<std::string> sizes;
+  for (const auto& [symbol, size] : scope.sizes) sizes.push_back(fmt::format("{}={}", symbol, size));
+  if (!sizes.empty()) {
+    text += fmt::format(scope.holds_at_every_size ? ", for every size, and run at {}" : ", at {}",
+                        fmt::join(sizes, ", "));
+  }
+  if (!scope.run_time_values.empty()) {
+    text += fmt::format(", for the values used here of {} at run time",
+                        counted(std::ssize(scope.run_time_values), "parameter"));
+  }
+  return text + ".";
 }
 
 std::string printable(std::string_view text) {

@@ -17,6 +17,9 @@ std::string_view name_of(CaseResult::Outcome outcome);
 // "1 region", "2 regions".
 std::string counted(int64_t count, std::string_view noun);
 
+// One sentence, such as "Judged 3 of 4 regions, at height=224."
+std::string sentence_of(const Scope& scope);
+
 // Text from a model, with the control characters that could steer a terminal written out.
 std::string printable(std::string_view text);
 
