@@ -30,9 +30,10 @@ std::string counted(int64_t count, std::string_view noun) {
 std::string sentence_of(const Scope& scope) {
   std::string text = fmt::format("Judged {} of {}", scope.judged, counted(scope.regions, "region"));
   std::vector<std::string> sizes;
-  for (const auto& [symbol, size] : scope.sizes) sizes.push_back(fmt::format("{}={}", symbol, size));
+  for (const auto& [symbol, size] : scope.sizes)
+    sizes.push_back(fmt::format("{}={}", symbol, size));
   if (!sizes.empty()) {
-    text += fmt::format(scope.holds_at_every_size ? ", for every size, and run at {}" : ", at {}",
+    text += fmt::format(", {}at {}", scope.holds_at_every_size ? "for every size, and run " : "",
                         fmt::join(sizes, ", "));
   }
   if (!scope.run_time_values.empty()) {
