@@ -1,7 +1,7 @@
 find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(nlohmann_json 3.11 REQUIRED)
 exactq_part(fuzz PUBLIC exactq_driver PRIVATE Boost::headers nlohmann_json::nlohmann_json TBB::tbb
-  EXCLUDE "^(targets|planted)/")
+  EXCLUDE "^(targets|planted|verdicts)/")
 
 # These files are small beside the headers that they share, so each folder compiles as one unit.
 set_target_properties(exactq_fuzz PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
@@ -15,6 +15,9 @@ endforeach()
 set_source_files_properties(records.cpp PROPERTIES COMPILE_OPTIONS -O0
   SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 
+if(EXACTQ_TESTS OR EXACTQ_FUZZ_TARGETS)
+  add_subdirectory(verdicts)
+endif()
 add_subdirectory(targets)
 if(EXACTQ_TESTS)
   add_subdirectory(planted)

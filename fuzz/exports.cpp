@@ -12,25 +12,6 @@
 namespace exactq::fuzz {
 namespace {
 
-// Every tensor of codes becomes an output, and its consumers take an input in its place.
-Sample with_regions_apart(const Sample& sample) {
-  const Program program(sample.model, sample.inputs);
-  const Tensors exact = program.run_oracle_keeping_all(sample.inputs);
-  Sample result = sample;
-  for (const Region& region : program.regions()) {
-    const Value& codes = program.graph().values[region.output];
-    const bool is_q =
-        std::holds_alternative<op::Quantize>(program.graph().producer(region.output).op);
-    if (!is_q || codes.name.empty()) continue;
-    std::erase_if(result.model.outputs,
-                  [&](const Port& output) { return output.name == codes.name; });
-    feed(result, codes.name, exact[region.output]);
-    result.model.outputs.push_back({codes.name, codes.type});
-  }
-  prune(result);
-  return result;
-}
-
 // Only the regions that take the model's own inputs can be steered.
 Sample with_inputs_at_ties(Sample sample, Reach& reach) {
   Program program(sample.model, sample.inputs);
@@ -103,6 +84,24 @@ Sample with_static_shapes(const Sample& sample) {
   for (const int input :
        resolve(sample.model, facts_of(sample.inputs), oracle::evaluate).pinned_inputs)
     fix(result, sample.model.inputs[input].name, sample.inputs[input]);
+  prune(result);
+  return result;
+}
+
+Sample with_regions_apart(const Sample& sample) {
+  const Program program(sample.model, sample.inputs);
+  const Tensors exact = program.run_oracle_keeping_all(sample.inputs);
+  Sample result = sample;
+  for (const Region& region : program.regions()) {
+    const Value& codes = program.graph().values[region.output];
+    const bool is_q =
+        std::holds_alternative<op::Quantize>(program.graph().producer(region.output).op);
+    if (!is_q || codes.name.empty()) continue;
+    std::erase_if(result.model.outputs,
+                  [&](const Port& output) { return output.name == codes.name; });
+    feed(result, codes.name, exact[region.output]);
+    result.model.outputs.push_back({codes.name, codes.type});
+  }
   prune(result);
   return result;
 }

@@ -9,6 +9,9 @@ namespace exactq::fuzz {
 // shape.
 Sample with_static_shapes(const Sample& sample);
 
+// Every tensor of codes becomes an output, and its consumers take an input in its place.
+Sample with_regions_apart(const Sample& sample);
+
 // The model that `exactq rewrite` would write, as it is when read back.
 Model exported(const Model& model, exporter::Target target, Reach& reach);
 

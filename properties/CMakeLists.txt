@@ -1,5 +1,5 @@
 if(EXACTQ_TESTS)
   find_package(rapidcheck REQUIRED)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-  exactq_tests(properties SOURCES ${sources} USES exactq_fuzz rapidcheck)
+  exactq_tests(properties SOURCES ${sources} USES exactq_verdicts rapidcheck)
 endif()

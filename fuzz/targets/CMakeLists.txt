@@ -12,7 +12,7 @@ if(DEFINED ENV{LIB_FUZZING_ENGINE})
 endif()
 
 add_library(fuzz_target OBJECT target.cpp)
-target_link_libraries(fuzz_target PUBLIC exactq_fuzz)
+target_link_libraries(fuzz_target PUBLIC exactq_verdicts)
 list(FILTER sources EXCLUDE REGEX "/target\\.cpp$")
 
 foreach(source ${sources})

@@ -1,0 +1,1 @@
+exactq_part(verdicts PUBLIC exactq_fuzz)
