@@ -5,6 +5,7 @@
 #include "graph/context.hpp"
 #include "graph/ops/port_checks.hpp"
 #include "graph/ops/table.hpp"
+#include "graph/streams.hpp"
 
 namespace exactq::ops {
 
@@ -17,7 +18,9 @@ Resolved NodeReader::read_all(const Model& model, const std::vector<InputFacts>&
     reader.define(model.inputs[i].name, reader.add_input(model.inputs[i], inputs[i]));
   }
   for (const auto& [name, value] : model.initializers) reader.define(name, reader.given(value));
+  const std::vector<bool> is_stream_sum = stream_sums(model);
   for (int index = 0; index < std::ssize(model.nodes); ++index) {
+    reader.rounds_output_ = is_stream_sum[index];
     reader.begin_node(index, label_of(model.nodes[index]));
     with_context(reader.label(), [&] { reader.read(model, index); });
   }
@@ -157,7 +160,7 @@ bool NodeReader::wants_output(size_t index) const {
 }
 
 void NodeReader::output(const Operand& value, size_t index) {
-  if (wants_output(index)) define(node_->outputs[index], value);
+  if (wants_output(index)) define(node_->outputs[index], rounds_output_ ? stored(value) : value);
 }
 
 }  // namespace exactq::ops

@@ -76,6 +76,7 @@ class NodeReader : public GraphWriter {
   std::unordered_map<std::string_view, Operand> by_name_;
   const ModelNode* node_ = nullptr;
   int64_t opset_ = 0;
+  bool rounds_output_ = false;
   std::vector<bool> inputs_taken_;
   std::vector<const Attribute*> attributes_taken_;
 };

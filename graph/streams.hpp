@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/model.hpp"
+
+namespace exactq {
+
+// For each node, whether it is a sum that ends one skip connection and starts another. Rule 5 of
+// the meaning rounds those, so that a residual stream is not one ever-growing region.
+//
+// Only the wiring counts, and a part of a model has no such sum that the whole lacks.
+std::vector<bool> stream_sums(const Model& model);
+
+}  // namespace exactq
