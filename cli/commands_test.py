@@ -23,7 +23,7 @@ HALVE = """halve (int8[n] x) => (int8[n] y) <float one = {1}, float two = {2}, i
   y = QuantizeLinear(real, two, z)
 }"""
 
-FLOAT8 = """narrow (int8[4] x) => (float[4] y) <float s = {0.5}> {
+FLOAT8 = """narrow (int8[4] x) => (float[4] y, float[4] real) <float s = {0.5}> {
   real = DequantizeLinear(x, s)
   codes = QuantizeLinear<output_dtype = 17>(real, s)
   y = DequantizeLinear(codes, s)

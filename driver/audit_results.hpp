@@ -120,6 +120,7 @@ struct Vectors {
   std::string path;
   int64_t data_sets = 0;  // Of the whole model.
   std::vector<LayerVectors> layers;
+  Sizes sizes;
 };
 
 }  // namespace exactq

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "driver/threads.hpp"
+#include "graph/error.hpp"
 #include "oracle/oracle.hpp"
 #include "oracle/stairs.hpp"
 
@@ -25,11 +26,15 @@ std::vector<InputFacts> facts_of(const std::vector<Tensor>& inputs) {
 
 Lowered lower_region(const Graph& graph, const Region& region, const Tensors& tensors,
                      rewriter::Goal goal) {
-  rewriter::Outcome outcome =
-      rewriter::lower(graph, region, tensors, fill_table, goal, oracle::stairs_of);
-  if (auto* plan = std::get_if<plan::Plan>(&outcome))
-    return {std::make_shared<plan::Plan>(std::move(*plan))};
-  return {nullptr, std::get<rewriter::Refusal>(outcome).reason};
+  try {
+    rewriter::Outcome outcome =
+        rewriter::lower(graph, region, tensors, fill_table, goal, oracle::stairs_of);
+    if (auto* plan = std::get_if<plan::Plan>(&outcome))
+      return {std::make_shared<plan::Plan>(std::move(*plan))};
+    return {nullptr, std::get<rewriter::Refusal>(outcome).reason};
+  } catch (const Undecided& limit) {
+    return {nullptr, limit.what()};
+  }
 }
 
 prover::Proof prove_region(const Graph& graph, const Region& region, const Tensors& tensors,

@@ -56,6 +56,7 @@ struct Execution {
   std::string engine;  // An ISA, or "oracle".
   std::vector<RegionResult> regions;
   OracleShare work;
+  Sizes sizes;
 };
 
 struct Verification {

@@ -62,6 +62,7 @@ Execution Session::execution() const {
   const std::lock_guard lock(mutex_);
   Execution execution{.model = model_.source,
                       .engine = engine_ ? std::string(name_of(options_.isa)) : "oracle"};
+  if (program_) execution.sizes = sizes_in(model_, program_->graph());
   if (!engine_) return execution;
   for (size_t i = 0; i < program_->regions().size(); ++i) {
     const engine::Work work = engine_->work()[i];

@@ -73,6 +73,7 @@ class Writer {
                       });
     cut_layers();
     Vectors result{model_.source, options_.arithmetic.name, folder_.string()};
+    result.sizes = sizes_in(model_, graph());
     result.layers.resize(layers_.size());
     std::atomic<size_t> done = 0;
     for_each_index(layers_.size(), [&](size_t i) {

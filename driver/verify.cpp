@@ -32,16 +32,12 @@ class Verifier {
     result_.inputs_given =
         std::ranges::any_of(given_, [](const InputFacts& input) { return bool{input.value}; });
     options_.progress("running the oracle", 0, 1);
-    with_valid_inputs(graph(), given_, options_.inputs.seed,
-                      [&](const std::vector<Tensor>& inputs) {
-                        exact_ = program_.run_oracle_keeping_all(inputs);
-                        inputs_ = inputs;
-                      });
+    run_oracle();
     prove_regions();
     for (const Isa isa : options_.isas) {
       engines_.push_back(program_.make_engine(isa));
       result_.isas.emplace_back(name_of(isa));
-      test_whole_model(engines_.size() - 1);
+      if (troubles_.empty()) test_whole_model(engines_.size() - 1);
     }
     test_regions_at_edges();
     sum_up();
@@ -52,6 +48,36 @@ class Verifier {
  private:
   const Graph& graph() const { return program_.graph(); }
 
+  void run_oracle() {
+    try {
+      with_valid_inputs(graph(), given_, options_.inputs.seed,
+                        [&](const std::vector<Tensor>& inputs) {
+                          exact_ = program_.run_oracle_keeping_all(inputs);
+                          inputs_ = inputs;
+                        });
+    } catch (const Undecided&) {
+      run_oracle_around_trouble();
+    }
+  }
+
+  // A sample stands in for the result of a region that the oracle cannot finish.
+  void run_oracle_around_trouble() {
+    Sampler sampler(graph(), options_.inputs.seed);
+    inputs_ = sampled_inputs(graph(), given_, sampler, Spread::Typical);
+    exact_ = initial_tensors(graph(), inputs_);
+    for (size_t i = 0; i < program_.regions().size(); ++i) {
+      const Region& region = program_.regions()[i];
+      try {
+        exact_[region.output] = oracle::evaluate(graph(), region, exact_);
+      } catch (const Error& error) {
+        troubles_[i] = fmt::format(
+            "it has no result for the input that was tried ({}); give another with --input",
+            error.what());
+        exact_[region.output] = sampler.sample(region.output, Spread::Typical);
+      }
+    }
+  }
+
   void prove_regions() {
     regions_.resize(program_.regions().size());
     std::atomic<size_t> done = 0;
@@ -59,7 +85,15 @@ class Verifier {
       const Region& region = program_.regions()[i];
       const Lowered& lowered = program_.lowered(i, exact_);
       regions_[i] = describe_region(model_, graph(), region, lowered);
-      if (lowered.plan) record(prove_region(graph(), region, exact_, lowered.plan), regions_[i]);
+      try {
+        if (troubles_.contains(i)) {
+          regions_[i].reason = troubles_.at(i);
+        } else if (lowered.plan) {
+          record(prove_region(graph(), region, exact_, lowered.plan), regions_[i]);
+        }
+      } catch (const Undecided& limit) {
+        regions_[i].reason = limit.what();
+      }
       options_.progress("proving regions", ++done, regions_.size());
     });
   }
@@ -138,12 +172,14 @@ class Verifier {
     }
   }
 
-  // False if these inputs have no meaning.
+  // False if the oracle has no result for these inputs.
   bool test_region(size_t i, const Tensors& tensors, oracle::Carried& carried) {
     Tensor expected;
     try {
       expected = oracle::evaluate_carrying(graph(), program_.regions()[i], tensors, carried);
     } catch (const NoMeaning&) {
+      return false;
+    } catch (const Undecided&) {
       return false;
     }
     for (size_t engine = 0; engine < engines_.size(); ++engine) {
@@ -155,6 +191,18 @@ class Verifier {
     return true;
   }
 
+  void note_run_time_value(ValueId id) {
+    std::vector<std::string>& names = result_.scope.run_time_values;
+    const std::string name = name_of(graph(), id);
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+
+  void note_judged(size_t i) {
+    ++result_.scope.judged;
+    for (const ValueId id : rewriter::parameters_of(graph(), program_.regions()[i]))
+      note_run_time_value(id);
+  }
+
   void sum_up() {
     Verification::Counts& counts = result_.counts;
     bool is_refuted = !result_.mismatches.empty();
@@ -163,7 +211,8 @@ class Verifier {
       result_.work.elements += region.work.elements;
       result_.work.by_oracle += region.work.by_oracle;
       // Plain operators between the regions are listed only if something is wrong with them.
-      const bool is_sound = !region.lowered || region.verdict == Verdict::Proved;
+      const bool is_sound =
+          region.verdict == Verdict::Proved || (!region.lowered && !troubles_.contains(i));
       if (is_sound && !is_quantized(graph(), program_.regions()[i])) continue;
       if (region.verdict == Verdict::Refuted) {
         is_refuted = true;
@@ -174,15 +223,22 @@ class Verifier {
       counts.proved += region.verdict == Verdict::Proved ? 1 : 0;
       counts.with_run_time_parameters += region.has_run_time_parameters ? 1 : 0;
       counts.table_entries += region.table_entries;
+      if (region.verdict != Verdict::Undecided) note_judged(i);
       result_.regions.push_back(std::move(region));
     }
     const int64_t total = std::ssize(result_.regions);
+    result_.scope.regions = total;
+    result_.scope.sizes = sizes_in(model_, graph());
+    for (int i = 0; i < std::ssize(given_); ++i) {
+      if (program_.pins(i)) note_run_time_value(graph().inputs[i]);
+    }
     if (is_refuted) {
       result_.verdict = Verdict::Refuted;
-    } else if (counts.proved < (options_.strict ? total : counts.lowered)) {
+    } else if (counts.proved == 0 || !troubles_.empty() ||
+               counts.proved < (options_.strict ? total : counts.lowered)) {
       result_.verdict = Verdict::Undecided;
     } else {
-      result_.verdict = total > 0 && counts.proved == total ? Verdict::Proved : Verdict::Tested;
+      result_.verdict = counts.proved == total ? Verdict::Proved : Verdict::Tested;
     }
   }
 
@@ -192,6 +248,7 @@ class Verifier {
   Program program_;
   std::vector<Tensor> inputs_;
   Tensors exact_;
+  std::map<size_t, std::string> troubles_;  // By region.
   std::vector<std::unique_ptr<engine::Engine>> engines_;
   std::vector<RegionResult> regions_;
   Verification result_;

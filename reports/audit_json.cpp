@@ -136,6 +136,7 @@ std::string to_json(const Vectors& vectors) {
   json.update({{"model", vectors.model},
                {"arithmetic", vectors.arithmetic},
                {"case", vectors.path},
+               {"sizes", vectors.sizes},
                {"data_sets", vectors.data_sets},
                {"regions", Json::array()}});
   for (const LayerVectors& layer : vectors.layers) {

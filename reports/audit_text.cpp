@@ -134,7 +134,8 @@ std::string to_text(const Vectors& vectors) {
     if (!layer.region.lowered) not_known.add(layer.region);
   }
   std::string text =
-      line("wrote {}: {} in the arithmetic {}", vectors.path, vectors.model, vectors.arithmetic) +
+      line("wrote {}: {} in the arithmetic {}{}", vectors.path, vectors.model, vectors.arithmetic,
+           at_sizes(vectors.sizes)) +
       line("  {} for the whole model, and {} for its {}.", counted(vectors.data_sets, "data set"),
            total.data_sets, counted(std::ssize(vectors.layers), "layer")) +
       line("  The layers' outputs have {} solved for, and {}.", counted(total.ties, "tie"),

@@ -40,6 +40,7 @@ Json json_of(std::string_view command, const Execution& execution) {
   Json json = document(command);
   json["model"] = execution.model;
   json["engine"] = execution.engine;
+  json["sizes"] = execution.sizes;
   add_work(json, execution.work);
   json["regions"] = json_of(execution.regions);
   return json;
@@ -101,6 +102,7 @@ std::string written(const Json& json) {
 std::string to_json(const Verification& verification) {
   Json json = document("verify", verification.verdict);
   json["model"] = verification.model;
+  json["scope"] = json_of_scope(verification.scope);
   json["isas"] = verification.isas;
   json["ties_solved"] = verification.ties_solved;
   json["table_entries"] = verification.counts.table_entries;

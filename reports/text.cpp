@@ -54,8 +54,8 @@ std::string proof_lines(const Verification& verification) {
 }  // namespace
 
 std::string to_text(const Verification& verification) {
-  std::string text =
-      line("{}: {}", name_of(verification.verdict), verification.model) + proof_lines(verification);
+  std::string text = line("{}: {}", name_of(verification.verdict), verification.model) +
+                     line("  {}", sentence_of(verification.scope)) + proof_lines(verification);
   if (verification.mismatches.empty()) {
     text += line(
         "  Tested on {}: the kernels equal the oracle bit for bit, on {} input, extremes and {}.",
@@ -79,7 +79,8 @@ std::string to_text(const Verification& verification) {
 }
 
 std::string to_text(const Execution& execution) {
-  return line("ran {} on {}", execution.model, execution.engine) + engine_lines(execution);
+  return line("ran {} on {}{}", execution.model, execution.engine, at_sizes(execution.sizes)) +
+         engine_lines(execution);
 }
 
 std::string to_text(const Replay& replay) {
@@ -101,8 +102,8 @@ std::string to_text(const Replay& replay) {
 std::string to_text(const Timing& timing) {
   const Execution& execution = timing.execution;
   const std::string text =
-      line("{:.4g} ms median: {} on {}, {}", timing.median_ms, execution.model, execution.engine,
-           counted(timing.threads, "thread")) +
+      line("{:.4g} ms median: {} on {}, {}{}", timing.median_ms, execution.model, execution.engine,
+           counted(timing.threads, "thread"), at_sizes(execution.sizes)) +
       line(
           "  Over {}: fastest {:.4g} ms, 90% within {:.4g} ms. The first, with lowering, took "
           "{:.4g} ms.",

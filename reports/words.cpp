@@ -27,15 +27,18 @@ std::string counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string at_sizes(const Sizes& sizes) {
+  std::string text;
+  for (const auto& [name, size] : sizes)
+    text += fmt::format(", {}{}={}", text.empty() ? "at " : "", name, size);
+  return text;
+}
+
 std::string sentence_of(const Scope& scope) {
   std::string text = fmt::format("Judged {} of {}", scope.judged, counted(scope.regions, "region"));
-  std::vector<std::string> sizes;
-  for (const auto& [symbol, size] : scope.sizes)
-    sizes.push_back(fmt::format("{}={}", symbol, size));
-  if (!sizes.empty()) {
-    text += fmt::format(", {}at {}", scope.holds_at_every_size ? "for every size, and run " : "",
-                        fmt::join(sizes, ", "));
-  }
+  text += scope.holds_at_every_size && !scope.sizes.empty()
+              ? ", for every size, and run" + at_sizes(scope.sizes).substr(1)
+              : at_sizes(scope.sizes);
   if (!scope.run_time_values.empty()) {
     text += fmt::format(", for the values used here of {} at run time",
                         counted(std::ssize(scope.run_time_values), "parameter"));

@@ -17,6 +17,9 @@ std::string_view name_of(CaseResult::Outcome outcome);
 // "1 region", "2 regions".
 std::string counted(int64_t count, std::string_view noun);
 
+// ", at batch=2, length=23"; or nothing, if there are none.
+std::string at_sizes(const Sizes& sizes);
+
 // One sentence, such as "Judged 3 of 4 regions, at height=224."
 std::string sentence_of(const Scope& scope);
 

@@ -14,7 +14,7 @@ void ModelArguments::declare_inputs(Options& options) {
   options.list("--input", files, "NAME=FILE", "An input, as .npy or .pb; or several, as one .npz");
   options.text("--input-dir", directory, "DIR", "A folder that holds input_N.pb");
   options.list("--shape", shapes, "NAME=1,3,224,224",
-               "An input's shape, if its sizes are symbolic");
+               "An input's shape; or one symbolic size, as in height=224");
 }
 
 void ModelArguments::declare(Options& options) {

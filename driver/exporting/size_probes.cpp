@@ -35,12 +35,6 @@ Graph resolved_at(const Model& model, Choice choice) {
 
 }  // namespace
 
-bool has_symbolic_size(const Port& port) {
-  return port.shape && std::ranges::any_of(*port.shape, [](const Dimension& size) {
-           return std::holds_alternative<std::string>(size);
-         });
-}
-
 SizeProbes probe_sizes(const Model& model) {
   const bool is_fixed = std::ranges::none_of(model.inputs, has_symbolic_size);
   constexpr Choice kChoices[] = {{2, 1, 1}, {2, 0, 1}, {8, 2, 1}, {4, 1, 32}, {4, 0, 32}};

@@ -14,8 +14,6 @@ struct SizeProbes {
   bool covers_all_sizes = true;
 };
 
-bool has_symbolic_size(const Port& port);
-
 // The model must outlive the result.
 SizeProbes probe_sizes(const Model& model);
 

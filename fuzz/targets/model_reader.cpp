@@ -1,4 +1,4 @@
-#include "driver/inputs.hpp"
+#include "driver/size_choice.hpp"
 #include "fuzz/targets/target.hpp"
 #include "graph/error.hpp"
 #include "graph/files.hpp"
@@ -22,7 +22,13 @@ bool states_costly_size(const Tensor& tensor) {
          std::ranges::any_of(tensor.integers(), is_costly);
 }
 
-bool is_affordable(const Model& model, const std::vector<InputFacts>& inputs) {
+bool declares_costly_size(const Port& port) {
+  return port.shape && std::ranges::any_of(*port.shape, [](const Dimension& size) {
+           return std::holds_alternative<int64_t>(size) && is_costly(std::get<int64_t>(size));
+         });
+}
+
+bool is_affordable(const Model& model) {
   for (const ModelNode& node : model.nodes) {
     for (const auto& [name, attribute] : node.attributes) {
       const auto* tensor = std::get_if<Tensor>(&attribute);
@@ -31,9 +37,7 @@ bool is_affordable(const Model& model, const std::vector<InputFacts>& inputs) {
   }
   return std::ranges::none_of(model.initializers,
                               [](const auto& entry) { return states_costly_size(entry.second); }) &&
-         std::ranges::none_of(inputs, [](const InputFacts& input) {
-           return std::ranges::any_of(input.shape, is_costly);
-         });
+         std::ranges::none_of(model.inputs, declares_costly_size);
 }
 
 Tensor fold_if_small(const Graph& graph, const Region& region, const Tensors& tensors) {
@@ -65,9 +69,12 @@ void test_one_input(std::span<const uint8_t> bytes) {
   const std::string written = serialize_model(model);
   if (serialize_model(parse_model(written)) != written)
     fail("the model changes when it is written and read");
+  if (!is_affordable(model)) return;
   is_accepted([&] {
-    const std::vector<InputFacts> inputs = read_inputs(model, {});
-    if (is_affordable(model, inputs)) resolve(model, inputs, fold_if_small);
+    const std::vector<Tensor> none(model.inputs.size());
+    const GivenSizes given = given_sizes(model, none, {});
+    resolve(model, with_chosen_sizes(model, none, given, SizeChoice::Usual, fold_if_small),
+            fold_if_small);
   });
 }
 

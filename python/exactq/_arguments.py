@@ -20,7 +20,7 @@ class ModelProto(Protocol):
 Path = str | os.PathLike[str]
 Model = Path | bytes | bytearray | memoryview | ModelProto
 Inputs = Mapping[str, ArrayLike | Path] | Path
-Shapes = Mapping[str, Sequence[int]]
+Shapes = Mapping[str, Sequence[int] | int]
 Value = TypeVar("Value")
 
 
@@ -61,7 +61,10 @@ def inputs_of(
                 files.append(f"{name}={os.fspath(value)}")
             else:
                 arrays[name] = to_native(name, value)
-    sizes = [f"{name}={','.join(map(str, shape))}" for name, shape in items_of("shapes", shapes)]
+    sizes = [
+        f"{name}={','.join(map(str, shape)) if isinstance(shape, Iterable) else shape}"
+        for name, shape in items_of("shapes", shapes)
+    ]
     return _native.Inputs(arrays, files, directory, sizes, seed)
 
 

@@ -11,6 +11,7 @@ Page page_of(const Verification& verification) {
                   {std::to_string(verification.ties_solved), "near ties solved"},
                   {fmt::format("{:.3g}%", 100 * verification.work.share()),
                    "of elements computed by the oracle"}};
+  page.notes = {sentence_of(verification.scope)};
   for (const Mismatch& mismatch : verification.mismatches) {
     page.findings.push_back(
         {fmt::format("{} is wrong on {}", mismatch.tensor, mismatch.engine), {mismatch.detail}});

@@ -1,0 +1,154 @@
+"""The sizes that commands choose where a model's are symbolic, and those that --shape gives."""
+
+import json
+
+import onnx
+import pytest
+
+from cli.testing.files import parse
+
+CONSTANTS = "float s = {0.5}, uint8 z = {3}"
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Saves a model whose nodes make `y` from the real tensor `r`, which is the input `x`."""
+
+    def write(inputs, nodes, constants=""):
+        model = parse(f"""m ({inputs}) => (uint8[] q) <{CONSTANTS}{constants and ", "}{constants}> {{
+          r = DequantizeLinear(x, s, z)
+          {nodes}
+          q = QuantizeLinear(y, s, z)
+        }}""")
+        for port in model.graph.input:
+            for size in port.type.tensor_type.shape.dim:
+                if size.dim_param:
+                    size.dim_param = size.dim_param.replace("_plus_", " + ")
+        onnx.save(model, tmp_path / "m.onnx")
+
+    return write
+
+
+@pytest.fixture
+def sizes(exactq):
+    def chosen(*shapes):
+        options = [word for shape in shapes for word in ("--shape", shape)]
+        report = exactq("run", "m.onnx", *options, "--output-dir", "out", "--json", "-")
+        return json.loads(report.stdout)["sizes"]
+
+    return chosen
+
+
+def test_chosen_sizes_are_unequal_and_named_by_every_command(save, sizes, exactq):
+    save("uint8[N, 3, H, W] x", "y = Relu(r)")
+    chosen = sizes()
+    assert 1 < chosen["N"] < 8 < chosen["H"] < chosen["W"]
+    named = "at H={H}, N={N}, W={W}".format(**chosen)
+    assert named in exactq("verify", "m.onnx").stdout.splitlines()[1]
+    assert named in exactq("run", "m.onnx", "--output-dir", "more").stdout
+    assert named in exactq("bench", "m.onnx", "--seconds", 0.01).stdout
+    assert named in exactq("vectors", "m.onnx", "-o", "golden").stdout
+
+
+@pytest.mark.parametrize(
+    ("inputs", "nodes", "constants", "holds"),
+    [
+        (
+            "uint8[N, 1, T] x",
+            "y = MaxPool<kernel_shape=[400], strides=[160]>(r)",
+            "",
+            lambda N, T: N > 1 and T >= 560,
+        ),
+        (
+            "uint8[1, 1, T] x",
+            "y = MaxPool<kernel_shape=[41], pads=[20, 20]>(r)",
+            "",
+            lambda T: T > 41,
+        ),
+        (
+            "uint8[N, T] x",
+            "y = Reshape(r, to)",
+            "int64[3] to = {0, -1, 32}",
+            lambda N, T: N > 1 and T % 32 == 0,
+        ),
+        (
+            "uint8[A, T] x, float[B, U] w",
+            "y = Add(r, w)",
+            "",
+            lambda A, B, T, U: A == B > 1 and T == U > 1,
+        ),
+        ("uint8[N, 6] x", "y = Reshape(r, to)", "int64[2] to = {1, 6}", lambda N: N == 1),
+        (
+            "uint8[N, C, H, W] x",
+            "y = Reshape(r, to)",
+            "int64[4] to = {0, 3, 0, 0}",
+            lambda N, C, H, W: C == 3 and min(N, H, W) > 1,
+        ),
+        (
+            "uint8[N, T] x",
+            "n = Shape<start=1>(x) p = Slice(table, zero, n) y = Add(r, p)",
+            "float[6] table = {1, 2, 3, 4, 5, 6}, int64[1] zero = {0}",
+            lambda N, T: N > 1 and 1 < T <= 6,
+        ),
+    ],
+)
+def test_the_model_takes_the_chosen_sizes(save, sizes, inputs, nodes, constants, holds):
+    save(inputs, nodes, constants)
+    chosen = sizes()
+    assert holds(**chosen), chosen
+
+
+@pytest.mark.parametrize("total", ["past + 1", "past + length"])
+def test_a_name_may_be_a_formula(save, sizes, total):
+    save(
+        f"uint8[1, length] x, float[1, past] cache, float[1, {total.replace(' + ', '_plus_')}] mask",
+        "all = Concat<axis=1>(cache, r) y = Mul(all, mask)",
+    )
+    chosen = sizes()
+    assert chosen[total] == chosen["past"] + chosen["length"] and chosen["past"] > 1
+    assert sizes("past=7", "length=1") == {"past": 7, "length": 1, total: 8}
+    assert sizes("mask=1,9", "length=1") == {"past": 8, "length": 1, total: 9}
+    assert sizes(f"{total}=5", "length=1")["past"] == 4
+
+
+def test_shape_takes_symbols_and_sizes_without_a_name(save, sizes):
+    save("uint8[N, ?, W] x", "y = Relu(r)")
+    assert sizes("W=5", "x[1]=4", "N=1") == {"N": 1, "x[1]": 4, "W": 5}
+
+
+@pytest.mark.parametrize(
+    ("shapes", "message"),
+    [
+        (["depth=4"], "the inputs of m.onnx are: x [N, W, W + 1]"),
+        (["W=4,4"], "W is one size"),
+        (["W=4", "W=5"], "W is given as both 4 and 5"),
+        (["W=4", "x=1,5,6"], "W is given as 4, but input x has shape [1, 5, 6]"),
+        (["x=1,4,5", "x=1,5,6"], "input x is given with two shapes"),
+        (["W=4", "W + 1=9"], "W + 1 is given as 9, which conflicts"),
+    ],
+)
+def test_a_bad_shape_is_explained(save, exactq, shapes, message):
+    save("uint8[N, W, W_plus_1] x", "y = Relu(r)")
+    options = [word for shape in shapes for word in ("--shape", shape)]
+    assert message in exactq("verify", "m.onnx", *options, code=2).stderr
+
+
+def test_sizes_that_no_search_finds_are_asked_for(save, exactq):
+    save("uint8[A, B] x", "y = Reshape(r, to)", "int64[2] to = {4099, 4111}")
+    assert "give them with --shape" in exactq("verify", "m.onnx", code=2).stderr
+
+
+@pytest.mark.parametrize("strict", [[], ["--strict"]])
+def test_verify_does_not_pass_a_float_model(exactq, tmp_path, strict):
+    onnx.save(parse("m (float[2] x) => (float[2] y) { y = Relu(x) }"), tmp_path / "m.onnx")
+    said = exactq("verify", "m.onnx", *strict, code=3).stdout.splitlines()
+    assert said[:2] == ["undecided: m.onnx", "  Judged 0 of 0 regions."]
+
+
+def test_verify_judges_the_regions_beside_one_without_a_meaning(save, exactq):
+    save(
+        "uint8[4] x",
+        "d = Sub(r, r) e = Div(d, d) c = QuantizeLinear(e, s, z) y = DequantizeLinear(c, s, z)",
+    )
+    report = json.loads(exactq("verify", "m.onnx", "--json", "-", code=3).stdout)
+    assert (report["scope"]["judged"], report["scope"]["regions"]) == (1, 2)

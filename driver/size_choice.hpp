@@ -1,0 +1,20 @@
+#pragma once
+
+#include "driver/given_sizes.hpp"
+#include "graph/resolve.hpp"
+
+namespace exactq {
+
+// Where the search for sizes starts. Both are realistic and unequal, and they differ in every size.
+enum class SizeChoice : uint8_t {
+  Usual,  // Images are multiples of 32.
+  Odd,    // So that halving leaves a remainder.
+};
+
+// The inputs, at the given sizes and at chosen ones for the rest. The model accepts those if the
+// search finds any that it does, and every window has room. `values` is by input.
+std::vector<InputFacts> with_chosen_sizes(const Model& model, const std::vector<Tensor>& values,
+                                          const GivenSizes& given, SizeChoice choice,
+                                          const ExactEvaluator& evaluate);
+
+}  // namespace exactq
