@@ -12,6 +12,7 @@
 namespace exactq {
 
 struct Graph;
+struct Region;
 
 struct AuditOptions {
   InputOptions inputs;  // For shapes, and for parameters that arrive at run time.
@@ -28,5 +29,10 @@ Audit audit(const Model& model, const AuditOptions& options = {});
 // The same for a graph that is resolved already. `tensors` holds any run-time parameters.
 Audit audit(const Model& model, const Graph& graph, const std::vector<Tensor>& tensors,
             const AuditOptions& options = {});
+
+// The witnesses of one region's bias and overflow findings, each with all of its inputs by ValueId.
+// What they do not solve for is as in `tensors`.
+std::vector<std::vector<Tensor>> hazardous_inputs(const Graph& graph, const Region& region,
+                                                  const std::vector<Tensor>& tensors);
 
 }  // namespace exactq

@@ -328,4 +328,18 @@ std::vector<AuditedLayer> audit_region(const Model& model, const prover::Site& s
   return layers;
 }
 
+std::vector<Tensors> hazardous_inputs(const Graph& graph, const Region& region,
+                                      const Tensors& tensors) {
+  const prover::Site site{graph, region, tensors};
+  if (product_nodes(site).empty()) return {};
+  std::vector<Tensors> sets;
+  for (const AuditedLayer& layer : audit_layers(prover::Extract(site).site(), {}, {})) {
+    for (const AuditedLayer::Found& found : layer.found) {
+      Tensors& set = sets.emplace_back(region.inputs.back() + 1);
+      for (size_t i = 0; i < region.inputs.size(); ++i) set[region.inputs[i]] = found.inputs[i];
+    }
+  }
+  return sets;
+}
+
 }  // namespace exactq
