@@ -1,4 +1,4 @@
-// Models whose residual stream stays real through many normalizations.
+// A value that stays real through many normalizations, since no product starts from it.
 #include <gtest/gtest.h>
 
 #include <random>
@@ -34,16 +34,16 @@ class DeepStream : public testing::TestWithParam<Isa> {
     return builder.node("Add", {builder.node("Mul", {standard, weights(0.5, 2)}), weights(-1, 1)});
   }
 
-  // The branch leaves the stream as DynamicQuantizeLinear does, and comes back as a stored float or
-  // from a product of codes.
-  std::string layer(const std::string& stream, int number) {
+  // Each layer adds a stored float from the stream, and every other one a product of the input too.
+  std::string layer(const std::string& input, const std::string& stream, int number) {
     const auto dynamic = builder.node_with_outputs(3, "DynamicQuantizeLinear", {stream});
     const std::string codes = builder.node("Cast", {dynamic[0]}, {{"to", int64_t{1}}});
-    const std::string branch =
-        number % 2 == 0 ? builder.node("Mul", {codes, weights(-0.01, 0.01)})
-                        : builder.node("MatMul", {builder.dequantize(dynamic[0], 0.01F, UInt8, 120),
-                                                  builder.dequantize(matrix(), 0.003F, Int8)});
-    const std::string sum = builder.node("Add", {stream, branch});
+    std::string sum =
+        builder.node("Add", {stream, builder.node("Mul", {codes, weights(-0.01, 0.01)})});
+    if (number % 2 != 0) {
+      const std::string right = builder.dequantize(matrix(), 0.003F, Int8);
+      sum = builder.node("Add", {sum, builder.node("MatMul", {input, right})});
+    }
     if (number % 3 != 0) return written_out(sum);
     return builder.node("LayerNormalization", {sum, weights(0.5, 2), weights(-1, 1)});
   }
@@ -62,10 +62,12 @@ class DeepStream : public testing::TestWithParam<Isa> {
 };
 
 TEST_P(DeepStream, IsExactWithNoHelpFromTheOracle) {
-  std::string stream = builder.dequantize(builder.input("x", Int8, kShape), 0.03F, Int8, 3);
-  for (int number = 0; number < 25; ++number) stream = layer(stream, number);
+  const std::string input = builder.dequantize(builder.input("x", Int8, kShape), 0.03F, Int8, 3);
+  std::string stream = input;
+  for (int number = 0; number < 25; ++number) stream = layer(input, stream, number);
   builder.output(stream, Float32);
   Program program(builder.model(), std::vector{random_codes(kShape)});
+  ASSERT_GT(program.regions().back().nodes.size(), 100);
   const auto engine = program.make_engine(GetParam());
 
   // Nothing may be carried over from one input to the next, or into a stage that runs alone.

@@ -113,9 +113,8 @@ Tensors Program::run_oracle_keeping(const std::vector<ValueId>& kept,
     for (const ValueId id : region.inputs) ++uses[id];
   }
   Tensors tensors = initial_tensors(graph_, inputs);
-  oracle::Carried carried;
   for (const Region& region : regions_) {
-    tensors[region.output] = oracle::evaluate_carrying(graph_, region, tensors, carried);
+    tensors[region.output] = oracle::evaluate(graph_, region, tensors);
     for (const ValueId id : region.inputs) {
       if (--uses[id] == 0) tensors[id] = {};
     }
@@ -132,9 +131,8 @@ std::vector<Tensor> Program::run_oracle(const std::vector<Tensor>& inputs) const
 
 Tensors Program::run_oracle_keeping_all(const std::vector<Tensor>& inputs) const {
   Tensors tensors = initial_tensors(graph_, inputs);
-  oracle::Carried carried;
   for (const Region& region : regions_)
-    tensors[region.output] = oracle::evaluate_carrying(graph_, region, tensors, carried);
+    tensors[region.output] = oracle::evaluate(graph_, region, tensors);
   return tensors;
 }
 

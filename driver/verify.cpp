@@ -132,17 +132,10 @@ class Verifier {
       agrees(index, graph().outputs[i], exact_[graph().outputs[i]], outputs[i]);
   }
 
-  // Deep layers never see extreme values or ties through the model's own inputs. Regions share the
-  // sample of a tensor, so that the oracle can follow a residual stream from one to the next.
+  // Deep layers never see extreme values or ties through the model's own inputs.
   void test_regions_at_edges() {
     Sampler sampler(graph(), options_.inputs.seed + 1);
-    std::vector<size_t> last_reader(exact_.size());
-    for (size_t i = 0; i < regions_.size(); ++i) {
-      for (const ValueId input : program_.regions()[i].inputs) last_reader[input] = i;
-    }
-    Tensors samples(exact_.size());
     Tensors tensors = exact_;
-    oracle::Carried carried;
     for (size_t i = 0; i < regions_.size(); ++i) {
       options_.progress("testing edges and ties", i, regions_.size());
       if (regions_[i].verdict != Verdict::Proved) continue;
@@ -151,32 +144,22 @@ class Verifier {
       for (const ValueId input : region.inputs) {
         const bool is_fixed =
             graph().values[input].constant || std::ranges::count(plan.parameters, input) != 0;
-        if (!samples[input]) {
-          samples[input] = !is_fixed && sampler.is_data(input)
-                               ? sampler.sample(input, Spread::Edges)
-                               : exact_[input];
-        }
-        if (!is_fixed) tensors[input] = samples[input].clone();
+        if (is_fixed) continue;
+        tensors[input] =
+            sampler.is_data(input) ? sampler.sample(input, Spread::Edges) : exact_[input].clone();
       }
       const int ties =
           prover::steer_to_ties(graph(), plan, kTiesPerRounding, sampler.random(), tensors);
-      const bool is_as_sampled = std::ranges::all_of(region.inputs, [&](ValueId input) {
-        return graph().values[input].constant || tensors[input] == samples[input];
-      });
-      oracle::Carried none;
-      if (test_region(i, tensors, is_as_sampled ? carried : none)) result_.ties_solved += ties;
-      for (const ValueId input : region.inputs) {
-        tensors[input] = exact_[input];
-        if (last_reader[input] == i) samples[input] = {};
-      }
+      if (test_region(i, tensors)) result_.ties_solved += ties;
+      for (const ValueId input : region.inputs) tensors[input] = exact_[input];
     }
   }
 
   // False if the oracle has no result for these inputs.
-  bool test_region(size_t i, const Tensors& tensors, oracle::Carried& carried) {
+  bool test_region(size_t i, const Tensors& tensors) {
     Tensor expected;
     try {
-      expected = oracle::evaluate_carrying(graph(), program_.regions()[i], tensors, carried);
+      expected = oracle::evaluate(graph(), program_.regions()[i], tensors);
     } catch (const NoMeaning&) {
       return false;
     } catch (const Undecided&) {

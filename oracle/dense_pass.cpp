@@ -25,13 +25,12 @@ struct Worker {
 template <class Number>
 class DensePass {
  public:
-  DensePass(const Schedule& schedule, Carried::Values<Number>& carried)
-      : schedule_(schedule), carried_(carried), sweeps_(schedule.size()), workers_(1) {}
+  explicit DensePass(const Schedule& schedule)
+      : schedule_(schedule), sweeps_(schedule.size()), workers_(1) {}
 
   void run(Destination& destination) {
     for (int step = 0; step < schedule_.size(); ++step) {
-      if (!schedule_[step].is_needed) continue;
-      if (!schedule_[step].is_carried) multiply(step);
+      multiply(step);
       if (schedule_[step].is_kept) keep(step);
     }
     share(schedule_.output_step(), [&](Worker<Number>& mine, int64_t begin, int64_t end) {
@@ -95,7 +94,6 @@ class DensePass {
 
   std::shared_ptr<Number[]> elements_of(int step) {
     const Site site = schedule_.site(step);
-    if (schedule_[step].is_carried) return carried_.extract(site.node.output).mapped();
     std::shared_ptr<Number[]> elements(new Number[element_count(site.output().shape)]);
     share(step, [&](Worker<Number>& mine, int64_t begin, int64_t end) {
       Source<Number>& formula = mine.values.formula(step);
@@ -106,8 +104,6 @@ class DensePass {
 
   void keep(int step) {
     sweeps_[step].elements = elements_of(step);
-    if (schedule_[step].is_passed_on)
-      carried_[schedule_.site(step).node.output] = sweeps_[step].elements;
     live_.emplace(schedule_[step].last_use, step);
     for (; live_.begin()->first <= step; live_.erase(live_.begin())) {
       sweeps_[live_.begin()->second] = {};
@@ -115,7 +111,6 @@ class DensePass {
   }
 
   const Schedule& schedule_;
-  Carried::Values<Number>& carried_;
   std::vector<Sweep<Number>> sweeps_;
   std::vector<std::unique_ptr<Worker<Number>>> workers_;
   std::multimap<int, int> live_;  // The kept steps, by their last use.
@@ -123,9 +118,9 @@ class DensePass {
 
 }  // namespace
 
-void run_dense_pass(const Schedule& schedule, Destination& destination, Carried& carried) {
-  if (schedule.is_deep()) return DensePass<Ball>(schedule, carried.balls).run(destination);
-  DensePass<Interval>(schedule, carried.intervals).run(destination);
+void run_dense_pass(const Schedule& schedule, Destination& destination) {
+  if (schedule.is_deep()) return DensePass<Ball>(schedule).run(destination);
+  DensePass<Interval>(schedule).run(destination);
 }
 
 }  // namespace exactq::oracle

@@ -7,6 +7,6 @@ namespace exactq::oracle {
 
 // Computes every kept value and then the output, whole and in intervals. Elements that this leaves
 // open are settled exactly.
-void run_dense_pass(const Schedule& schedule, Destination& destination, Carried& carried);
+void run_dense_pass(const Schedule& schedule, Destination& destination);
 
 }  // namespace exactq::oracle

@@ -58,24 +58,6 @@ class SparsePass {
   Evaluation<Interval> intervals_;
 };
 
-Tensor evaluate_whole(Path path, const Graph& graph, const Region& region, const Tensors& tensors,
-                      Carried& carried) {
-  for (const NodeId node : region.nodes) check_parameters({graph, tensors, graph.nodes[node]});
-  const Site last{graph, tensors, graph.producer(region.output)};
-  if (path != Path::Plain) {
-    if (Tensor copy = copied(last)) return copy;
-    if (Tensor words = computed_in_words(last)) return words;
-  }
-  const Schedule schedule(path, graph, region, tensors, carried);
-  Destination destination(last, last.output().shape);
-  if (path == Path::Plain) {
-    run_plain_pass(schedule, destination);
-  } else {
-    run_dense_pass(schedule, destination, carried);
-  }
-  return std::move(destination.tensor());
-}
-
 PartialResult evaluate_each(const Graph& graph, const Region& region, const Tensors& tensors) {
   SparsePass pass(graph, region, tensors, graph.values[region.output].shape);
   std::ranges::fill(pass.result().bytes(), std::byte{0});
@@ -96,14 +78,21 @@ Tensor evaluate(const Graph& graph, const Region& region, const Tensors& tensors
   return evaluate_by(Path::Filtered, graph, region, tensors);
 }
 
-Tensor evaluate_carrying(const Graph& graph, const Region& region, const Tensors& tensors,
-                         Carried& carried) {
-  return evaluate_whole(Path::Filtered, graph, region, tensors, carried);
-}
-
 Tensor evaluate_by(Path path, const Graph& graph, const Region& region, const Tensors& tensors) {
-  Carried none;
-  return evaluate_whole(path, graph, region, tensors, none);
+  for (const NodeId node : region.nodes) check_parameters({graph, tensors, graph.nodes[node]});
+  const Site last{graph, tensors, graph.producer(region.output)};
+  if (path != Path::Plain) {
+    if (Tensor copy = copied(last)) return copy;
+    if (Tensor words = computed_in_words(last)) return words;
+  }
+  const Schedule schedule(path, graph, region, tensors);
+  Destination destination(last, last.output().shape);
+  if (path == Path::Plain) {
+    run_plain_pass(schedule, destination);
+  } else {
+    run_dense_pass(schedule, destination);
+  }
+  return std::move(destination.tensor());
 }
 
 Tensor evaluate_elements(const Graph& graph, const Region& region, const Tensors& tensors,

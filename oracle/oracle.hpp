@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-#include <memory>
 #include <span>
 #include <vector>
 
@@ -17,23 +15,8 @@ enum class Path : uint8_t {
   Plain,     // Rationals and MPFR intervals alone.
 };
 
-struct Ball;
-struct Interval;
-
-// Real values that long regions have enclosed, for later regions to start from. It is valid only
-// while the stored tensors keep their values, and for one thread at a time.
-struct Carried {
-  template <class Number>
-  using Values = std::map<ValueId, std::shared_ptr<Number[]>>;
-
-  Values<Ball> balls;
-  Values<Interval> intervals;
-};
-
 // The region's output. `tensors` holds its inputs; constants are taken from the graph.
 Tensor evaluate(const Graph& graph, const Region& region, const Tensors& tensors);
-Tensor evaluate_carrying(const Graph& graph, const Region& region, const Tensors& tensors,
-                         Carried& carried);
 Tensor evaluate_by(Path path, const Graph& graph, const Region& region, const Tensors& tensors);
 
 // The output's elements at the row-major `indices` alone, as a tensor of rank 1. The work follows

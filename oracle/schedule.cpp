@@ -12,9 +12,6 @@ constexpr int kMaxDepth = 32;
 // elements costs more than working in balls.
 constexpr int kDeepNormalizations = 3;
 
-// From this many on, keeping their sum costs less than adding them again in each region.
-constexpr int kAddsInAStream = 6;
-
 // One that is written out in elementary operators is known by its square root.
 bool normalizes(const Site& site) {
   const auto* unary = site.as<op::Unary>();
@@ -59,8 +56,7 @@ bool is_widely_broadcast(const Site& site, int operand) {
 
 }  // namespace
 
-Schedule::Schedule(Path path, const Graph& graph, const Region& region, const Tensors& tensors,
-                   const Carried& carried)
+Schedule::Schedule(Path path, const Graph& graph, const Region& region, const Tensors& tensors)
     : path_(path), graph_(graph), region_(region), tensors_(tensors), steps_(region.nodes.size()) {
   for (int step = 0; step < size(); ++step) {
     is_irrational_ |= is_irrational_operator(site(step));
@@ -72,7 +68,6 @@ Schedule::Schedule(Path path, const Graph& graph, const Region& region, const Te
   }
   is_deep_ = path == Path::Wide || (path == Path::Filtered && is_irrational_ &&
                                     normalizations_in_a_row() >= kDeepNormalizations);
-  if (is_filtered()) choose_what_to_carry(carried);
   choose_what_to_keep();
   find_last_uses();
 }
@@ -103,37 +98,6 @@ int Schedule::normalizations_in_a_row() const {
   return counts.back();
 }
 
-// The last of the longest chain of Adds, if that is long enough to be a residual stream.
-std::optional<int> Schedule::end_of_stream() const {
-  if (size() <= kAddsInAStream) return std::nullopt;
-  std::vector<int> lengths(output_step());
-  for (int step = 0; step < output_step(); ++step) {
-    const auto* binary = site(step).as<op::Binary>();
-    if (binary == nullptr || binary->kind != op::Binary::Add) continue;
-    int& length = lengths[step];
-    for_each_real_input(step, [&](int, int input) { length = std::max(length, lengths[input]); });
-    ++length;
-  }
-  const auto longest = std::ranges::max_element(lengths);
-  if (*longest < kAddsInAStream) return std::nullopt;
-  return static_cast<int>(longest - lengths.begin());
-}
-
-// The next region is likely to go on from what a deep one rounds, or from the end of a stream.
-void Schedule::choose_what_to_carry(const Carried& carried) {
-  if (is_deep_) {
-    for_each_real_input(output_step(), [&](int, int input) { steps_[input].is_passed_on = true; });
-  } else if (const std::optional<int> end = end_of_stream()) {
-    steps_[*end].is_passed_on = true;
-  }
-  for (int number = 0; number < output_step(); ++number) {
-    const ValueId value = site(number).node.output;
-    Step& step = steps_[number];
-    step.is_carried = is_deep_ ? carried.balls.contains(value) : carried.intervals.contains(value);
-    step.is_kept |= step.is_carried || step.is_passed_on;
-  }
-}
-
 void Schedule::choose_what_to_keep() {
   for (int number = 0; number < output_step(); ++number) {
     const Site here = site(number);
@@ -150,12 +114,9 @@ void Schedule::choose_what_to_keep() {
 
 void Schedule::find_last_uses() {
   steps_.back().last_use = output_step();
-  steps_.back().is_needed = true;
   for (int step = output_step(); step >= 0; --step) {
-    if (!steps_[step].is_needed || steps_[step].is_carried) continue;
     const int use = steps_[step].is_kept ? step : steps_[step].last_use;
     for_each_real_input(step, [&](int, int input) {
-      steps_[input].is_needed = true;
       steps_[input].last_use = std::max(steps_[input].last_use, use);
     });
   }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "graph/region.hpp"
@@ -18,17 +17,13 @@ class Schedule {
   struct Step {
     bool is_kept = false;
     bool is_cheap = false;
-    bool is_carried = false;    // Its elements come from an earlier region.
-    bool is_passed_on = false;  // Its elements are left for a later region.
-    bool is_needed = false;     // False if only carried values are computed from it.
-    int reads = 0;              // How often each element is read; 2 stands for anything but once.
+    int reads = 0;  // How often each element is read; 2 stands for anything but once.
     int depth = 0;  // The longest chain of steps that computing an element runs through.
     int last_use =
         0;  // The last kept step, or the output, that is computed from this one directly.
   };
 
-  Schedule(Path path, const Graph& graph, const Region& region, const Tensors& tensors,
-           const Carried& carried = {});
+  Schedule(Path path, const Graph& graph, const Region& region, const Tensors& tensors);
 
   int size() const { return static_cast<int>(steps_.size()); }
   int output_step() const { return size() - 1; }
@@ -48,8 +43,6 @@ class Schedule {
   template <class Visit>
   void for_each_real_input(int step, Visit visit) const;
   int normalizations_in_a_row() const;
-  std::optional<int> end_of_stream() const;
-  void choose_what_to_carry(const Carried& carried);
   void choose_what_to_keep();
   void find_last_uses();
 
