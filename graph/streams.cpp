@@ -140,4 +140,14 @@ std::vector<bool> stream_sums(const Model& model) {
   return sums;
 }
 
+std::set<std::string> rounded_stream_sums(const Model& model, const Graph& graph) {
+  const std::vector<bool> sums = stream_sums(model);
+  std::set<std::string> names;
+  for (const Node& node : graph.nodes) {
+    if (is_any_of<op::Round>(node.op) && node.origin != kNone && sums[node.origin])
+      names.insert(model.nodes[node.origin].outputs[0]);
+  }
+  return names;
+}
+
 }  // namespace exactq

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <set>
+#include <string>
 #include <vector>
 
+#include "graph/graph.hpp"
 #include "graph/model.hpp"
 
 namespace exactq {
@@ -11,5 +14,8 @@ namespace exactq {
 //
 // Only the wiring counts, and a part of a model has no such sum that the whole lacks.
 std::vector<bool> stream_sums(const Model& model);
+
+// The outputs of those that the model's graph rounds. The others add stored values anyway.
+std::set<std::string> rounded_stream_sums(const Model& model, const Graph& graph);
 
 }  // namespace exactq
