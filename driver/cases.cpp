@@ -1,6 +1,7 @@
 #include "driver/cases.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <optional>
 
 #include "driver/given_inputs.hpp"
@@ -13,6 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kDataSetPrefix = "test_data_set_";
+constexpr const char* kVersionKey = "exactq.meaning";
 
 std::optional<fs::path> existing_file(const fs::path& stem,
                                       std::initializer_list<const char*> extensions) {
@@ -88,6 +90,23 @@ fs::path numbered_file(const fs::path& folder, std::string_view stem, size_t num
   throw BadInput("{} has no {}_{}.pb", folder.string(), stem, number);
 }
 
+int meaning_version_of(const Model& model) {
+  const auto entry = model.metadata.find(kVersionKey);
+  if (entry == model.metadata.end()) return 1;
+  const std::string& text = entry->second;
+  int version = 0;
+  const char* const end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, version).ptr != end || version < 1)
+    throw BadInput("{}: {} is '{}', which is no version", model.source, kVersionKey, text);
+  if (version > kMeaningVersion) {
+    throw Unsupported(
+        "it was recorded under version {} of the meaning, and this exactq has version {}; replay "
+        "it with a newer exactq",
+        version, kMeaningVersion);
+  }
+  return version;
+}
+
 std::vector<fs::path> find_cases(const fs::path& folder) {
   if (!fs::is_directory(folder)) throw BadInput("{} is not a folder", folder.string());
   std::vector<fs::path> cases;
@@ -115,6 +134,8 @@ Case load_case(const fs::path& folder, Outputs outputs) {
 void save_case(const Case& saved, const fs::path& folder, CaseFormat format) {
   const bool as_text = format == CaseFormat::Text;
   const std::string_view extension = as_text ? ".textproto" : ".pb";
+  Model marked = saved.model;
+  marked.metadata[kVersionKey] = std::to_string(kMeaningVersion);
   write_folder(folder, [&](const fs::path& draft) {
     for (size_t n = 0; n < saved.data_sets.size(); ++n) {
       write_folder(data_set_folder(draft, n), [&](const fs::path& set) {
@@ -122,7 +143,7 @@ void save_case(const Case& saved, const fs::path& folder, CaseFormat format) {
         save_numbered(set, "output", extension, saved.data_sets[n].outputs, saved.model.outputs);
       });
     }
-    save_model(saved.model, draft / (as_text ? "model.textproto" : "model.onnx"));
+    save_model(marked, draft / (as_text ? "model.textproto" : "model.onnx"));
   });
 }
 

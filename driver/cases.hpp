@@ -21,6 +21,13 @@ struct Case {
   std::vector<DataSet> data_sets;
 };
 
+// The version of docs/meaning.md. It rises with each release that gives some model other bits.
+inline constexpr int kMeaningVersion = 2;
+
+// The version under which a case's outputs were recorded, which is 1 if its model names none.
+// Throws Unsupported if it is later than this program's.
+int meaning_version_of(const Model& model);
+
 // The cases at or below a folder, in order of their paths.
 std::vector<std::filesystem::path> find_cases(const std::filesystem::path& folder);
 
@@ -28,7 +35,7 @@ enum class Outputs : uint8_t { Required, Ignored };
 Case load_case(const std::filesystem::path& folder, Outputs outputs = Outputs::Required);
 
 enum class CaseFormat : uint8_t { Binary, Text };
-// Whole or not at all.
+// Whole or not at all. The model is marked with the version of the meaning.
 void save_case(const Case& saved, const std::filesystem::path& folder,
                CaseFormat format = CaseFormat::Binary);
 

@@ -3,10 +3,16 @@
 #include <algorithm>
 
 #include "driver/cases.hpp"
+#include "driver/older_meaning.hpp"
+#include "driver/runtime/command.hpp"
+#include "graph/context.hpp"
 #include "graph/error.hpp"
+#include "graph/files.hpp"
 
 namespace exactq {
 namespace {
+
+namespace fs = std::filesystem;
 
 void note(CaseResult& result, CaseResult::Outcome outcome, std::string detail) {
   if (outcome <= result.outcome) return;
@@ -14,8 +20,45 @@ void note(CaseResult& result, CaseResult::Outcome outcome, std::string detail) {
   result.detail = std::move(detail);
 }
 
-void replay_on(const Case& loaded, const SessionOptions& engine, const ReplayOptions& options,
-               CaseResult& result, OracleShare& work) {
+std::vector<fs::path> cases_below(const fs::path& folder) {
+  std::vector<fs::path> found = find_cases(folder);
+  if (found.empty()) {
+    throw BadInput("{} holds no case, which is a folder with model.onnx and test_data_set_0",
+                   folder.string());
+  }
+  return found;
+}
+
+// It names a folder beside the source that does not exist yet.
+std::string command_to_record(const fs::path& source) {
+  const std::string stem = fs::proximate(source) == "." ? fs::canonical(source).string()
+                                                        : fs::proximate(source).string();
+  std::string folder = fmt::format("{}-v{}", stem, kMeaningVersion);
+  for (int repeat = 2; fs::exists(folder); ++repeat)
+    folder = fmt::format("{}-v{}-{}", stem, kMeaningVersion, repeat);
+  return fmt::format("exactq replay {} --record {}", runtime::for_a_shell(source.string()),
+                     runtime::for_a_shell(folder));
+}
+
+// What an older case has recorded is not wrong, if the meaning has changed under it.
+void note_difference(const Case& loaded, const fs::path& source, const DataSet& set, size_t output,
+                     const std::string& difference, CaseResult& result) {
+  if (result.outcome == CaseResult::Failed) return;
+  const int version = meaning_version_of(loaded.model);
+  const std::string change =
+      version == kMeaningVersion
+          ? ""
+          : changes_since(version, loaded.model, Program(loaded.model, set.inputs).graph(),
+                          set.inputs)[output];
+  if (change.empty()) return note(result, CaseResult::Failed, difference);
+  note(result, CaseResult::Undecided,
+       fmt::format("it was not recorded under version {} of the meaning, in which {}; that can "
+                   "explain {}. To record it again: {}",
+                   kMeaningVersion, change, difference, command_to_record(source)));
+}
+
+void replay_on(const Case& loaded, const fs::path& source, const SessionOptions& engine,
+               const ReplayOptions& options, CaseResult& result, OracleShare& work) {
   Session session(loaded.model, engine);
   Execution execution;
   for (size_t set = 0; set < loaded.data_sets.size(); ++set) {
@@ -24,9 +67,11 @@ void replay_on(const Case& loaded, const SessionOptions& engine, const ReplayOpt
     for (size_t i = 0; i < outputs.size(); ++i) {
       if (const auto difference = describe_difference(loaded.data_sets[set].outputs[i], outputs[i],
                                                       options.tolerance)) {
-        note(result, CaseResult::Failed,
-             fmt::format("output {} of data set {}, on {}: {}", loaded.model.outputs[i].name, set,
-                         execution.engine, *difference));
+        note_difference(
+            loaded, source, loaded.data_sets[set], i,
+            fmt::format("output {} of data set {}, on {}: {}", loaded.model.outputs[i].name, set,
+                        execution.engine, *difference),
+            result);
       }
     }
     for (const RegionResult& region : execution.regions) {
@@ -41,13 +86,14 @@ void replay_on(const Case& loaded, const SessionOptions& engine, const ReplayOpt
   if (result.regions.empty()) result.regions = std::move(execution.regions);
 }
 
-CaseResult replay_case(const std::filesystem::path& folder, const ReplayOptions& options,
+CaseResult replay_case(const fs::path& folder, const fs::path& source, const ReplayOptions& options,
                        OracleShare& work) {
   CaseResult result{.path = folder.string()};
   try {
     const Case loaded = load_case(folder);
+    meaning_version_of(loaded.model);  // Refuses a later one.
     for (const SessionOptions& engine : options.engines)
-      replay_on(loaded, engine, options, result, work);
+      replay_on(loaded, source, engine, options, result, work);
   } catch (const BadInput& error) {
     note(result, CaseResult::Invalid, error.what());
   } catch (const Error& error) {
@@ -56,28 +102,51 @@ CaseResult replay_case(const std::filesystem::path& folder, const ReplayOptions&
   return result;
 }
 
+Case under_todays_meaning(Case older) {
+  const int version = meaning_version_of(older.model);
+  for (DataSet& set : older.data_sets) {
+    const Program program(older.model, set.inputs);
+    const std::vector<std::string> changes =
+        changes_since(version, older.model, program.graph(), set.inputs);
+    if (std::ranges::all_of(changes, &std::string::empty)) continue;
+    const std::vector<Tensor> outputs = program.run_oracle(set.inputs);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (!changes[i].empty()) set.outputs[i] = outputs[i];
+    }
+  }
+  return older;
+}
+
 }  // namespace
 
-Replay replay(const std::vector<std::filesystem::path>& folders, const ReplayOptions& options) {
+void record_again(const fs::path& source, const fs::path& folder) {
+  if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder)))
+    throw BadInput("{}: exists already; name a new or empty folder", folder.string());
+  const std::vector<fs::path> cases = cases_below(source);
+  write_folder(folder, [&](const fs::path& draft) {
+    for (const fs::path& each : cases) {
+      const Case renewed =
+          with_context(each.string(), [&] { return under_todays_meaning(load_case(each)); });
+      save_case(renewed, each == source ? draft : draft / each.lexically_relative(source));
+    }
+  });
+}
+
+Replay replay(const std::vector<fs::path>& folders, const ReplayOptions& options) {
   Replay result{.bit_for_bit = options.tolerance.is_exact()};
   for (const SessionOptions& engine : options.engines) {
     check_available(engine.isa);
     result.engines.emplace_back(engine.engine == EngineKind::Oracle ? "oracle"
                                                                     : name_of(engine.isa));
   }
-  std::vector<std::filesystem::path> cases;
-  for (const std::filesystem::path& folder : folders) {
-    const std::vector<std::filesystem::path> found = find_cases(folder);
-    if (found.empty()) {
-      throw BadInput("{} holds no case, which is a folder with model.onnx and test_data_set_0",
-                     folder.string());
-    }
-    cases.insert(cases.end(), found.begin(), found.end());
+  std::vector<std::pair<fs::path, fs::path>> cases;  // Each with the folder that it is below.
+  for (const fs::path& source : folders) {
+    for (const fs::path& folder : cases_below(source)) cases.emplace_back(folder, source);
   }
-  for (const std::filesystem::path& folder : cases) {
+  for (const auto& [folder, source] : cases) {
     options.progress("replaying cases", result.cases.size(), cases.size());
     const CaseResult& replayed =
-        result.cases.emplace_back(replay_case(folder, options, result.work));
+        result.cases.emplace_back(replay_case(folder, source, options, result.work));
     result.worst = std::max(result.worst, replayed.outcome);
     result.passed += replayed.outcome == CaseResult::Passed ? 1 : 0;
   }

@@ -19,4 +19,8 @@ struct ReplayOptions {
 // Runs every case below the folders, and compares its outputs with the recorded ones.
 Replay replay(const std::vector<std::filesystem::path>& folders, const ReplayOptions& options = {});
 
+// Writes the cases below `source` to `folder`, which must be new or empty, under today's meaning.
+// An output that a change of the meaning can alter is computed again; all else stays as recorded.
+void record_again(const std::filesystem::path& source, const std::filesystem::path& folder);
+
 }  // namespace exactq

@@ -3,6 +3,7 @@
 #include "cli/arguments/report.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/process.hpp"
+#include "graph/error.hpp"
 
 namespace exactq::cli {
 namespace {
@@ -13,6 +14,7 @@ struct ReplayArguments {
   ReportArguments report;
   Tolerance tolerance;
   bool strict = false;
+  std::string record;
 
   void declare(Options& options) {
     options.list("DIR", folders, "", "Folders with cases at or below them");
@@ -21,6 +23,8 @@ struct ReplayArguments {
                    "Allow this many ULP, for outputs that someone else recorded");
     options.number("--rtol", tolerance.relative, "Allow this relative error in float outputs");
     options.number("--atol", tolerance.absolute, "Allow this absolute error in float outputs");
+    options.text("--record", record, "DIR",
+                 "Write the cases to this new folder under today's meaning, and replay those");
     engine.declare_engine(options);
     engine.declare_isa(options, true);
     report.declare_pages(options);
@@ -28,8 +32,12 @@ struct ReplayArguments {
 
   ExitCode run() const {
     const ReplayOptions options{engine.sessions(), tolerance, strict, show_progress};
-    const Replay result =
-        report.run([&] { return replay({folders.begin(), folders.end()}, options); });
+    const Replay result = report.run([&] {
+      if (record.empty()) return replay({folders.begin(), folders.end()}, options);
+      if (folders.size() != 1) throw BadInput("--record takes the cases of one folder");
+      record_again(folders[0], record);
+      return replay({record}, options);
+    });
     for (const CaseResult& each : result.cases) {
       if (each.outcome == CaseResult::Invalid || each.outcome == CaseResult::Undecided) {
         print_error(each.path + ": " + each.detail);

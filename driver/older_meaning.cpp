@@ -1,0 +1,124 @@
+#include "driver/older_meaning.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "graph/streams.hpp"
+
+namespace exactq {
+namespace {
+
+template <class T>
+bool has_attribute(const ModelNode& node, const std::string& name, const T& value) {
+  const auto found = node.attributes.find(name);
+  return found != node.attributes.end() && found->second == Attribute(value);
+}
+
+bool has_input(const ModelNode& node, size_t index) {
+  return index < node.inputs.size() && !node.inputs[index].empty();
+}
+
+// Which nodes version 2 reads otherwise than version 1 did.
+class SecondVersion {
+ public:
+  SecondVersion(const Model& model, const Graph& graph, const std::vector<Tensor>& inputs)
+      : graph_(graph),
+        known_(initial_tensors(graph, inputs)),
+        stream_sums_(rounded_stream_sums(model, graph)),
+        ids_(graph.aliases.begin(), graph.aliases.end()) {
+    for (ValueId id = 0; id < std::ssize(graph.values); ++id) ids_[graph.values[id].name] = id;
+  }
+
+  // Null if there is none.
+  const char* change_of(const ModelNode& node) const {
+    const std::string& op = node.op_type;
+    if (stream_sums_.contains(node.outputs[0])) return "a residual stream is now rounded";
+    if (op == "Resize" && has_fractional_length(node)) return "Resize now takes another length";
+    if (op.starts_with("Cast") && casts_float_to_nibbles(node))
+      return "a Cast to integers of 4 or 2 bits now rounds to even";
+    if (op == "Gemm" && has_input(node, 2) && has_attribute(node, "beta", 0.0F))
+      return "a Gemm with beta 0 now ignores C";
+    if (node.domain.empty()) return nullptr;
+    if (has_unusual_scales(node)) return "the product's scales now broadcast as in ONNX Runtime";
+    const bool pools_past_the_pads = op.ends_with("AveragePool") &&
+                                     has_attribute(node, "ceil_mode", int64_t{1}) &&
+                                     has_attribute(node, "count_include_pad", int64_t{1});
+    return pools_past_the_pads ? "the pool now counts its taps as ONNX Runtime does" : nullptr;
+  }
+
+ private:
+  const Value& value_of(const std::string& name) const { return graph_.values[ids_.at(name)]; }
+
+  bool has_fractional_length(const ModelNode& node) const {
+    const size_t index = node.inputs.size() == 2 ? 1 : 2;  // Opset 10 has no roi.
+    if (!has_input(node, index)) return false;
+    const Tensor& scales = known_[ids_.at(node.inputs[index])];
+    if (!scales) return true;
+    const Shape& shape = value_of(node.inputs[0]).shape;
+    const auto axes = node.attributes.find("axes");
+    const bool aligns =
+        has_attribute(node, "coordinate_transformation_mode", std::string("align_corners"));
+    for (int64_t i = 0; i < scales.size(); ++i) {
+      const int64_t axis =
+          axes == node.attributes.end() ? i : std::get<std::vector<int64_t>>(axes->second)[i];
+      const int64_t size = shape[axis < 0 ? axis + std::ssize(shape) : axis];
+      const double length = static_cast<double>(size) * scales.real_at(i);
+      const auto in_float32 = static_cast<float>(length);
+      if (length != std::floor(length) && (aligns || in_float32 == std::floor(in_float32)))
+        return true;
+    }
+    return false;
+  }
+
+  bool casts_float_to_nibbles(const ModelNode& node) const {
+    if (node.outputs[0].empty()) return false;
+    const DataType to = value_of(node.outputs[0]).type;
+    return is_float(value_of(node.inputs[0]).type) && is_integer(to) && to != DataType::Bool &&
+           bit_width(to) <= 4;
+  }
+
+  bool has_unusual_scales(const ModelNode& node) const {
+    const bool has_left_scale = node.op_type == "MatMulIntegerToFloat";
+    if (!has_left_scale && node.op_type != "DynamicQuantizeMatMul") return false;
+    if (has_left_scale && element_count(value_of(node.inputs[2]).shape) != 1) return true;
+    const Shape& scale = value_of(node.inputs[has_left_scale ? 3 : 2]).shape;
+    const Shape& right = value_of(node.inputs[1]).shape;
+    return element_count(scale) != 1 && (right.size() < 2 || scale != Shape{right.back()});
+  }
+
+  const Graph& graph_;
+  Tensors known_;
+  std::set<std::string> stream_sums_;
+  std::map<std::string, ValueId> ids_;
+};
+
+}  // namespace
+
+std::vector<std::string> changes_since(int version, const Model& model, const Graph& graph,
+                                       const std::vector<Tensor>& inputs) {
+  std::vector<std::string> changes(model.outputs.size());
+  if (version >= 2) return changes;
+  const SecondVersion second(model, graph, inputs);
+  std::map<std::string, std::string> reached;
+  for (const ModelNode& node : model.nodes) {
+    const auto input = std::ranges::find_if(
+        node.inputs, [&](const std::string& name) { return reached.contains(name); });
+    std::string change;
+    if (input != node.inputs.end()) {
+      change = reached[*input];
+    } else if (const char* own = second.change_of(node)) {
+      change = fmt::format("{}, at {}", own, node.outputs[0]);
+    } else {
+      continue;
+    }
+    for (const std::string& name : node.outputs) reached[name] = change;
+    reached.erase("");
+  }
+  for (size_t i = 0; i < changes.size(); ++i) changes[i] = reached[model.outputs[i].name];
+  return changes;
+}
+
+}  // namespace exactq
