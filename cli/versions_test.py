@@ -54,7 +54,8 @@ def test_an_affected_case_is_undecided_until_it_is_recorded_again(exactq, tmp_pa
         exactq(*command)
     assert tree(old) == before
     new = tmp_path / command[-1]
-    assert versions_below(new) == {"2"}
+    assert versions_below(new / "stream") == {"2", None}
+    assert len(tree(new)) == len(before)
     assert "4 of 4" in exactq("replay", new, "--isa", "all").stdout
     for path in old.rglob("input_0.pb"):
         assert (new / path.relative_to(old)).read_bytes() == path.read_bytes()
@@ -68,16 +69,25 @@ def test_an_output_that_no_change_reaches_still_fails(exactq, old, case, output)
     exactq("replay", old / case, "--record", "new", code=1)
 
 
+def test_recording_again_copies_what_it_need_not_or_cannot_renew(exactq, tmp_path, old):
+    (old / "finding/test_data_set_0/output_0.pb").unlink()
+    for case in "digits-layer", "stream":
+        (old / case / "vectors.h").write_text("outputs")
+    exactq("replay", old, "--record", "new", code=2)
+    found = outcomes(exactq, "new", 2)
+    assert (found["finding"], found["stream"]) == ("invalid", "passed")
+    assert [path.parent.name for path in tmp_path.glob("new/*/vectors.h")] == ["digits-layer"]
+
+
 def test_a_case_of_this_version_has_no_excuse(exactq, old):
     mark(old / "stream", "2")
     assert outcomes(exactq, old, 1)["stream"] == "failed"
 
 
-def test_a_later_version_is_neither_passed_nor_recorded_again(exactq, tmp_path, old):
+def test_a_later_version_does_not_pass(exactq, old):
     mark(old / "finding", "3")
     assert "newer exactq" in exactq("replay", old / "finding", code=3).stderr
     assert "newer exactq" in exactq("replay", old, "--record", "new", code=3).stderr
-    assert not (tmp_path / "new").exists()
     for text in "", "0", "2.5", "two":
         mark(old / "finding", text)
         assert "no version" in exactq("replay", old / "finding", code=2).stderr

@@ -147,4 +147,13 @@ void save_case(const Case& saved, const fs::path& folder, CaseFormat format) {
   });
 }
 
+void copy_case(const fs::path& folder, const fs::path& copy) {
+  const auto copy_files = [](const fs::path& from, const fs::path& to) {
+    fs::create_directories(to);
+    fs::copy(from, to);
+  };
+  copy_files(folder, copy);
+  for (const fs::path& set : data_set_folders(folder)) copy_files(set, copy / set.filename());
+}
+
 }  // namespace exactq

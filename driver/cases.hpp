@@ -39,6 +39,9 @@ enum class CaseFormat : uint8_t { Binary, Text };
 void save_case(const Case& saved, const std::filesystem::path& folder,
                CaseFormat format = CaseFormat::Binary);
 
+// Its files and its data sets as they are, but not the cases below it.
+void copy_case(const std::filesystem::path& folder, const std::filesystem::path& copy);
+
 std::filesystem::path data_set_folder(const std::filesystem::path& folder, size_t number);
 
 // The file such as input_0.pb, in whichever format it exists.

@@ -5,7 +5,6 @@
 #include "driver/cases.hpp"
 #include "driver/older_meaning.hpp"
 #include "driver/runtime/command.hpp"
-#include "graph/context.hpp"
 #include "graph/error.hpp"
 #include "graph/files.hpp"
 
@@ -102,19 +101,25 @@ CaseResult replay_case(const fs::path& folder, const fs::path& source, const Rep
   return result;
 }
 
-Case under_todays_meaning(Case older) {
+// Nothing if the case needs no change, or if it cannot be replayed; replaying its copy says why.
+std::optional<Case> under_todays_meaning(const fs::path& folder) try {
+  Case older = load_case(folder);
+  bool is_changed = false;
   const int version = meaning_version_of(older.model);
   for (DataSet& set : older.data_sets) {
     const Program program(older.model, set.inputs);
     const std::vector<std::string> changes =
         changes_since(version, older.model, program.graph(), set.inputs);
     if (std::ranges::all_of(changes, &std::string::empty)) continue;
+    is_changed = true;
     const std::vector<Tensor> outputs = program.run_oracle(set.inputs);
     for (size_t i = 0; i < outputs.size(); ++i) {
       if (!changes[i].empty()) set.outputs[i] = outputs[i];
     }
   }
-  return older;
+  return is_changed ? std::optional(std::move(older)) : std::nullopt;
+} catch (const Error&) {
+  return std::nullopt;
 }
 
 }  // namespace
@@ -125,9 +130,12 @@ void record_again(const fs::path& source, const fs::path& folder) {
   const std::vector<fs::path> cases = cases_below(source);
   write_folder(folder, [&](const fs::path& draft) {
     for (const fs::path& each : cases) {
-      const Case renewed =
-          with_context(each.string(), [&] { return under_todays_meaning(load_case(each)); });
-      save_case(renewed, each == source ? draft : draft / each.lexically_relative(source));
+      const fs::path place = each == source ? draft : draft / each.lexically_relative(source);
+      if (const std::optional<Case> renewed = under_todays_meaning(each)) {
+        save_case(*renewed, place);
+      } else {
+        copy_case(each, place);
+      }
     }
   });
 }
