@@ -3,6 +3,7 @@
 #include "driver/diagnosis.hpp"
 #include "driver/inputs.hpp"
 #include "driver/judging/trial.hpp"
+#include "driver/judging/verdicts.hpp"
 #include "graph/default_arithmetic.hpp"
 #include "graph/error.hpp"
 #include "graph/ulp.hpp"
@@ -13,11 +14,11 @@ namespace {
 using judging::Trial;
 
 // Any difference is a finding.
-std::optional<Finding> difference_at(const Trial& trial, size_t output, const Tensor& actual) {
+judging::Judgement difference_at(const Trial& trial, size_t output, const Tensor& actual) {
   const Tensor& exact = trial.exact(output);
   const std::optional<ObservedError> error = judging::error_between(exact, actual);
-  if (!error) return trial.judge(output, actual, 0).finding;
-  if (error->differing == 0) return std::nullopt;
+  if (!error) return trial.judge(output, actual, 0);
+  if (error->differing == 0) return {};
   const int64_t worst = difference_between(exact, actual).worst;
   Finding finding{.detail = fmt::format("{} is {:.10g} where {:.10g} is exact",
                                         to_string(coordinates_of(worst, exact.shape())),
@@ -26,7 +27,7 @@ std::optional<Finding> difference_at(const Trial& trial, size_t output, const Te
   const Graph& graph = trial.graph();
   if (const ValueId id = graph.outputs[output]; graph.values[id].producer != kNone)
     finding.cause = name_cause(graph, region_of(graph, id), trial.tensors(), exact, actual);
-  return finding;
+  return {.finding = finding};
 }
 
 template <class FindFault>
@@ -40,17 +41,21 @@ Check check_outputs(const Model& model, const std::vector<Tensor>& outputs, int6
                                                     outputs.size(), model.outputs.size())});
   } else {
     for (size_t i = 0; i < outputs.size(); ++i) {
-      std::optional<Finding> finding =
-          outputs[i] ? find_fault(i) : Finding{.detail = "the tensor has no value"};
+      judging::Judgement judgement{.finding = Finding{.detail = "the tensor has no value"}};
+      if (outputs[i]) judgement = find_fault(i);
+      if (judgement.doubt.empty()) {
+        ++check.scope.judged;
+      } else {
+        check.regions.push_back({.output = model.outputs[i].name, .reason = judgement.doubt});
+      }
+      std::optional<Finding>& finding = judgement.finding;
       if (!finding) continue;
       finding->tensor = model.outputs[i].name;
       check.findings.push_back(std::move(*finding));
     }
   }
-  sort_worst_first(check.findings);
-  check.verdict = check.findings.empty()                              ? Verdict::Tested
-                  : check.findings.front().kind == Finding::Ambiguity ? Verdict::Undecided
-                                                                      : Verdict::Refuted;
+  check.scope.regions = std::ssize(model.outputs);
+  judging::conclude(check);
   return check;
 }
 
@@ -70,7 +75,7 @@ Check Reference::compare(const std::vector<Tensor>& outputs) const {
 
 Check Reference::judge(const std::vector<Tensor>& outputs, int64_t max_ulp) const {
   return check_outputs(trial_->model(), outputs, max_ulp,
-                       [&](size_t i) { return trial_->judge(i, outputs[i], max_ulp).finding; });
+                       [&](size_t i) { return trial_->judge(i, outputs[i], max_ulp); });
 }
 
 }  // namespace exactq

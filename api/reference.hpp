@@ -26,7 +26,8 @@ class Reference {
   Check compare(const std::vector<Tensor>& outputs) const;
 
   // As `check` judges a runtime: an element is wrong only if it is beyond both `max_ulp` and the
-  // error that an evaluation in the model's floats can have.
+  // error that an evaluation in the model's floats can have. Beyond the error that it typically
+  // has, the verdict is "undecided".
   Check judge(const std::vector<Tensor>& outputs, int64_t max_ulp) const;
 
  private:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "driver/dump/dump.hpp"
 #include "driver/inputs.hpp"
@@ -14,15 +15,13 @@
 #include "graph/layouts.hpp"
 #include "graph/ports.hpp"
 #include "graph/ulp.hpp"
+#include "oracle/float_error/discrete.hpp"
 
 namespace exactq {
 namespace {
 
 using dump::Candidate;
 using judging::Trial;
-
-// Across more roundings than this, the error that is allowed hides most faults.
-constexpr int kMostMissingInARow = 1;
 
 // The sizes that a dumped input gives to a port's symbolic ones; nothing if it does not fit.
 std::optional<Shape> shape_for(const Port& port, Shape dumped) {
@@ -55,7 +54,8 @@ std::vector<InputFacts> facts_for(const Model& model, const dump::Folder& folder
 class DumpChecker {
  public:
   DumpChecker(const Model& model, const DumpCheckOptions& options)
-      : options_(options),
+      : model_(model),
+        options_(options),
         folder_(dump::scan_folder(options.directory, model)),
         given_(facts_for(model, folder_, options.inputs)),
         program_(model, given_),
@@ -63,7 +63,7 @@ class DumpChecker {
         dump_(folder_, graph(), cutter_),
         witnesses_(options.witness_directory),
         dumped_(graph().values.size()),
-        missing_in_a_row_(graph().values.size()),
+        discrete_(oracle::discrete_values(graph())),
         result_{.form = Check::Dump,
                 .model = model.source,
                 .subject = options.directory,
@@ -79,6 +79,10 @@ class DumpChecker {
     measure_drift();
     list_regions();
     add_notes();
+    const auto open =
+        std::ranges::count(result_.regions, Verdict::Undecided, &CheckedRegion::verdict);
+    const auto judged = std::ssize(result_.regions) - open + std::ssize(covered_);
+    result_.scope = {std::ssize(regions_), judged, sizes_in(model_, graph())};
     judging::conclude(result_);
     return std::move(result_);
   }
@@ -91,15 +95,16 @@ class DumpChecker {
     for (size_t i = 0; i < given_.size(); ++i) {
       const ValueId id = graph().inputs[i];
       dumped_[id] = given_[i].value;
-      if (!dumped_[id]) set_aside(id, dump_.find(id));
+      if (dumped_[id]) continue;
+      dump::Dump::Found found = dump_.find(id);
+      if (!found.misfit.empty()) result_.notes.push_back(found.misfit + '.');
+      set_aside(id, std::move(found));
     }
   }
 
   // Keeps what the dump has of a value that cannot be judged, for the regions after it to choose
   // from.
   void set_aside(ValueId value, dump::Dump::Found found) {
-    if (!found.misfit.empty() && found.candidates.empty())
-      result_.notes.push_back(found.misfit + '.');
     if (found.candidates.empty() || found.candidates[0].is_shared) return;
     dumped_[value] = found.candidates[0].tensor;
     if (found.candidates.size() == 1) return count(found.candidates[0]);
@@ -113,15 +118,16 @@ class DumpChecker {
   }
 
   void check_value(ValueId value) {
-    const Piece piece = cutter_.cut(value, [&](ValueId id) { return bool{dumped_[id]}; });
     CheckedRegion& region = regions_[value];
     dump::Dump::Found found = dump_.find(value);
-    const auto lacking =
-        std::ranges::find_if(piece.inputs, [&](ValueId id) { return !dumped_[id]; });
-    if (found.candidates.empty()) {
+    if (found.candidates.empty() || !found.misfit.empty()) {
+      if (found.misfit.empty()) missing_.insert(value);
       region.reason = found.misfit.empty() ? "it is not in the dump" : found.misfit;
       return set_aside(value, std::move(found));
     }
+    const Piece piece = cutter_.cut(value, [&](ValueId id) { return bool{dumped_[id]}; });
+    const auto lacking =
+        std::ranges::find_if(piece.inputs, [&](ValueId id) { return !dumped_[id]; });
     if (lacking != piece.inputs.end()) {
       region.reason =
           fmt::format("it depends on {0}, which is not in the dump; give --input {0}=FILE",
@@ -132,6 +138,9 @@ class DumpChecker {
       judge(piece, found.candidates);
     } catch (const NoMeaning& error) {
       region.reason = std::string("its dumped inputs have no meaning: ") + error.what();
+      set_aside(value, std::move(found));
+    } catch (const Undecided& error) {
+      region.reason = error.what();
       set_aside(value, std::move(found));
     }
   }
@@ -175,9 +184,11 @@ class DumpChecker {
     settle_inputs(piece, candidates);
     const Trial trial = trial_of(piece);
     const Candidate& chosen = nearest(trial, candidates);
-    judging::Judgement judgement = trial.judge(0, chosen.tensor, options_.max_ulp);
+    judging::Judgement judgement =
+        trial.judge(0, chosen.tensor, options_.max_ulp, discrete_[piece.output]);
     CheckedRegion& region = regions_[piece.output];
-    if (judgement.finding && chosen.is_shared) {
+    if (!judgement.is_right() && chosen.is_shared) {
+      missing_.insert(piece.output);
       region.reason = chosen.file + " does not agree with it, but may be another tensor's file";
       return;
     }
@@ -189,39 +200,29 @@ class DumpChecker {
     region = judging::describe_piece(piece.model);
     region.counterpart = chosen.file;
     region.local = judgement.error;
-    const int missing = absorb_missing(piece);
-    if (judgement.finding) return record(std::move(*judgement.finding), missing, trial, region);
-    if (missing > kMostMissingInARow && judgement.excused > 0) {
-      region.reason = fmt::format(
-          "{} tensors in a row before it are not in the dump, and across "
-          "so many a fault cannot be told from drift",
-          missing);
+    const std::vector<ValueId> bridged = missing_in(piece);
+    const std::string how =
+        bridged.empty() ? "" : "together with the regions before it that are not dumped: ";
+    if (std::optional<Finding>& finding = judgement.finding) {
+      finding->tensor = region.output;
+      finding->detail = how + finding->detail;
+      witnesses_.save(*finding, trial);
+      judging::blame(region, *finding);
+      result_.findings.push_back(std::move(*finding));
     } else {
-      region.verdict = Verdict::Tested;
+      region.cause = trial.lean_of(0, chosen.tensor);
+      region.verdict = judgement.is_right() ? Verdict::Tested : Verdict::Undecided;
+      if (!judgement.is_right()) region.reason = how + judgement.doubt;
     }
+    absorbed_.insert(bridged.begin(), bridged.end());
+    if (region.verdict != Verdict::Undecided) covered_.insert(bridged.begin(), bridged.end());
   }
 
-  // The regions whose outputs are missing are judged as part of this one. Returns the length of
-  // their longest chain.
-  int absorb_missing(const Piece& piece) {
-    int longest = 0;
-    for (const ValueId id : piece.inside) {
-      if (id == piece.output || dumped_[id] || !regions_.contains(id)) continue;
-      absorbed_.insert(id);
-      for (const ValueId input : region_of(graph(), id).inputs)
-        missing_in_a_row_[id] = std::max(missing_in_a_row_[id], missing_in_a_row_[input] + 1);
-      longest = std::max(longest, missing_in_a_row_[id]);
-    }
-    return longest;
-  }
-
-  void record(Finding finding, int missing, const Trial& trial, CheckedRegion& region) {
-    finding.tensor = region.output;
-    if (missing > 0)
-      finding.detail = "together with the regions before it that are not dumped: " + finding.detail;
-    witnesses_.save(finding, trial);
-    judging::blame(region, finding);
-    result_.findings.push_back(std::move(finding));
+  // The regions whose outputs are missing are judged as part of this piece.
+  std::vector<ValueId> missing_in(const Piece& piece) const {
+    std::vector<ValueId> missing = piece.inside;
+    std::erase_if(missing, [&](ValueId id) { return !missing_.contains(id); });
+    return missing;
   }
 
   void measure_drift() {
@@ -233,14 +234,45 @@ class DumpChecker {
       for (auto& [id, region] : regions_) {
         if (dumped_[id]) region.drift = judging::error_between(exact[id], dumped_[id]);
       }
-    } catch (const NoMeaning& error) {
+      std::vector<Tensor> expected;
+      std::vector<Tensor> actual;
+      for (const ValueId id : graph().outputs) {
+        expected.push_back(exact[id]);
+        actual.push_back(dumped_[id]);
+      }
+      std::ranges::move(judging::notes_on_drift(model_, expected, actual),
+                        std::back_inserter(result_.notes));
+    } catch (const Error& error) {
       result_.notes.push_back(fmt::format("Drift is not known: {}.", error.what()));
     }
   }
 
+  // By ValueId: whether a value comes from a Q, and neither is a Q's output nor leads to one.
+  std::vector<bool> after_the_last_q() const {
+    std::vector<bool> after(graph().values.size());
+    for (const Node& node : graph().nodes) {
+      after[node.output] =
+          !graph().values[node.output].constant &&
+          (is_any_of<op::Quantize>(node.op) ||
+           std::ranges::any_of(node.inputs, [&](ValueId id) -> bool { return after[id]; }));
+    }
+    std::vector<bool> before(after.size());
+    for (const Node& node : graph().nodes | std::views::reverse) {
+      if (!before[node.output] && !is_any_of<op::Quantize>(node.op)) continue;
+      after[node.output] = false;
+      for (const ValueId id : node.inputs) before[id] = true;
+    }
+    return after;
+  }
+
   void list_regions() {
+    const std::vector<bool> is_tail = after_the_last_q();
     for (auto& [id, region] : regions_) {
       if (absorbed_.contains(id)) continue;
+      if (missing_.contains(id) && is_tail[id] && dump_.find(id).candidates.empty()) {
+        tail_.push_back(cutter_.name_of(id));
+        continue;
+      }
       if (region.output.empty()) {
         CheckedRegion described =
             judging::describe_piece(cutter_.cut(id, [](ValueId) { return true; }).model);
@@ -262,6 +294,10 @@ class DumpChecker {
     if (wrong != result_.regions.end())
       notes.insert(notes.begin(), fmt::format("The first wrong tensor is {}.", wrong->output));
     note("Missing tensors, whose regions were judged together with the next", absorbed_.size());
+    if (!tail_.empty())
+      note(
+          "Tensors after the last Q that are not dumped and so not judged, such as " + tail_.back(),
+          tail_.size());
     note("Files read as channels-last", channels_last_);
     note("Files read as dequantized codes", dequantized_);
     note("Files read as codes of the other sign, 128 apart", other_sign_);
@@ -272,6 +308,7 @@ class DumpChecker {
       note("Files that fit no tensor, such as " + folder_.unknown[0], folder_.unknown.size());
   }
 
+  const Model& model_;
   const DumpCheckOptions& options_;
   const dump::Folder folder_;
   const std::vector<InputFacts> given_;
@@ -280,10 +317,13 @@ class DumpChecker {
   const dump::Dump dump_;
   judging::Witnesses witnesses_;
   Tensors dumped_;
+  const std::vector<bool> discrete_;
   std::map<ValueId, std::vector<Candidate>> unsettled_;
   std::map<ValueId, CheckedRegion> regions_;
-  std::set<ValueId> absorbed_;
-  std::vector<int> missing_in_a_row_;
+  std::set<ValueId> missing_;      // No file is theirs.
+  std::set<ValueId> absorbed_;     // Missing, and judged with a later region.
+  std::set<ValueId> covered_;      // Those of them for which that gave a verdict.
+  std::vector<std::string> tail_;  // Missing, and after the last Q.
   int64_t channels_last_ = 0;
   int64_t dequantized_ = 0;
   int64_t other_sign_ = 0;

@@ -112,14 +112,33 @@ double Sampler::real_for(const Use& use, Spread spread) {
   return (steps + 0.5) * use.scale * (1 + static_cast<double>(integer_in({-2, 2})) * 0x1p-24);
 }
 
+double Sampler::huge_for(const Use& use, DataType type, Spread spread) {
+  const double sign = integer_in({0, 1}) == 0 ? 1 : -1;
+  const bool is_infinite = spread == Spread::Infinite && integer_in({0, 2}) == 0;
+  if (is_infinite && bit_width(type) >= 16) return sign * INFINITY;
+  const auto power =
+      static_cast<int>(integer_in(spread == Spread::Huge ? Range{7, 29} : Range{31, 150}));
+  const double fraction = 1 + static_cast<double>(integer_in({0, 1023})) / 1100;
+  return representable(sign * std::ldexp(fraction, power) * (use.scale == 0 ? 1 : use.scale), type);
+}
+
+bool Sampler::saturates(ValueId value) const {
+  return is_data(value) && uses_[value].scale != 0 && is_float(graph_.values[value].type);
+}
+
 Tensor Sampler::sample(ValueId value, Spread spread) {
   const DataType type = graph_.values[value].type;
   Tensor tensor(type, graph_.values[value].shape);
   if (is_integer(type)) {
     fill_with_integers(tensor, range_for(uses_[value], type, spread), spread == Spread::Edges);
   } else {
-    for (int64_t i = 0; i < tensor.size(); ++i)
-      tensor.set_real(i, representable(real_for(uses_[value], spread), type));
+    const Use& use = uses_[value];
+    const bool has_huge = spread >= Spread::Huge && use.role <= Use::Data;
+    for (int64_t i = 0; i < tensor.size(); ++i) {
+      const bool is_huge = has_huge && integer_in({0, 1}) == 0;
+      tensor.set_real(
+          i, is_huge ? huge_for(use, type, spread) : representable(real_for(use, spread), type));
+    }
   }
   for (int64_t i = 1; spread == Spread::Uniform && i < tensor.size(); ++i)
     tensor.set_real(i, tensor.real_at(0));

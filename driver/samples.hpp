@@ -12,6 +12,8 @@ enum class Spread : uint8_t {
   Edges,     // Mostly extremes and, for a float that is quantized, ties and their neighbours.
   Positive,  // Values above zero, for a logarithm or a divisor.
   Uniform,   // One random value throughout.
+  Huge,      // Many floats far beyond the range that is quantized, by up to 2^30 steps.
+  Infinite,  // Many floats beyond that too: up to the largest of their type, and infinite.
 };
 
 // Cuts a value toward zero to one that the float type has.
@@ -28,6 +30,9 @@ class Sampler {
   // Whether the value is quantized or dequantized as data, so that any sample is fair to try.
   bool is_data(ValueId value) const { return uses_[value].role == Use::Data; }
 
+  // Whether the value is a float that a Q with a known scale saturates.
+  bool saturates(ValueId value) const;
+
   std::mt19937_64& random() { return random_; }
 
  private:
@@ -43,6 +48,7 @@ class Sampler {
   static Range range_for(const Use& use, DataType type, Spread spread);
   void fill_with_integers(Tensor& tensor, Range range, bool favours_ends);
   double real_for(const Use& use, Spread spread);
+  double huge_for(const Use& use, DataType type, Spread spread);
 
   const Graph& graph_;
   std::vector<Use> uses_;

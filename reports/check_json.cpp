@@ -59,6 +59,7 @@ std::string to_json(const Check& check) {
   json["model"] = check.model;
   json["subject"] = check.subject;
   json["max_ulp"] = check.max_ulp;
+  json["scope"] = json_of_scope(check.scope);
   json["notes"] = check.notes;
   json["findings"] = Json::array();
   for (const Finding& finding : check.findings) json["findings"].push_back(json_of(finding));

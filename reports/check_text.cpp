@@ -28,7 +28,10 @@ std::string finding_lines(const Finding& finding) {
 
 // A refuted region is among the findings, and one that matches needs no line.
 std::string region_lines(const CheckedRegion& region) {
-  const std::string name = fmt::format("{} ({})", region.output, fmt::join(region.operators, ", "));
+  const std::string name =
+      region.operators.empty()
+          ? region.output
+          : fmt::format("{} ({})", region.output, fmt::join(region.operators, ", "));
   const bool differs = region.local && region.local->differing > 0;
   std::string text;
   if (region.verdict == Verdict::Undecided) {
@@ -45,6 +48,7 @@ std::string region_lines(const CheckedRegion& region) {
 
 std::string to_text(const Check& check) {
   std::string text = line("{}: {} against {}", name_of(check.verdict), check.subject, check.model);
+  text += line("  {}", sentence_of(check.scope));
   for (const Finding& finding : check.findings) text += finding_lines(finding);
   for (const CheckedRegion& region : check.regions) text += region_lines(region);
   for (const std::string& note : check.notes) text += line("  {}", note);

@@ -1,4 +1,7 @@
-"""ONNX's reference evaluator, with the fault that the option fault=NAME plants."""
+"""ONNX's reference evaluator, with the fault that the option fault=NAME plants.
+
+The option spoil=EXPRESSION replaces each output `y`. It may use `model`, `inputs` and `np`.
+"""
 
 import json
 import os
@@ -42,6 +45,9 @@ def outputs_of(model: onnx.ModelProto, inputs: dict[str, Any]) -> list[onnx.Tens
     outputs = [np.asarray(y) for y in ReferenceEvaluator(model).run(None, inputs)]
     if fault == "one-step" and model.graph.node[-1].output == ["y"]:
         outputs = [np.minimum(y, 254) + 1 if y.dtype == np.uint8 else y for y in outputs]
+    if spoil := options.get("spoil"):
+        names = {"model": model, "inputs": inputs, "np": np}
+        outputs = [np.asarray(eval(spoil, names | {"y": y})).astype(y.dtype) for y in outputs]
     return [from_array(y.ravel() if fault == "shape" else y) for y in outputs]
 
 

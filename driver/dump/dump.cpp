@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "graph/exceptions.hpp"
+
 namespace exactq::dump {
 namespace {
 
@@ -37,13 +39,19 @@ Dump::Found Dump::find(ValueId value) const {
     const auto match = folder_.matches.find(alias->second.name);
     if (match == folder_.matches.end()) continue;
     for (const File& file : match->second.files) {
-      const Tensor dumped = file.load();
+      Tensor dumped;
+      try {
+        dumped = file.load();
+      } catch (const Error& error) {
+        found.misfit = error.what();
+        continue;
+      }
       const std::vector<Reading> readings = readings_of(dumped, graph_, value, alias->second.grid);
       for (const Reading& reading : readings) {
         if (std::ranges::count(found.candidates, reading.tensor, &Reading::tensor) == 0)
           found.candidates.push_back({reading, file.path.filename(), match->second.is_shared});
       }
-      if (!readings.empty()) continue;
+      if (!readings.empty() || match->second.is_shared) continue;
       const Value& facts = graph_.values[value];
       found.misfit = fmt::format(
           "{} holds {}{}, which is not {}{} in any known layout, nor on the grid of its codes",

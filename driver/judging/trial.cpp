@@ -4,12 +4,10 @@
 
 #include <algorithm>
 
+#include "driver/audit.hpp"
 #include "driver/diagnosis.hpp"
-#include "driver/judging/resize.hpp"
-#include "driver/samples.hpp"
 #include "graph/error.hpp"
-#include "graph/ulp.hpp"
-#include "oracle/float_error/bounds.hpp"
+#include "oracle/float_error/discrete.hpp"
 #include "prover/ties.hpp"
 
 namespace exactq::judging {
@@ -19,6 +17,21 @@ constexpr int kTiesPerRounding = 8;
 
 std::string type_and_shape(const Tensor& tensor) {
   return std::string(name_of(tensor.type())) + to_string(tensor.shape());
+}
+
+// MatMulNBits' accuracy_level names the coarsest type that a runtime may compute it in.
+oracle::Leeway leeway_of(const Model& model, int64_t steps) {
+  const std::map<int64_t, DataType> types{
+      {2, DataType::Float16}, {3, DataType::BFloat16}, {4, DataType::Int8}};
+  oracle::Leeway leeway{steps};
+  for (int index = 0; index < std::ssize(model.nodes); ++index) {
+    const auto level = model.nodes[index].attributes.find("accuracy_level");
+    if (level == model.nodes[index].attributes.end()) continue;
+    const auto* number = std::get_if<int64_t>(&level->second);
+    if (number != nullptr && types.contains(*number))
+      leeway.coarser_types[index] = types.at(*number);
+  }
+  return leeway;
 }
 
 }  // namespace
@@ -34,77 +47,100 @@ Trial::Trial(Model model, std::vector<Tensor> inputs)
       program_(model_, inputs_),
       exact_(program_.run_oracle_keeping_all(inputs_)) {}
 
-Judgement Trial::compare(size_t output, const Tensor& actual, int64_t max_ulp) const {
-  const Tensor& expected = exact(output);
-  Judgement result{error_between(expected, actual)};
-  if (!result.error) {
-    result.finding =
-        Finding{.detail = fmt::format("it is {} where {} is expected", type_and_shape(actual),
-                                      type_and_shape(expected))};
-    return result;
-  }
-  if (result.error->max_ulp <= max_ulp) return result;
-
-  const std::vector<oracle::FloatBounds> bounds =
-      oracle::float_bounds(graph(), graph().outputs[output], exact_, max_ulp);
-  int64_t wrong = 0;
-  int64_t worst = 0;
-  const auto distance = [&](int64_t i) { return std::abs(ulp_distance(expected, actual, i)); };
-  for (int64_t i = 0; i < expected.size(); ++i) {
-    if (distance(i) <= max_ulp) continue;
-    if (bounds[i].admits(actual.real_at(i))) {
-      ++result.excused;
-    } else if (++wrong == 1 || distance(i) > distance(worst)) {
-      worst = i;
-    }
-  }
-  if (wrong == 0) return result;
-  result.finding =
-      Finding{.detail = fmt::format(
-                  "{} of {} elements are wrong; {} is {:.9g} where {:.9g} is exact, and "
-                  "rounding allows {:.9g} to {:.9g}",
-                  wrong, expected.size(), to_string(coordinates_of(worst, expected.shape())),
-                  actual.real_at(worst), expected.real_at(worst), bounds[worst].low + 0.0,
-                  bounds[worst].high + 0.0),
-              .error = result.error};
-  return result;
-}
-
-std::string Trial::ambiguity(size_t output, const Tensor& actual, int64_t max_ulp) const {
-  std::string_view reason = graph().ambiguity;
-  if (std::optional<Model> other = with_integer_lengths(model_, graph())) {
-    const std::optional<Trial> trial = Trial::if_meaningful(std::move(*other), inputs_);
-    if (trial && !trial->compare(output, actual, max_ulp).finding) {
-      return "Resize with align_corners and scales takes the output's length as an integer, "
-             "where ONNX's own tests leave it unrounded";
-    }
-    if (trial && reason.empty()) reason = trial->graph().ambiguity;
-  }
-  return std::string(reason);
-}
-
-Judgement Trial::judge(size_t output, const Tensor& actual, int64_t max_ulp) const {
-  Judgement result = compare(output, actual, max_ulp);
-  if (!result.finding || !result.error) return result;
+Comparison Trial::comparison_of(size_t output, const Tensor& actual, int64_t max_ulp,
+                                bool is_discrete) const {
+  Comparison pair{exact(output), actual, is_discrete ? 0 : max_ulp, is_discrete};
+  // The mean of centred values is nothing but rounding, and is rightly judged by their size.
   const ValueId id = graph().outputs[output];
-  if (std::string cause = ambiguity(output, actual, max_ulp); !cause.empty()) {
-    result.finding->kind = Finding::Ambiguity;
-    result.finding->cause = std::move(cause);
-  } else if (graph().values[id].producer != kNone) {
-    result.finding->cause =
-        name_cause(graph(), region_of(graph(), id), exact_, exact(output), actual);
-  }
-  return result;
+  if (graph().values[id].producer == kNone) return pair;
+  const Node& node = graph().producer(id);
+  if (std::holds_alternative<op::Reduce>(node.op) && exact_[node.inputs[0]])
+    pair.least_size = root_mean_square(exact_[node.inputs[0]]) / 64;
+  return pair;
 }
 
-std::vector<Tensor> Trial::extreme_inputs(uint64_t seed) const {
+void Trial::explain(size_t output, const Tensor& actual, Finding& finding) const {
+  const ValueId id = graph().outputs[output];
+  if (!graph().ambiguity.empty() && actual.type() == exact(output).type()) {
+    finding.kind = Finding::Ambiguity;
+    finding.cause = graph().ambiguity;
+  } else if (finding.error && graph().values[id].producer != kNone) {
+    finding.cause = name_cause(graph(), region_of(graph(), id), exact_, exact(output), actual);
+  }
+}
+
+std::vector<Judgement> Trial::judge_all(const std::vector<Tensor>& actual, int64_t max_ulp,
+                                        bool are_discrete) const {
+  const std::vector<bool> discrete = oracle::discrete_values(graph());
+  std::vector<Judgement> results(actual.size());
+  std::map<size_t, Comparison> open;  // The outputs that need an excuse.
+  for (size_t i = 0; i < actual.size(); ++i) {
+    if (!actual[i]) continue;
+    const bool is_discrete = are_discrete || discrete[graph().outputs[i]];
+    results[i].error = error_between(exact(i), actual[i]);
+    if (!results[i].error) {
+      results[i].finding = {.detail =
+                                fmt::format("it is {} where {} is expected",
+                                            type_and_shape(actual[i]), type_and_shape(exact(i)))};
+    } else if (results[i].error->max_ulp > (is_discrete ? 0 : max_ulp)) {
+      open.emplace(i, comparison_of(i, actual[i], max_ulp, is_discrete));
+    }
+  }
+  const auto weigh_open = [&](auto propagate, auto weigh) {
+    std::vector<ValueId> ids;
+    for (const auto& [i, pair] : open) ids.push_back(graph().outputs[i]);
+    if (ids.empty()) return;
+    const auto allowances = propagate(graph(), ids, exact_, leeway_of(model_, max_ulp));
+    auto allowance = allowances.begin();
+    for (const auto& [i, pair] : open) weigh(pair, *allowance++, results[i]);
+    std::erase_if(open,
+                  [&](const auto& entry) { return results[entry.first].finding.has_value(); });
+  };
+  weigh_open(oracle::possible_bounds, weigh_possible);
+  weigh_open(oracle::typical_errors, weigh_typical);
+  for (size_t i = 0; i < actual.size(); ++i) {
+    if (std::optional<Finding>& finding = results[i].finding) explain(i, actual[i], *finding);
+  }
+  return results;
+}
+
+Judgement Trial::judge(size_t output, const Tensor& actual, int64_t max_ulp,
+                       bool is_discrete) const {
+  std::vector<Tensor> outputs(output + 1);
+  outputs[output] = actual;
+  return judge_all(outputs, max_ulp, is_discrete)[output];
+}
+
+std::string Trial::lean_of(size_t output, const Tensor& actual) const {
+  const ValueId id = graph().outputs[output];
+  if (graph().values[id].producer == kNone) return "";
+  return name_lean(graph(), region_of(graph(), id), exact_, exact(output), actual);
+}
+
+std::vector<Tensor> Trial::other_inputs(Spread spread, uint64_t seed) const {
   Sampler sampler(graph(), seed);
   std::vector<Tensor> inputs = inputs_;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const ValueId id = graph().inputs[i];
-    if (sampler.is_data(id)) inputs[i] = sampler.sample(id, Spread::Edges);
+    if (spread >= Spread::Huge ? sampler.saturates(id) : sampler.is_data(id))
+      inputs[i] = sampler.sample(id, spread);
   }
   return inputs;
+}
+
+std::vector<Tensor> Trial::inputs_in(const Tensors& tensors) const {
+  std::vector<Tensor> inputs;
+  for (const ValueId id : graph().inputs) inputs.push_back(tensors[id] ? tensors[id] : exact_[id]);
+  return inputs;
+}
+
+std::vector<std::vector<Tensor>> Trial::inputs_at_hazards() const {
+  std::vector<std::vector<Tensor>> sets;
+  for (const Region& region : regions()) {
+    for (const Tensors& tensors : hazardous_inputs(graph(), region, exact_))
+      sets.push_back(inputs_in(tensors));
+  }
+  return sets;
 }
 
 std::vector<Tensor> Trial::inputs_at_ties(uint64_t seed) const {
@@ -116,9 +152,7 @@ std::vector<Tensor> Trial::inputs_at_ties(uint64_t seed) const {
   std::mt19937_64 random(seed);
   if (prover::steer_to_ties(graph(), *lowered.plan, kTiesPerRounding, random, tensors) == 0)
     return {};
-  std::vector<Tensor> inputs;
-  for (const ValueId id : graph().inputs) inputs.push_back(tensors[id]);
-  return inputs;
+  return inputs_in(tensors);
 }
 
 std::optional<Trial> Trial::if_meaningful(Model model, std::vector<Tensor> inputs) {

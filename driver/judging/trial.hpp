@@ -6,16 +6,11 @@
 
 #include "driver/cases.hpp"
 #include "driver/check_results.hpp"
+#include "driver/judging/allowance.hpp"
 #include "driver/program.hpp"
+#include "driver/samples.hpp"
 
 namespace exactq::judging {
-
-struct Judgement {
-  std::optional<ObservedError> error;  // Nothing if the type or the shape is wrong.
-  // Elements that are beyond max_ulp, but where an honest evaluation in floats could be too.
-  int64_t excused = 0;
-  std::optional<Finding> finding;  // Without its tensor and its witness.
-};
 
 // A model on one set of inputs, with its exact results.
 class Trial {
@@ -31,20 +26,31 @@ class Trial {
   const Tensors& tensors() const { return exact_; }
   const Tensor& exact(size_t output) const { return exact_[graph().outputs[output]]; }
 
-  // An element is wrong only if it is beyond both `max_ulp` and the forward error bound of the
-  // model's floats, where each Q on the way may be `max_ulp` off too.
-  Judgement judge(size_t output, const Tensor& actual, int64_t max_ulp) const;
+  // By the rule of allowance.hpp, where each Q on the way may be `max_ulp` off too. A piece of a
+  // model may not show that its output holds indices or truth values; `is_discrete` says so.
+  Judgement judge(size_t output, const Tensor& actual, int64_t max_ulp,
+                  bool is_discrete = false) const;
+  // The same for all outputs at once, but those that are left empty.
+  std::vector<Judgement> judge_all(const std::vector<Tensor>& actual, int64_t max_ulp,
+                                   bool are_discrete = false) const;
+
+  // How an output that is within its allowance errs systematically; empty if it does not.
+  std::string lean_of(size_t output, const Tensor& actual) const;
 
   // Other inputs for the same model, which deep layers never get through the model's own.
-  std::vector<Tensor> extreme_inputs(uint64_t seed) const;
+  std::vector<Tensor> other_inputs(Spread spread, uint64_t seed) const;
+  // Those on which `audit` finds that a bias or an accumulator does not fit.
+  std::vector<std::vector<Tensor>> inputs_at_hazards() const;
   // Empty if no tie can be solved for.
   std::vector<Tensor> inputs_at_ties(uint64_t seed) const;
 
   Case as_case() const;
 
  private:
-  Judgement compare(size_t output, const Tensor& actual, int64_t max_ulp) const;
-  std::string ambiguity(size_t output, const Tensor& actual, int64_t max_ulp) const;
+  Comparison comparison_of(size_t output, const Tensor& actual, int64_t max_ulp,
+                           bool is_discrete) const;
+  void explain(size_t output, const Tensor& actual, Finding& finding) const;
+  std::vector<Tensor> inputs_in(const Tensors& tensors) const;
 
   Model model_;
   std::vector<Tensor> inputs_;

@@ -15,7 +15,12 @@ void blame(CheckedRegion& region, const Finding& finding);
 
 std::string note_on_excused(int64_t count, int64_t max_ulp);
 
-// Orders the findings, and sets the verdict.
+// How far the whole model's outputs are from the exact ones, in a sentence or two. An output that
+// is not known is empty.
+std::vector<std::string> notes_on_drift(const Model& model, const std::vector<Tensor>& exact,
+                                        const std::vector<Tensor>& actual);
+
+// Orders the findings, and sets the verdict from them, the regions and the scope.
 void conclude(Check& check);
 
 }  // namespace exactq::judging

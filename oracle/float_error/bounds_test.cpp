@@ -11,7 +11,7 @@ class FloatError : public Sketch {
  protected:
   FloatBounds bounds(ValueId id, int64_t steps = 0) {
     if (graph.values[id].real) id = stored(op::Round{}, {id}, graph.values[id].type);
-    return float_bounds(graph, id, inputs, steps)[0];
+    return possible_bounds(graph, {id}, inputs, {steps})[0][0];
   }
 
   ValueId input(double value) {

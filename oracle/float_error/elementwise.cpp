@@ -84,7 +84,8 @@ FloatResult bound(const op::Quantize& op, const FloatStep& in) {
                              ? 0
                              : precision.after(kSpareRoundings) * magnitude_of(quotient) +
                                    Precision(DataType::Float32).after(1) * magnitude_of(zero_point);
-    const Interval steps = quotient + Interval::between(-error, error);
+    Interval steps = quotient + Interval::between(-error, error);
+    if (in.dither) steps = steps + Interval(in.dither());
     if (is_float(type)) return steps + zero_point;
     const Range range = range_of(type);
     return clamp(round_to_integer(steps) + zero_point, Interval(static_cast<double>(range.low)),

@@ -11,7 +11,7 @@ Interval normalized(const FloatStep& in, Interval x, Interval mean, Interval var
                     Interval gain, Interval bias) {
   const Interval factor = gain / sqrt(variance);
   const double ratio =
-      in.precision.after(static_cast<double>(in.earlier_terms + 3 * kSpareRoundings));
+      in.precision.of_sum(static_cast<double>(in.earlier_terms + 3 * kSpareRoundings));
   return in.precision.widen(
       (x - mean) * factor + bias, ratio,
       (magnitude_of(x) + magnitude_of(mean)) * magnitude_of(factor) + magnitude_of(bias));
@@ -25,7 +25,7 @@ FloatResult bound(const op::Softmax& op, const FloatStep& in) {
   const Precision& precision = in.precision;
   const auto length =
       static_cast<double>(split_at(in.site.shape(0), op.first_axis, op.end_axis).length);
-  const double of_sum = 2 * precision.of_functions() + precision.after(2 * length);
+  const double of_sum = 2 * precision.of_functions() + precision.of_sum(2 * length);
   Ranges ranges = exactly(op, in);
   for (size_t i = 0; i < ranges.size(); ++i) {
     Interval& y = ranges[i];
@@ -44,7 +44,7 @@ FloatResult bound(const op::Softmax& op, const FloatStep& in) {
 FloatResult bound(const op::Normalize& op, const FloatStep& in) {
   const Lanes lanes(in.site.shape(0), op.axes);
   const auto length = static_cast<double>(lanes.length());
-  const double ratio = in.precision.after(length + kSpareRoundings);
+  const double ratio = in.precision.of_sum(length + kSpareRoundings);
   const auto statistics = [&](int64_t lane) {
     const auto mean_of = [&](auto term) {
       Interval sum(0.0);

@@ -60,12 +60,15 @@ inline FloatResult with_relative_error(Ranges ranges, const FloatStep& in, doubl
 template <class Op>
 FloatResult weighted_sum(const Op& op, const FloatStep& in, int64_t count, bool is_mean = false) {
   const int64_t terms = count + in.earlier_terms;
-  const double ratio = in.precision.after(static_cast<double>(terms + kSpareRoundings));
+  const auto roundings = static_cast<double>(terms + kSpareRoundings);
   const double factor = is_mean ? static_cast<double>(count) : 1;
   Ranges ranges = exactly(op, in);
   const Ranges reach = exactly(op, in, either_sign);
-  for (size_t i = 0; i < ranges.size(); ++i)
-    ranges[i] = in.precision.widen(ranges[i], ratio / factor, magnitude_of(reach[i]) * factor);
+  for (size_t i = 0; i < ranges.size(); ++i) {
+    const double magnitude = magnitude_of(reach[i]);
+    const double ratio = in.precision.of_sum(roundings, magnitude_of(ranges[i]) / magnitude);
+    ranges[i] = in.precision.widen(ranges[i], ratio / factor, magnitude * factor);
+  }
   return {std::move(ranges), terms};
 }
 

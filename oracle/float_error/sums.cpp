@@ -29,21 +29,25 @@ template <class Addend>
 FloatResult product_plus(const FloatStep& in, double alpha, Addend addend) {
   const Contraction terms = *Contraction::of(in.site);
   const int64_t count = terms.depth() + in.earlier_terms;
-  const double ratio = in.precision.after(static_cast<double>(count + 2 * kSpareRoundings));
+  const auto roundings = static_cast<double>(count + 2 * kSpareRoundings);
   if (in[0].empty() || in[1].empty())
-    return with_relative_error(each_element(in, addend), in, ratio);
+    return with_relative_error(each_element(in, addend), in, in.precision.after(roundings));
   const Factor a(in[terms.left.operand]);
   const Factor b(in[terms.right.operand]);
   const auto middle = sums_of_products(terms, a.middle.data(), b.middle.data());
-  const auto inner = sums_of_products(terms, a.inner.data(), b.inner.data());
   const auto outer = sums_of_products(terms, a.outer.data(), b.outer.data());
+  const bool are_points = a.inner == a.outer && b.inner == b.outer;
+  const auto inner = are_points ? nullptr : sums_of_products(terms, a.inner.data(), b.inner.data());
   const double own_error = static_cast<double>(terms.depth() + kSpareRoundings) * 0x1p-51;
   const auto element = [&](int64_t i) {
-    const double radius = outer[i] - inner[i] + own_error * outer[i];
+    const double radius = (inner ? outer[i] - inner[i] : 0) + own_error * outer[i];
     const Interval sum = Interval::between(middle[i] - radius, middle[i] + radius);
+    const double added = magnitude_of(addend(i));
+    const double magnitude = std::fabs(alpha) * outer[i] + added;
+    const double ratio =
+        in.precision.of_sum(roundings, (std::fabs(alpha * middle[i]) + added) / magnitude);
     if (in.precision.widen(sum, ratio, outer[i]).is_unknown()) return Interval::unknown();
-    return in.precision.widen(Interval(alpha) * sum + addend(i), ratio,
-                              std::fabs(alpha) * outer[i] + magnitude_of(addend(i)));
+    return in.precision.widen(Interval(alpha) * sum + addend(i), ratio, magnitude);
   };
   return {each_element(in, element), count};
 }
@@ -67,7 +71,7 @@ FloatResult bound(const op::Resample& op, const FloatStep& in) {
     lengths += static_cast<double>(in.site.shape(0)[axis.axis] + kSpareRoundings);
   }
   FloatResult result = weighted_sum(op, in, taps);
-  const double ratio = in.precision.after(4 * kSpareRoundings * lengths);
+  const double ratio = in.precision.after_wide(4 * kSpareRoundings * lengths);
   for (Interval& y : result.ranges) y = in.precision.widen(y, ratio, largest);
   return result;
 }
@@ -105,7 +109,12 @@ FloatResult bound(const op::Reduce& op, const FloatStep& in) {
 
 // The k-th best value rises with every element. Its index is open wherever two ranges overlap.
 FloatResult bound(const op::TopK& op, const FloatStep& in) {
-  if (op.kind == op::TopK::Indices) return {exactly(op, in)};
+  if (op.kind == op::TopK::Indices) {
+    Ranges indices = exactly(op, in);
+    const Interval any(0, static_cast<double>(in.site.shape(0)[op.axis] - 1));
+    std::ranges::replace_if(indices, &Interval::is_unknown, any);
+    return {std::move(indices)};
+  }
   const Ranges low = exactly(op, in, [](Interval x) { return Interval(x.low); });
   const Ranges high = exactly(op, in, [](Interval x) { return Interval(x.high); });
   return {each_element(in, [&](int64_t i) { return hull(low[i], high[i]); })};

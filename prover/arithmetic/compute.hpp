@@ -37,6 +37,7 @@ enum class Mistake : uint8_t {
   TiesUpward,
   ZeroPointBeforeRounding,
   RoundedDown,
+  Truncated,
 };
 
 struct KnownMistake {

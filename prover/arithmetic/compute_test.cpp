@@ -187,6 +187,7 @@ TEST(Mistakes, OfRoundingDecideTiesOtherwise) {
     EXPECT_EQ(computed(builder, input, Mistake::TiesUpward), (Codes{0, 1, 2, 3, 3}));
     EXPECT_EQ(computed(builder, input, Mistake::ZeroPointBeforeRounding), (Codes{0, 0, 2, 2, 3}));
     EXPECT_EQ(computed(builder, input, Mistake::RoundedDown), (Codes{-1, 0, 1, 2, 2}));
+    EXPECT_EQ(computed(builder, input, Mistake::Truncated), (Codes{0, 1, 1, 2, 2}));
   }
 }
 

@@ -78,8 +78,11 @@ Tensor without_activations(const Site& site) {
   return excerpt.evaluate();
 }
 
-// The codes floor(quotient + 1/2), or ceil(quotient - 1/2), or floor(quotient).
-enum class Lean : uint8_t { TiesUp, TiesDown, Down };
+// The codes floor(quotient + 1/2), ceil(quotient - 1/2), floor(quotient) or ceil(quotient).
+enum class Lean : uint8_t { TiesUp, TiesDown, Down, Up };
+
+bool takes_floor(Lean lean) { return lean == Lean::TiesUp || lean == Lean::Down; }
+bool is_at_ties(Lean lean) { return lean == Lean::TiesUp || lean == Lean::TiesDown; }
 
 Tensor leaning_on_floats(const Site& site, const Tail& tail, Lean lean) {
   // The oracle refuses what has no meaning.
@@ -87,9 +90,9 @@ Tensor leaning_on_floats(const Site& site, const Tail& tail, Lean lean) {
   const Tensor floats = site.tensor(tail.start);
   for (int64_t i = 0; i < codes.size(); ++i) {
     const double quotient = floats.elements<float>()[i] / static_cast<float>(tail.scale);
-    const double rounded = lean == Lean::TiesDown
-                               ? std::ceil(quotient - 0.5)
-                               : std::floor(quotient + (lean == Lean::TiesUp ? 0.5 : 0));
+    const double half = is_at_ties(lean) ? 0.5 : 0;
+    const double rounded =
+        takes_floor(lean) ? std::floor(quotient + half) : std::ceil(quotient - half);
     const double held = std::clamp(rounded, static_cast<double>(tail.clamp.low),
                                    static_cast<double>(tail.clamp.high));
     codes.set_integer(i, static_cast<int64_t>(held) + tail.zero_point);
@@ -107,20 +110,18 @@ Tail quantizer_of(const Site& site) {
 // A nudge decides the ties, and is too small to carry any other value of a real model across one.
 Tensor leaning(const Site& site, const Tail& tail, Lean lean) {
   if (!site.value(site.last_node().inputs[0]).real) return leaning_on_floats(site, tail, lean);
-  const Rational nudge(0x1p-160);
-  const Rational steps = lean == Lean::TiesUp     ? nudge
-                         : lean == Lean::TiesDown ? Rational(-nudge)
-                                                  : Rational(nudge - Rational(1, 2));
+  const Rational nudge = Rational(0x1p-160) - Rational(is_at_ties(lean) ? 0 : 1, 2);
+  const Rational steps = takes_floor(lean) ? nudge : Rational(-nudge);
   Excerpt excerpt(site);
   excerpt.shift_before_last_node(steps * tail.scale);
   return excerpt.evaluate();
 }
 
-// `goes_up` is told the upper of a tie's two codes, and the zero point.
-Tensor with_ties(const Site& site, bool (*goes_up)(int64_t, int64_t)) {
+// `goes_up` is told the upper of an element's two codes, and the zero point.
+Tensor between_codes(const Site& site, Lean down, Lean up, bool (*goes_up)(int64_t, int64_t)) {
   const Tail tail = quantizer_of(site);
-  const Tensor upper = leaning(site, tail, Lean::TiesUp);
-  Tensor codes = leaning(site, tail, Lean::TiesDown).clone();
+  const Tensor upper = leaning(site, tail, up);
+  Tensor codes = leaning(site, tail, down).clone();
   for (int64_t i = 0; i < codes.size(); ++i) {
     if (goes_up(upper.integer_at(i), tail.zero_point)) codes.set_integer(i, upper.integer_at(i));
   }
@@ -181,13 +182,18 @@ Tensor output_of(const Site& site, Mistake mistake) {
     case Mistake::ActivationDropped:
       return without_activations(site);
     case Mistake::TiesAwayFromZero:
-      return with_ties(site, [](int64_t upper, int64_t zero_point) { return upper > zero_point; });
+      return between_codes(site, Lean::TiesDown, Lean::TiesUp,
+                           [](int64_t upper, int64_t zero_point) { return upper > zero_point; });
     case Mistake::TiesUpward:
       return leaning(site, quantizer_of(site), Lean::TiesUp);
     case Mistake::ZeroPointBeforeRounding:
-      return with_ties(site, [](int64_t upper, int64_t) { return upper % 2 == 0; });
+      return between_codes(site, Lean::TiesDown, Lean::TiesUp,
+                           [](int64_t upper, int64_t) { return upper % 2 == 0; });
     case Mistake::RoundedDown:
       return leaning(site, quantizer_of(site), Lean::Down);
+    case Mistake::Truncated:
+      return between_codes(site, Lean::Down, Lean::Up,
+                           [](int64_t upper, int64_t zero_point) { return upper <= zero_point; });
   }
   __builtin_unreachable();
 }
@@ -222,6 +228,7 @@ const std::vector<KnownMistake>& known_mistakes() {
       {Mistake::ZeroPointBeforeRounding, "zero-point-before-rounding",
        "the zero point is added before rounding"},
       {Mistake::RoundedDown, "rounded-down", "results are rounded down, not to nearest"},
+      {Mistake::Truncated, "truncated", "results are rounded toward zero, not to nearest"},
   };
   return kAll;
 }

@@ -1,5 +1,6 @@
 #include "driver/check_results.hpp"
 #include "reports/pages/cells.hpp"
+#include "reports/words.hpp"
 
 namespace exactq::reports {
 namespace {
@@ -33,6 +34,7 @@ Page page_of(const Check& check) {
   page.figures = {{std::to_string(check.regions.size()), "regions"},
                   {fmt::format("{} ULP", check.max_ulp), "allowed in each"}};
   page.notes = check.notes;
+  page.notes.insert(page.notes.begin(), sentence_of(check.scope));
   page.notes.emplace_back(
       "Local error is with the same inputs to a region on both sides. Drift is with each side on "
       "its own earlier "

@@ -1,0 +1,266 @@
+"""Rounding is excused and nothing else, in runtimes and in dumps."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper, parser
+from onnx.reference import ReferenceEvaluator
+
+MOCK = Path(__file__).parent / "testing/mock_adapter.py"
+HEADER = '<ir_version: 10, opset_import: ["": 21, "com.microsoft": 1]>'
+PASS, FAIL, OPEN = 0, 1, 3
+
+
+@pytest.fixture
+def save(tmp_path):
+    def run(text, **constants):
+        model = parser.parse_model(HEADER + text)
+        for name, value in constants.items():
+            model.graph.initializer.append(numpy_helper.from_array(np.asarray(value), name))
+        onnx.save(model, tmp_path / "model.onnx")
+        return model
+
+    return run
+
+
+@pytest.fixture
+def check(exactq):
+    def run(*arguments, code):
+        return json.loads(
+            exactq("check", "model.onnx", *arguments, "--json", "-", code=code).stdout
+        )
+
+    return run
+
+
+@pytest.fixture
+def dump(tmp_path):
+    def run(**tensors):
+        np.savez(tmp_path / "dump.npz", **tensors)
+        return "--dump", "dump.npz"
+
+    return run
+
+
+def runtime(name, *settings):
+    options = [word for each in settings for word in ("--runtime-option", each)]
+    return "--runtime", name, "--python", sys.executable, *options
+
+
+def spoiled(expression):
+    return runtime(MOCK, f"spoil={expression}")
+
+
+def layers(save, count, width, codes=np.uint8, real=np.float32, tail="", result=None):
+    """Products t1, t2, ... whose outputs fill their range. Gives the model and an input."""
+    random, steps = np.random.default_rng(0), np.iinfo(codes).max + 1
+    kind, text = np.dtype(codes).name, ""
+    constants = {"s": real(8 / steps), "z": codes(steps // 2), "ws": real(1 / 32 / width**0.5)}
+    for i in range(count):
+        constants[f"w{i}"] = random.normal(0, 32, (width, width)).clip(-127, 127).astype(np.int8)
+        text += f"""a{i} = DequantizeLinear(t{i}, s, z)
+            b{i} = DequantizeLinear(w{i}, ws)
+            p{i} = MatMul(a{i}, b{i})
+            t{i + 1} = QuantizeLinear(p{i}, s, z)\n"""
+    result = result or f"{kind}[8, {width}] t{count}"
+    model = save(f"g ({kind}[8, {width}] t0) => ({result}) {{ {text} {tail} }}", **constants)
+    return model, random.normal(steps / 2, steps / 8, (8, width)).clip(0, steps - 1).astype(codes)
+
+
+def value_of(name, model, x):
+    return ReferenceEvaluator(model).run([name], {"t0": x})[0]
+
+
+def raised(codes, steps):
+    """Leaves alone those that saturate, which no rounding could move."""
+    higher = np.minimum(codes.astype(int) + steps, np.iinfo(codes.dtype).max)
+    return np.where(codes == 0, 0, higher).astype(codes.dtype)
+
+
+@pytest.mark.parametrize(("steps", "code"), [(0, PASS), (8, OPEN), (400, FAIL)])
+def test_an_offset_on_sixteen_bits(save, check, dump, steps, code):
+    model, x = layers(save, 1, 1024, np.uint16)
+    check(*dump(t0=x, t1=raised(value_of("t1", model, x), steps)), code=code)
+
+
+@pytest.mark.parametrize(("spoil", "code"), [("y", PASS), ("y * 0", OPEN), ("y // 2 + 64", OPEN)])
+def test_float16_scales(save, check, spoil, code):
+    layers(save, 1, 768, real=np.float16)
+    check(*spoiled(spoil), code=code)
+
+
+@pytest.mark.parametrize("count", [2, 5])
+def test_an_offset_after_missing_tensors(save, check, dump, count):
+    model, x = layers(save, count, 256)
+    right = value_of(f"t{count}", model, x)
+    result = check(*dump(t0=x, **{f"t{count}": raised(right, 4)}), code=OPEN)
+    assert result["scope"]["judged"] == 0
+
+
+def test_honest_drift_across_missing_tensors(save, check, dump):
+    """The device is one step off in a tenth of each layer's elements."""
+    model, x = layers(save, 6, 64)
+    random, codes = np.random.default_rng(1), x
+    for i in range(6):
+        weights = numpy_helper.to_array(model.graph.initializer[3 + i]) / 32 / 8
+        steps = (codes - 128.0) @ weights + random.uniform(-0.2, 0.2, x.shape)
+        codes = (steps.round() + 128).clip(0, 255).astype(np.uint8)
+    result = check(*dump(t0=x, t6=codes), code=PASS)
+    assert result["regions"][0]["local"]["max_ulp"] > 1
+    assert (result["scope"]["judged"], result["scope"]["regions"]) == (6, 6)
+
+
+@pytest.mark.parametrize("wrong", ["y * 0", "y * 0 + 128", "y[::-1]", "y.clip(0, 245) + 10"])
+def test_a_fault_of_the_whole_model_alone(save, check, wrong):
+    layers(save, 12, 64)
+    result = check(*spoiled(f"{wrong} if len(model.graph.node) > 40 else y"), code=OPEN)
+    assert [r["output"] for r in result["regions"] if r["verdict"] != "tested"] == [
+        "the whole model"
+    ]
+
+
+def test_the_drift_of_the_whole_model_is_always_given(exactq, save):
+    layers(save, 12, 64)
+    lines = exactq("check", "model.onnx", *runtime("onnxruntime")).stdout.splitlines()
+    assert lines[1].strip() == "Judged 12 of 12 regions."
+    assert any("Drift of the whole model at t12" in line for line in lines)
+
+
+FLAGS = {
+    "index": ("y = ArgMax<axis = 1>(a)", "int64[8, 1]"),
+    "truth": ("y = Greater(a, s)", "bool[8, 2]"),
+    "byte": ("m = Greater(a, s) c = Cast<to = 2>(m) y = Transpose(c)", "uint8[2, 8]"),
+    "sum": ("i = ArgMax<axis = 1>(a) c = Cast<to = 6>(i) y = Add(c, c)", "int32[8, 1]"),
+}
+
+
+@pytest.mark.parametrize(("tail", "kind"), FLAGS.values(), ids=FLAGS)
+def test_indices_and_truth_values_get_no_step(save, check, dump, tail, kind):
+    model, x = layers(save, 1, 2, tail="a = DequantizeLinear(t1, s, z) " + tail, result=f"{kind} y")
+    tensors = {
+        name: value_of(name, model, x) for name in ("t1", "c", "y") if name + " =" in "t1 =" + tail
+    }
+    check(*dump(t0=x, **tensors), code=PASS)
+    tensors["y"] = tensors["y"] ^ tensors["y"].dtype.type(1)
+    check(*dump(t0=x, **tensors), code=FAIL)
+
+
+def test_a_mask_that_rounding_could_flip_is_undecided(save, check, dump):
+    save("g (float[2] x) => (bool[2] y) { p = Mul(x, x) y = Greater(p, four) }", four=np.float32(4))
+    check(*dump(x=np.float32([2, 3]), y=np.array([True, True])), code=OPEN)
+
+
+def test_an_allowance_as_wide_as_the_values_is_undecided(save, check):
+    save(
+        "g (uint8[64] x) => (float[64] y) { a = DequantizeLinear(x, s) b = Add(a, c) y = Sub(b, c) }",
+        s=np.float32(0.013),
+        c=np.float32(2**26),
+    )
+    assert "as much as the values" in check(*spoiled("y"), code=OPEN)["regions"][0]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("rounding", "cause"),
+    [(np.trunc, "truncated"), (np.floor, "rounded-down"), (np.ceil, "systematic"), (np.rint, None)],
+)
+def test_a_lean_within_one_step_is_named(save, check, dump, rounding, cause):
+    save(
+        "g (float[256] x) => (int8[256] y) { y = QuantizeLinear(x, s, z) }",
+        s=np.float32(0.5),
+        z=np.int8(3),
+    )
+    x = np.random.default_rng(0).uniform(-60, 60, 256).astype(np.float32)
+    [region] = check(*dump(x=x, y=(rounding(x * 2) + 3).astype(np.int8)), code=PASS)["regions"]
+    assert region.get("cause", "").split(":")[0] == (cause or "")
+
+
+def test_a_lean_of_a_runtime_is_named(save, check):
+    layers(save, 3, 64)
+    result = check(*spoiled("y.clip(1) - 1"), code=PASS)
+    assert all("lower" in region["cause"] for region in result["regions"])
+
+
+@pytest.mark.parametrize(("count", "is_named"), [(1, False), (16, True)])
+def test_a_cause_needs_more_than_a_coincidence(save, check, dump, count, is_named):
+    save("g (float[16] x) => (uint8[16] y) { y = QuantizeLinear(x, s) }", s=np.float32(1))
+    x = np.float32(np.arange(1, 17) + (np.arange(16) < count) * 0.75)
+    result = check(*dump(x=x, y=x.astype(np.uint8)), "--max-ulp", 0, code=FAIL)
+    assert ("cause" in result["findings"][0]) == is_named
+
+
+@pytest.mark.parametrize("test", ["abs(inputs['x']) > 1e5", "np.isinf(inputs['x'])"])
+def test_huge_floats_must_saturate(save, check, test):
+    save(
+        "g (float[64] x) => (uint8[64] y) { y = QuantizeLinear(x, s, z) }",
+        s=np.float32(0.1),
+        z=np.uint8(99),
+    )
+    check(*runtime("onnxruntime"), code=PASS)
+    [finding] = check(*spoiled(f"np.where({test}, 99, y)"), code=FAIL)["findings"]
+    assert "huge floats" in finding["detail"]
+
+
+def test_the_inputs_that_audit_solves_for_are_run(save, check):
+    weights = np.random.default_rng(0).integers(-30, 31, (2, 160, 1, 1), np.int8)
+    save(
+        """g (uint8[1, 160, 3, 3] x) => (uint8[1, 2, 3, 3] y) {
+            a = DequantizeLinear(x, one, z)
+            b = DequantizeLinear(w, ws)
+            c = DequantizeLinear(bias, ws)
+            p = Conv(a, b, c)
+            y = QuantizeLinear(p, one, z)
+        }""",
+        one=np.float32(1),
+        z=np.uint8(128),
+        w=weights,
+        ws=np.float32(1e-8),
+        bias=np.int32([0, -2147268900]),
+    )
+    [finding] = check(*runtime("onnxruntime"), code=FAIL)["findings"]
+    assert "audit" in finding["detail"]
+
+
+@pytest.mark.parametrize("level", range(5))
+def test_accuracy_level_is_allowed_for(save, check, level):
+    random = np.random.default_rng(0)
+    save(
+        f"""g (float[4, 64] x) => (float[4, 8] y) {{ y = com.microsoft.MatMulNBits
+            <K = 64, N = 8, bits = 4, block_size = 32, accuracy_level = {level}> (x, w, s) }}""",
+        w=random.integers(0, 256, (8, 2, 16), np.uint8),
+        s=random.uniform(0.01, 0.1, (8, 2)).astype(np.float32),
+    )
+    check(*runtime("onnxruntime"), code=PASS)
+
+
+def test_float32_may_be_kept_between_float16_nodes(save, check, dump):
+    save(
+        "g (float[2] x) => (float[2] y) { h = Cast<to = 10>(x) y = Cast<to = 1>(h) }",
+    )
+    for x, code in ([1.0001, 3.0003], PASS), ([1.0001, 1e5], OPEN):
+        check(*dump(x=np.float32(x), y=np.float32(x)), code=code)
+    check(*dump(x=np.float32([1, 3]), y=np.float32([1, 3.01])), code=FAIL)
+
+
+def test_a_file_that_fits_no_reading_does_not_pass(save, check, dump):
+    model, x = layers(save, 3, 16)
+    garbage = np.random.default_rng(0).normal(size=x.shape).astype(np.float32)
+    tensors = {name: value_of(name, model, x) for name in ("t2", "t3")}
+    result = check(*dump(t0=x, t1=garbage, **tensors), code=OPEN)
+    assert [region["verdict"] for region in result["regions"]] == ["undecided", "tested", "tested"]
+
+
+def test_the_codes_are_enough_and_the_input_alone_is_not(save, check, dump):
+    model, x = layers(save, 1, 16, tail="y = DequantizeLinear(t1, s, z)", result="float[8, 16] y")
+    scope = check(*dump(t0=x, t1=value_of("t1", model, x)), code=PASS)["scope"]
+    assert (scope["judged"], scope["regions"]) == (1, 2)
+    assert check(*dump(t0=x), code=OPEN)["scope"]["judged"] == 0
+
+
+def test_a_model_that_computes_nothing_is_undecided(save, check, dump):
+    save("g (float[2] x) => (float[2] y) { y = Identity(x) }")
+    check(*spoiled("y"), code=OPEN)
+    check(*dump(x=np.float32([1, 2]), y=np.float32([1, 2])), code=OPEN)
