@@ -156,7 +156,11 @@ def test_a_mask_that_rounding_could_flip_is_undecided(save, check, dump):
 
 def test_an_allowance_as_wide_as_the_values_is_undecided(save, check):
     save(
-        "g (uint8[64] x) => (float[64] y) { a = DequantizeLinear(x, s) b = Add(a, c) y = Sub(b, c) }",
+        """g (uint8[64] x) => (float[64] y) {
+            a = DequantizeLinear(x, s)
+            b = Add(a, c)
+            y = Sub(b, c)
+        }""",
         s=np.float32(0.013),
         c=np.float32(2**26),
     )
