@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ctypes
+import math
 import os
 import re
+from functools import partial
 from typing import Any
 
-from protocol import Load, Run, Tensor, UnsupportedError, serve
+from protocol import Load, RefusalError, Run, Tensor, UnsupportedError, blaming, serve
 
 LEVELS = {
     "disable": "ORT_DISABLE_ALL",
@@ -15,6 +17,9 @@ LEVELS = {
     "extended": "ORT_ENABLE_EXTENDED",
     "all": "ORT_ENABLE_ALL",
 }
+# The bits of an element, by ONNX's number for its type; 8 if it is not here.
+BITS = {1: 32, 4: 16, 5: 16, 6: 32, 7: 64, 10: 16, 11: 64, 12: 32, 13: 64, 16: 16}
+BITS |= {21: 4, 22: 4, 23: 4, 25: 2, 26: 2}
 DECLARES_A_LIMIT = re.compile(
     "NOT_IMPLEMENTED|not a registered|No Op registered|guarantees. support"
     "|unsupported|not (yet |currently )?(supported|implemented)|does not support"
@@ -29,8 +34,7 @@ BOILERPLATE = re.compile(
 )
 
 
-def gist(error: Exception) -> str:
-    return BOILERPLATE.sub("", str(error))
+blaming_the_runtime = partial(blaming, DECLARES_A_LIMIT, lambda text: BOILERPLATE.sub("", text))
 
 
 def start(options: dict[str, str]) -> tuple[str, Load]:
@@ -55,7 +59,10 @@ def start(options: dict[str, str]) -> tuple[str, Load]:
         settings.intra_op_num_threads = threads
         for key, value in options.items():
             settings.add_session_config_entry(key, value)
-        return ort.InferenceSession(model, settings, [provider], enable_fallback=False)
+        session = ort.InferenceSession(model, settings, [provider], enable_fallback=False)
+        if provider not in session.get_providers():
+            raise OSError(f"{provider} does not start")
+        return session
 
     # Raw memory serves the types that NumPy lacks too.
     def value_of(tensor: Tensor) -> Any:
@@ -64,30 +71,29 @@ def start(options: dict[str, str]) -> tuple[str, Load]:
         return value
 
     def tensor_of(value: Any) -> Tensor:
-        data = ctypes.string_at(value.data_ptr(), value.tensor_size_in_bytes())
-        return Tensor(value.element_type(), value.shape(), data)
+        kind, shape = value.element_type(), value.shape()
+        size = (math.prod(shape) * BITS.get(kind, 8) + 7) // 8
+        return Tensor(kind, shape, ctypes.string_at(value.data_ptr(), size) if size else b"")
 
     def load(model: bytes) -> Run:
         sessions: dict[str, Any] = {}
 
         def run_at(level: str, inputs: dict[str, Tensor], names: list[str]) -> list[Tensor]:
-            if level not in sessions:
-                sessions[level] = session_at(model, level)
+            with blaming_the_runtime():
+                if level not in sessions:
+                    sessions[level] = session_at(model, level)
             feed = {name: value_of(tensor) for name, tensor in inputs.items()}
-            return [tensor_of(y) for y in sessions[level].run_with_ort_values(names, feed)]
+            with blaming_the_runtime():
+                outputs = sessions[level].run_with_ort_values(names, feed)
+            return [tensor_of(y) for y in outputs]
 
         def run(inputs: dict[str, Tensor], names: list[str]) -> list[Tensor]:
             try:
                 return run_at(level, inputs, names)
-            except Exception as error:
+            except (RefusalError, UnsupportedError) as error:
                 # What runs without the optimizer is supported, whatever the message says.
-                try:
-                    run_at("disable", inputs, names)
-                except Exception as plain_error:
-                    if DECLARES_A_LIMIT.search(str(plain_error)):
-                        raise UnsupportedError(gist(plain_error)) from error
-                    raise RuntimeError(gist(plain_error)) from error
-                raise RuntimeError(f"only with optimization: {gist(error)}") from error
+                run_at("disable", inputs, names)
+                raise RefusalError(f"only with optimization: {error}") from error
 
         return run
 

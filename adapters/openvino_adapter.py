@@ -5,9 +5,10 @@ from __future__ import annotations
 import ctypes
 import re
 import sys
+from functools import partial
 from typing import Any
 
-from protocol import Load, Run, Tensor, UnsupportedError, serve
+from protocol import Load, Run, Tensor, blaming, serve
 
 # ONNX's numbers for OpenVINO's element types.
 TYPES = {"f32": 1, "u8": 2, "i8": 3, "u16": 4, "i16": 5, "i32": 6, "i64": 7, "boolean": 9}
@@ -23,6 +24,16 @@ BOILERPLATE = re.compile(
     r"Exception from \S+|Check '.*' failed at \S+|FrontEnd API failed with \w+:|Model wasn't.*"
     r"|While validating.*|END: node:.*THROWN:|with a message:|Summary:"
 )
+blaming_the_runtime = partial(
+    blaming, DECLARES_A_LIMIT, lambda text: " ".join(BOILERPLATE.sub(" ", text).split())
+)
+
+
+def in_order_of(ports: list[Any], inputs: dict[str, Tensor]) -> list[Tensor]:
+    """OpenVINO may rename an input, but keeps the order. Old releases drop one that is unused."""
+    if len(ports) == len(inputs):
+        return list(inputs.values())
+    return [inputs[min(port.names & inputs.keys())] for port in ports]
 
 
 def start(options: dict[str, str]) -> tuple[str, Load]:
@@ -37,28 +48,29 @@ def start(options: dict[str, str]) -> tuple[str, Load]:
     core.set_property(device, (defaults if device == "CPU" else {}) | options)
     numbers = [(getattr(ov.Type, name, None), number) for name, number in TYPES.items()]
 
+    def number_of(element_type: Any) -> int:
+        return next(number for kind, number in numbers if kind and kind == element_type)
+
+    def value_of(tensor: Tensor, port: Any) -> Any:
+        value = ov.Tensor(port.element_type, ov.Shape(tensor.shape))
+        if (number_of(port.element_type), value.byte_size) != (tensor.type, len(tensor.data)):
+            raise TypeError(f"an input of ONNX's type {tensor.type} is read as {port.element_type}")
+        ctypes.memmove(value.data.ctypes.data, tensor.data, len(tensor.data))
+        return value
+
     def tensor_of(value: Any) -> Tensor:
-        number = next(number for kind, number in numbers if kind and kind == value.element_type)
-        return Tensor(number, list(value.shape), value.data.tobytes())
+        return Tensor(number_of(value.element_type), list(value.shape), value.data.tobytes())
 
     def load(model: bytes) -> Run:
-        try:
+        with blaming_the_runtime():
             compiled = core.compile_model(core.read_model(model), device)
-        except Exception as error:
-            message = " ".join(BOILERPLATE.sub(" ", str(error)).split())
-            kind = UnsupportedError if DECLARES_A_LIMIT.search(str(error)) else RuntimeError
-            raise kind(message or str(error)) from error
-        request = compiled.create_infer_request()
+            request = compiled.create_infer_request()
 
         def run(inputs: dict[str, Tensor], names: list[str]) -> list[Tensor]:
-            for port in compiled.inputs:
-                tensor = next(inputs[name] for name in port.names if name in inputs)
-                value = ov.Tensor(port.element_type, ov.Shape(tensor.shape))
-                ctypes.memmove(
-                    value.data.ctypes.data, tensor.data, min(len(tensor.data), value.byte_size)
-                )
-                request.set_tensor(port, value)
-            request.infer()
+            for i, tensor in enumerate(in_order_of(compiled.inputs, inputs)):
+                request.set_input_tensor(i, value_of(tensor, compiled.inputs[i]))
+            with blaming_the_runtime():
+                request.infer()
             return [tensor_of(request.get_output_tensor(i)) for i in range(len(names))]
 
         return run

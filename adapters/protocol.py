@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 
@@ -16,6 +18,22 @@ class Tensor(NamedTuple):
 
 class UnsupportedError(Exception):
     """The runtime says that it does not implement an operator, a type or an opset."""
+
+
+class RefusalError(Exception):
+    """The runtime fails on a valid model. Any exception but these two is the adapter's own."""
+
+
+@contextmanager
+def blaming(declares_a_limit: re.Pattern[str], gist: Callable[[str], str]) -> Iterator[None]:
+    """Surrounds a call into the runtime, and nothing else."""
+    try:
+        yield
+    except (AttributeError, ImportError, KeyError, MemoryError, NameError, OSError, TypeError):
+        raise  # It was called wrongly, or the machine falls short.
+    except Exception as error:
+        kind = UnsupportedError if declares_a_limit.search(str(error)) else RefusalError
+        raise kind(gist(str(error)) or str(error)) from error
 
 
 # A loaded model. It takes inputs by name, and the names of the outputs to return.
@@ -53,8 +71,10 @@ def serve(package: str, start: Callable[[dict[str, str]], tuple[str, Load]]) -> 
                 outputs = run(inputs, request["outputs"])
             except UnsupportedError as error:
                 send({"unsupported": str(error)})
-            except Exception as error:
+            except RefusalError as error:
                 send({"error": str(error)})
+            except Exception as error:
+                send({"unsupported": f"exactq's adapter fails with {name}: {error!r}"})
             else:
                 facts = [{"type": y.type, "shape": y.shape, "bytes": len(y.data)} for y in outputs]
                 send({"outputs": facts}, b"".join(y.data for y in outputs))
