@@ -1,6 +1,7 @@
 #include "driver/cutter.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "graph/streams.hpp"
 
@@ -17,6 +18,29 @@ std::set<std::string> varying_names(const Model& model) {
     names.erase("");
   }
   return names;
+}
+
+// The Q that these codes come from, through whatever keeps their type, such as a Reshape.
+const Node* quantizer_behind(const Graph& graph, ValueId codes) {
+  const DataType type = graph.values[codes].type;
+  while (graph.values[codes].producer != kNone) {
+    const Node& node = graph.producer(codes);
+    if (std::holds_alternative<op::Quantize>(node.op)) return &node;
+    const auto source = std::ranges::find_if(node.inputs, [&](ValueId id) {
+      return id != kNone && graph.values[id].type == type && !graph.values[id].constant;
+    });
+    if (source == node.inputs.end()) break;
+    codes = *source;
+  }
+  return nullptr;
+}
+
+// A Q's scale or zero point, if it is one constant that keeps each code far inside float32's range.
+double plain_parameter(const Tensor& parameter, double otherwise) {
+  if (!parameter || parameter.size() != 1) return otherwise;
+  const double value = parameter.real_at(0);
+  return 0x1p-60 < std::abs(value) && std::abs(value) < 0x1p60 ? static_cast<float>(value)
+                                                               : otherwise;
 }
 
 }  // namespace
@@ -141,6 +165,48 @@ Piece Cutter::cut(ValueId output, const std::function<bool(ValueId)>& known) con
 std::optional<Piece> Cutter::cut(const Region& region) const {
   if (names_[region.output].empty()) return std::nullopt;
   return cut(region.output, [](ValueId) { return true; });
+}
+
+std::optional<Fed> Cutter::with_quantizers(const Model& piece,
+                                           const std::vector<Tensor>& inputs) const {
+  constexpr int64_t kOpsetWithAllCodes = 21;
+  const auto opset = piece.opsets.find("");
+  const int64_t version = opset == piece.opsets.end() ? 0 : opset->second;
+  Fed fed{piece, inputs};
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Port& port = fed.model.inputs[i];
+    const DataType type = port.type;
+    if (!is_integer(type) || bit_width(type) > 16 || !visible_.contains(port.name)) continue;
+    const Node* quantizer = quantizer_behind(graph_, visible_.at(port.name));
+    if (quantizer == nullptr) continue;
+    const bool is_standard = version >= (bit_width(type) == 8 ? 10 : kOpsetWithAllCodes);
+    if (!is_standard && !piece.opsets.contains("com.microsoft")) continue;
+
+    const double scale = plain_parameter(graph_.values[quantizer->inputs[1]].constant, 1);
+    const double zero_point = plain_parameter(graph_.values[quantizer->inputs[2]].constant, 0);
+    std::vector<double> reals = inputs[i].reals();
+    for (double& real : reals) real = static_cast<float>((real - zero_point) * scale);
+    fed.inputs[i] = Tensor::of_reals(DataType::Float32, inputs[i].shape(), reals);
+
+    const auto fresh = [&](const char* role) {
+      std::string name = port.name + role;
+      while (producers_.contains(name) || visible_.contains(name) ||
+             model_.initializers.contains(name))
+        name += '_';
+      return name;
+    };
+    const ModelNode node{.op_type = "QuantizeLinear",
+                         .inputs = {fresh(".real"), fresh(".scale"), fresh(".zero_point")},
+                         .outputs = {port.name},
+                         .domain = is_standard ? "" : "com.microsoft"};
+    fed.model.initializers[node.inputs[1]] = Tensor::of_reals(DataType::Float32, {}, {scale});
+    fed.model.initializers[node.inputs[2]] = Tensor::of_reals(type, {}, {zero_point});
+    fed.model.nodes.insert(fed.model.nodes.begin(), node);
+    port.name = node.inputs[0];
+    port.type = DataType::Float32;
+  }
+  if (fed.model.nodes.size() == piece.nodes.size()) return std::nullopt;
+  return fed;
 }
 
 }  // namespace exactq

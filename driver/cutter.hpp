@@ -24,6 +24,12 @@ struct Piece {
   ValueId output = kNone;
 };
 
+// A model with values for its inputs.
+struct Fed {
+  Model model;
+  std::vector<Tensor> inputs;
+};
+
 // Cuts a model at its visible values: those that are stored, vary, and have a name in the model.
 class Cutter {
  public:
@@ -41,6 +47,10 @@ class Cutter {
   // Nothing if the region's output lies inside one of the model's nodes. If one of its inputs does,
   // the piece goes back to the visible values before that.
   std::optional<Piece> cut(const Region& region) const;
+
+  // A runtime may choose its kernel by the Q that made a node's codes. This is a piece with the
+  // same exact outputs, in which such inputs are floats that pass a Q. Nothing if it has none.
+  std::optional<Fed> with_quantizers(const Model& piece, const std::vector<Tensor>& inputs) const;
 
  private:
   void add_name(const std::string& name, ValueId value);
