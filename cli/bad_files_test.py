@@ -395,3 +395,14 @@ def test_a_bad_scale_that_is_an_input(refuses, tmp_path, scale):
     onnx.save(model, tmp_path / MODEL)
     np.save(tmp_path / "scale.npy", np.float32(scale))
     refuses([[*command, "--input", "two=scale.npy"] for command in TAKE_INPUTS], "a scale is")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a." * 50000 + "a=1", "[" + "a." * 50000 + "a]", "a=" + "[" * 50000],
+    ids=["key", "table", "value"],
+)
+def test_an_arithmetic_that_is_nested_deeply(exactq, tmp_path, text):
+    onnx.save(dense(), tmp_path / "model.onnx")
+    (tmp_path / "deep.toml").write_text(text)
+    assert "deep.toml" in exactq("audit", "model.onnx", "--arithmetic", "deep.toml", code=2).stderr

@@ -28,24 +28,32 @@ void handle(int signal, void (*handler)(int)) {
   if (std::signal(signal, handler) == SIG_IGN) std::signal(signal, SIG_IGN);
 }
 
+// Removing files takes a lock and memory, which a handler may not.
+void stop_when_requested() {
+  while (sem_wait(&stop_requested) != 0) continue;
+  abandon_writing();
+  clear_progress();
+  std::signal(stopping_signal, SIG_DFL);
+  std::raise(stopping_signal);
+  // The first process of a container outlives that.
+  _exit(128 + stopping_signal);
+}
+
 void stop_cleanly_at_signals() {
+  // The write then fails with an error. Children would inherit SIG_IGN.
+  for (const int signal : {SIGXFSZ, SIGPIPE}) handle(signal, [](int) {});
   sem_init(&stop_requested, 0, 0);
-  // Removing files takes a lock and memory, which a handler may not.
-  std::thread([] {
-    while (sem_wait(&stop_requested) != 0) continue;
-    abandon_writing();
-    clear_progress();
-    std::signal(stopping_signal, SIG_DFL);
-    std::raise(stopping_signal);
-  }).detach();
+  try {
+    std::thread(stop_when_requested).detach();
+  } catch (const std::system_error&) {
+    return;  // A signal then ends the process at once.
+  }
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU}) {
     handle(signal, [](int number) {
       stopping_signal = number;
       sem_post(&stop_requested);
     });
   }
-  // The write then fails with an error. Children would inherit SIG_IGN.
-  for (const int signal : {SIGXFSZ, SIGPIPE}) handle(signal, [](int) {});
 }
 
 ExitCode report_no_memory() {

@@ -3,6 +3,7 @@
 #include <boost/algorithm/hex.hpp>
 #include <nlohmann/json.hpp>
 
+#include "driver/parse_json.hpp"
 #include "graph/error.hpp"
 #include "graph/files.hpp"
 #include "graph/limits.hpp"
@@ -105,7 +106,7 @@ std::string serialize_record(const Record& record) {
 
 Record parse_record(std::string_view text, const std::string& source) {
   try {
-    const Json json = Json::parse(text);
+    const Json json = parse_json(text);
     if (json.at("version") != kRecordVersion)
       throw BadInput("its format is version {}, not {}", json["version"].dump(), kRecordVersion);
     return {json.at("settings"),

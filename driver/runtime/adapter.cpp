@@ -1,7 +1,6 @@
 #include "driver/runtime/adapter.hpp"
 
-#include <nlohmann/json.hpp>
-
+#include "driver/parse_json.hpp"
 #include "driver/runtime/command.hpp"
 #include "driver/runtime/process.hpp"
 #include "graph/error.hpp"
@@ -91,7 +90,7 @@ void Adapter::start() {
   std::string error;
   try {
     blaming(options_, [&] {
-      const Json greeting = Json::parse(process_->receive_line(kLongestLine, deadline));
+      const Json greeting = parse_json(process_->receive_line(kLongestLine, deadline));
       if (greeting.contains("error")) return error = one_line(greeting["error"]);
       return name_ = one_line(greeting.at("name"));
     });
@@ -104,6 +103,7 @@ void Adapter::start() {
 
 std::string Adapter::bury(bool timed_out) {
   const std::string ending = process_->finish(after(timed_out ? 0 : 2));
+  was_stopped_ = process_->was_told_to_stop();
   const std::string words = process_->last_words().substr(0, kLongestMessage);
   process_.reset();
   loaded_.clear();
@@ -117,7 +117,7 @@ Reply Adapter::converse(const Model& model, const std::vector<Tensor>& inputs) {
   const Deadline deadline = after(options_.timeout_seconds);
   process_->send(request_for(model, is_loaded ? std::string_view() : serialized, inputs), deadline);
   return blaming(options_, [&]() -> Reply {
-    const Json header = Json::parse(process_->receive_line(kLongestLine, deadline));
+    const Json header = parse_json(process_->receive_line(kLongestLine, deadline));
     if (header.contains("unsupported"))
       return {Reply::Unsupported, {}, one_line(header["unsupported"])};
     if (header.contains("error")) return {Reply::Refusal, {}, one_line(header["error"])};
@@ -137,7 +137,11 @@ Reply Adapter::run(const Model& model, const std::vector<Tensor>& inputs) {
   try {
     return converse(model, inputs);
   } catch (const Silence& silence) {
-    return {silence.timed_out ? Reply::Hang : Reply::Crash, {}, bury(silence.timed_out)};
+    const std::string ending = bury(silence.timed_out);
+    // So a job is cancelled, with all of its processes. That says nothing about the runtime.
+    if (was_stopped_)
+      return {Reply::Unsupported, {}, "stopped from outside: the runtime " + ending};
+    return {silence.timed_out ? Reply::Hang : Reply::Crash, {}, ending};
   }
 }
 

@@ -34,7 +34,8 @@ class Adapter {
   RuntimeOptions options_;
   std::string name_;
   std::unique_ptr<Process> process_;
-  std::string loaded_;  // The model that the process holds, serialized.
+  std::string loaded_;        // The model that the process holds, serialized.
+  bool was_stopped_ = false;  // The latest process, from outside.
 };
 
 }  // namespace exactq::runtime

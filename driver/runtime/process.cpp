@@ -185,13 +185,17 @@ std::string Process::finish(Deadline deadline) {
   read_printed();
   const bool ended = has_ended();
   kill(-id_, SIGKILL);
-  int status = 0;
-  while (waitpid(id_, &status, 0) < 0 && errno == EINTR) continue;
+  while (waitpid(id_, &status_, 0) < 0 && errno == EINTR) continue;
   id_ = 0;
   if (!ended) return "stopped answering";
-  if (WIFSIGNALED(status))
-    return fmt::format("died of signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
-  return fmt::format("exited with code {}", WEXITSTATUS(status));
+  if (WIFSIGNALED(status_))
+    return fmt::format("died of signal {} ({})", WTERMSIG(status_), strsignal(WTERMSIG(status_)));
+  return fmt::format("exited with code {}", WEXITSTATUS(status_));
+}
+
+bool Process::was_told_to_stop() const {
+  const int signal = WIFSIGNALED(status_) ? WTERMSIG(status_) : 0;
+  return signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
 }
 
 std::string Process::last_words() const {

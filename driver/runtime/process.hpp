@@ -46,6 +46,8 @@ class Process {
 
   // Gives it until the deadline to exit, and says how it ended: "exited with code 1".
   std::string finish(Deadline deadline);
+  // After finish(): whether it ended by a signal that asks for that, such as SIGTERM.
+  bool was_told_to_stop() const;
 
   // The last line that it printed since the previous send.
   std::string last_words() const;
@@ -57,6 +59,7 @@ class Process {
   bool has_ended() const;
 
   pid_t id_ = 0;
+  int status_ = 0;
   Descriptor channel_;
   Descriptor printing_;
   Descriptor lifeline_;

@@ -46,6 +46,10 @@ std::string name_of(const toml::table& table, const std::filesystem::path& path)
 }
 
 toml::table parsed(std::string_view text) {
+  // toml++ limits the nesting of values, but takes a stack frame for each part of a dotted key.
+  constexpr int kMostDots = 1000;
+  if (std::ranges::count(text, '.') > kMostDots)
+    throw BadInput("is past the limit of {} dots, and no key of an arithmetic has one", kMostDots);
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {

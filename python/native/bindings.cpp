@@ -1,8 +1,13 @@
 #include "python/native/bindings.hpp"
 
+#include <cxxabi.h>
+#include <pthread.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <chrono>
+#include <cstdio>
+#include <cstdlib>
 
 #include "graph/default_arithmetic.hpp"
 #include "graph/error.hpp"
@@ -13,12 +18,29 @@
 namespace exactq::python {
 namespace {
 
+std::atomic<int> calls_under_way = 0;
+
+[[noreturn]] void stay_for_good() {
+  while (true) pause();
+}
+
+// Their threads go on, and would meet static objects that exit() has destroyed.
+void skip_destructors(int status, void* /*argument*/) {
+  if (calls_under_way <= 0) return;
+  abandon_writing();
+  std::fflush(nullptr);
+  _exit(status);
+}
+
 // Releases the GIL, and takes it only now and then to run Python's signal handlers.
 class ReleasedGil {
  public:
-  ReleasedGil() = default;
+  ReleasedGil() { ++calls_under_way; }
   ReleasedGil(const ReleasedGil&) = delete;
-  ~ReleasedGil() { take(); }
+  ~ReleasedGil() {
+    --calls_under_way;
+    take();
+  }
 
   // Null until a handler has raised something.
   const std::exception_ptr& poll_signals() {
@@ -38,8 +60,7 @@ class ReleasedGil {
     try {
       PyEval_RestoreThread(state_);
     } catch (...) {
-      // At exit, Python before 3.14 unwinds a daemon thread here, which would abort the process.
-      while (true) pause();
+      stay_for_good();
     }
   }
 
@@ -49,6 +70,23 @@ class ReleasedGil {
 };
 
 }  // namespace
+
+void unless_exiting(const std::function<void()>& call) {
+  if (Py_IsInitialized() == 0) stay_for_good();
+  try {
+    call();
+  } catch (const abi::__forced_unwind&) {
+    stay_for_good();
+  }
+}
+
+void prepare_for_exit() {
+  // Registered this late, it is the first that exit() calls.
+  Py_AtExit([] {
+    if (calls_under_way > 0) on_exit(skip_destructors, nullptr);
+  });
+  pthread_atfork(nullptr, nullptr, [] { calls_under_way = 0; });
+}
 
 void without_gil(const std::function<void()>& work) {
   ReleasedGil gil;

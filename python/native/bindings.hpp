@@ -29,6 +29,12 @@ void bind_session(nb::module_& module);
 // has set. Python's signal handlers still run, and what they raise stops the work.
 void without_gil(const std::function<void()>& work);
 
+// Runs `call`, which takes the GIL or needs it. Once Python is exiting, the thread stays here for
+// good: before 3.14, Python would unwind it through frames that cannot allow that.
+void unless_exiting(const std::function<void()>& call);
+// Lets the process exit while a daemon thread is in without_gil().
+void prepare_for_exit();
+
 using MaybePath = std::optional<std::filesystem::path>;
 
 // A serialized model, or its file.

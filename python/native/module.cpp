@@ -36,6 +36,7 @@ NB_MODULE(_native, module) {
   using namespace exactq::python;
   // A session that a daemon thread or a traceback holds at exit is no leak.
   nb::set_leak_warnings(false);
+  prepare_for_exit();
   nb::register_exception_translator(translate);
   module.attr("VERSION") = EXACTQ_VERSION;
   bind_runtime(module);

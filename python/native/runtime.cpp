@@ -8,17 +8,33 @@ namespace {
 using namespace nb::literals;
 using runtime::Reply;
 
+class HeldGil {
+ public:
+  HeldGil() {
+    unless_exiting([&] { state_ = PyGILState_Ensure(); });
+  }
+  HeldGil(const HeldGil&) = delete;
+  ~HeldGil() { PyGILState_Release(state_); }
+
+ private:
+  PyGILState_STATE state_{};
+};
+
 // `function` gives the outputs, or else whether the model is unsupported and a message.
 Reply reply_of(nb::handle function, const Model& model, const std::vector<Tensor>& inputs) {
   const std::string serialized = serialize_model(model);
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   nb::dict feeds;
   for (size_t i = 0; i < inputs.size(); ++i)
     feeds[text_of(model.inputs[i].name)] = array_of(inputs[i]);
   nb::list names;
   for (const Port& port : model.outputs) names.append(text_of(port.name));
 
-  const nb::object answer = function(nb::bytes(serialized.data(), serialized.size()), feeds, names);
+  const nb::tuple arguments =
+      nb::make_tuple(nb::bytes(serialized.data(), serialized.size()), feeds, names);
+  nb::object answer;
+  unless_exiting([&] { answer = nb::steal(PyObject_CallObject(function.ptr(), arguments.ptr())); });
+  if (!answer.is_valid()) throw nb::python_error();
   if (nb::isinstance<nb::tuple>(answer)) {
     const auto [is_unsupported, message] = nb::cast<std::pair<bool, std::string>>(answer);
     return {is_unsupported ? Reply::Unsupported : Reply::Refusal, {}, message};

@@ -2,12 +2,13 @@
 
 import os
 import signal
+import subprocess
 import threading
 import time
 
 import numpy as np
 import pytest
-from support import DIGITS, FAULTY, model_of, wait_until
+from support import DIGITS, FAULTY, model_of, python, wait_until
 
 import exactq
 
@@ -73,3 +74,33 @@ def test_ctrl_c_stops_the_wait_for_a_runtime(call, monkeypatch):
     monkeypatch.setenv("STALL_IF", ".")
     monkeypatch.setenv("STALLED", "stalled")
     interrupt(call, lambda: os.path.exists("stalled"))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "exactq.fuzz(seconds=3600, save_all=True)",
+        "exactq.fuzz(seconds=3600, runtime=decline, threads=2)",
+        "exactq.check(sys.argv[1], runtime=decline)",
+        "exactq.verify(sys.argv[1])",
+    ],
+)
+def test_python_exits_while_a_daemon_thread_is_in_a_call(call, tmp_path):
+    script = f"""
+import sys, threading, time, exactq
+def decline(model, feeds):
+    time.sleep(0.001)
+    raise NotImplementedError
+def work():
+    while True:
+        {call}
+start = time.process_time()
+threading.Thread(target=work, daemon=True).start()
+while time.process_time() < start + 0.2:
+    time.sleep(0.01)
+print("done")
+sys.exit(7)
+"""
+    done = subprocess.run(python(script, DIGITS), capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stdout, done.stderr) == (7, "done\n", "")
+    assert not list(tmp_path.rglob(".exactq-*"))
