@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import onnx
+import pytest
 
 
 def fuzz_report(exactq, *arguments):
@@ -35,14 +36,15 @@ def test_generated_graphs_pass_onnxs_checker_and_replay(exactq, tmp_path):
     assert "nothing to shrink" in exactq("shrink", case, "-o", tmp_path / "small").stdout
 
 
-def test_an_interrupted_campaign_still_reports(tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_campaign_reports_and_is_undecided(tmp_path, number):
     command = [os.environ["EXACTQ"], "fuzz", "--seconds", "600", "--save-all", "--json", "-"]
     with subprocess.Popen([*command, "--out", tmp_path], stdout=subprocess.PIPE) as campaign:
         while campaign.poll() is None and not (tmp_path / "graph-0-500").exists():
             time.sleep(0.01)
-        campaign.send_signal(signal.SIGINT)
+        campaign.send_signal(number)
         report = json.loads(campaign.communicate()[0])
-    assert report["interrupted"]
+    assert report["interrupted"] and (report["verdict"], campaign.returncode) == ("undecided", 3)
     assert report["graphs"] > 0
 
 
@@ -52,6 +54,41 @@ def faulty_runtime(tmp_path):
     example = Path(__file__).parent.parent / "examples/adapter/adapter.py"
     adapter.write_text(example.read_text().replace("if model:", "if int('never'):"))
     return ["--runtime", adapter, "--python", sys.executable, "--threads", "1"]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "raise UnsupportedError('no')",
+        "return model.no_such_attribute",
+        "with blaming(re.compile('none'), str): len(model, model)",
+        "os.kill(os.getpid(), signal.SIGTERM)",
+    ],
+)
+def test_what_is_not_the_runtimes_fault_is_undecided(exactq, tmp_path, statement):
+    (tmp_path / "adapter.py").write_text(f"""
+import os, re, signal, sys
+sys.path.append({str(Path(__file__).parent.parent / "adapters")!r})
+from protocol import *
+def load(model):
+    {statement}
+serve("mine", lambda options: ("mine", load))
+""")
+    runtime = "--runtime", "adapter.py", "--python", sys.executable, "--threads", 1
+    done = exactq("fuzz", "--graphs", 1, "--save-all", *runtime, code=3)
+    assert "No graph was judged" in done.stdout
+    exactq("shrink", "findings/graph-0-0", "-o", "small", *runtime, code=3)
+
+
+def test_a_deeply_nested_reply_breaks_the_protocol(exactq, tmp_path):
+    deep = """b'{"outputs": [{"type": 2, "shape": [], "bytes": %s}]}' % (b'[' * n + b']' * n)"""
+    (tmp_path / "adapter.py").write_text(f"""
+n = 200_000
+open(4, "wb").write(b'{{"name": "deep"}}\\n' + {deep} + b"\\n")
+open(3, "rb").read()
+""")
+    runtime = "--runtime", "adapter.py", "--python", sys.executable, "--threads", 1
+    assert "nested more than" in exactq("fuzz", "--graphs", 1, *runtime, code=2).stderr
 
 
 def test_a_full_disk_leaves_nothing_half_written_and_names_the_finding(exactq, tmp_path):
@@ -86,7 +123,7 @@ def test_ctrl_c_saves_a_finding_that_is_being_shrunk(exactq, tmp_path):
         campaign.send_signal(signal.SIGINT)
         report = json.loads(campaign.communicate(timeout=60)[0])
     [finding] = report["findings"]
-    assert report["interrupted"]
+    assert report["interrupted"] and campaign.returncode == 1
     assert os.listdir(tmp_path / "my findings") == [Path(finding["case"]).name]
     faulty_runtime(tmp_path)
     exactq(*shlex.split(finding["replay"])[1:], code=1)

@@ -287,3 +287,15 @@ def test_a_model_over_2_gib(exactq, tmp_path):
     finally:
         (tmp_path / "out.onnx.data").unlink(missing_ok=True)
     assert numpy_helper.to_array(onnx.load_tensor(tmp_path / "out/output_0.pb")).tolist() == Y
+
+
+def test_other_arrays_of_an_archive_may_have_any_type(exactq, tmp_path):
+    onnx.save(dense(), tmp_path / "model.onnx")
+    others = dict(labels=np.array(["cat"]), when=np.zeros(1, "M8[s]"), rest=np.array([{}]))
+    np.savez(tmp_path / "mixed.npz", **others, x=X)
+    run = "run", "model.onnx", "--output-dir", "out", "--format", "npy", "--input"
+    for argument in "mixed.npz", "x=mixed.npz":
+        exactq(*run, argument)
+        assert np.load(tmp_path / "out/output_0.npy").tolist() == Y
+    np.savez(tmp_path / "strings.npz", x=others["labels"], y=X)
+    assert "array 'x': has the NumPy type" in exactq(*run, "strings.npz", code=2).stderr

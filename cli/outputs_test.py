@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 import pytest
 
-from cli.testing.files import dense, run_limited, tree
+from cli.testing.files import run_limited, tree
 
 ROOT = Path(__file__).parent.parent
 PAIR = ROOT / "corpus/pairs/wrong/bias-passed-through"
@@ -54,7 +54,9 @@ def fails_to_write(folder, *arguments):
 @pytest.mark.parametrize("command", WRITE_A_FILE)
 def test_a_full_disk_keeps_the_earlier_file(tmp_path, command):
     fails_to_write(tmp_path, *command, "out")
-    (tmp_path / "out").write_text("earlier")
+    assert run_limited(tmp_path, *command, "out").returncode == 0
+    with open(tmp_path / "out", "ab") as earlier:
+        earlier.write(b"\x28\x07")  # To protobuf, a model's version.
     fails_to_write(tmp_path, *command, "out")
     done = run_limited(tmp_path, *command, "/dev/full")
     assert done.returncode == 2 and "/dev/full: cannot be written: No space" in done.stderr
@@ -67,7 +69,7 @@ def test_a_full_disk_keeps_the_earlier_folder(tmp_path, command):
     fails_to_write(tmp_path, *command, "out")
     if command[0] not in ("vectors", "shrink"):
         assert run_limited(tmp_path, *command, "out").returncode < 2
-        for file in (tmp_path / "out").rglob("*.*[bxy]"):
+        for file in (tmp_path / "out").rglob("*.*[by]"):
             file.write_text("earlier")
         fails_to_write(tmp_path, *command, "out")
 
@@ -123,22 +125,3 @@ def test_a_link_in_the_output_folder_is_not_followed(exactq, tmp_path):
     (tmp_path / "out/output_0.pb").symlink_to("../precious")
     exactq("run", "model.onnx", "--output-dir", "out")
     assert (tmp_path / "precious").read_text() == "earlier"
-
-
-@pytest.mark.parametrize("command", WRITE_A_FILE)
-@pytest.mark.parametrize("target", ["./model.onnx", "weights.bin"])
-def test_the_model_is_never_overwritten(exactq, tmp_path, command, target):
-    external = dict(save_as_external_data=True, location="weights.bin", size_threshold=0)
-    onnx.save(dense(), tmp_path / "model.onnx", **external)
-    before = tree(tmp_path)
-    assert "never overwritten" in exactq(*command, target, code=2).stderr
-    assert tree(tmp_path) == before
-
-
-def test_a_witness_never_replaces_the_model(exactq):
-    done = exactq("check", "model.onnx", "model.onnx", "--witness", ".", code=2)
-    assert "never overwritten" in done.stderr
-
-
-def test_two_outputs_need_a_file_each(exactq):
-    assert "two outputs" in exactq("verify", "model.onnx", "--json=a", "--html=./a", code=2).stderr

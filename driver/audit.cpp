@@ -6,6 +6,7 @@
 #include <map>
 
 #include "driver/auditing/region.hpp"
+#include "driver/case_folders.hpp"
 #include "driver/cases.hpp"
 #include "driver/cutter.hpp"
 #include "driver/file_names.hpp"
@@ -97,7 +98,8 @@ std::vector<AuditFinding> collect_findings(const Model& model, const Graph& grap
       const Row& row = rows[all[i].finding.layer];
       const std::string name =
           fmt::format("{:03}-{}", i, file_stem_for(row.layer.row.region.output));
-      save_witness(model, graph, cutter, *row.region, all[i], options.witness_directory / name);
+      save_witness(model, graph, cutter, *row.region, all[i],
+                   place_for_case(options.witness_directory / name));
     }
   }
   std::vector<AuditFinding> findings;

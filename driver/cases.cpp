@@ -4,6 +4,7 @@
 #include <charconv>
 #include <optional>
 
+#include "driver/case_folders.hpp"
 #include "driver/given_inputs.hpp"
 #include "graph/error.hpp"
 #include "graph/files.hpp"
@@ -136,7 +137,7 @@ void save_case(const Case& saved, const fs::path& folder, CaseFormat format) {
   const std::string_view extension = as_text ? ".textproto" : ".pb";
   Model marked = saved.model;
   marked.metadata[kVersionKey] = std::to_string(kMeaningVersion);
-  write_folder(folder, [&](const fs::path& draft) {
+  write_case_folder(folder, [&](const fs::path& draft) {
     for (size_t n = 0; n < saved.data_sets.size(); ++n) {
       write_folder(data_set_folder(draft, n), [&](const fs::path& set) {
         save_numbered(set, "input", extension, saved.data_sets[n].inputs, saved.model.inputs);

@@ -38,6 +38,8 @@ struct Reach {
   int64_t saturated_codes = 0;
   int64_t outputs = 0;  // Of regions, with several elements.
   int64_t constant_outputs = 0;
+
+  int64_t unjudged_graphs() const { return undecided_graphs + unsupported_graphs + idle_graphs; }
 };
 
 // A fault, shrunk and written as a case.
@@ -74,10 +76,8 @@ struct Fuzzing {
   double per_graph(int64_t total) const { return ratio(total, graphs); }
   double rate() const { return ratio(graphs, seconds); }
   Verdict verdict() const {
-    const bool has_new = !std::ranges::all_of(findings, &Group::is_known);
-    const bool has_judged =
-        graphs > reach.undecided_graphs + reach.unsupported_graphs + reach.idle_graphs;
-    return has_new ? Verdict::Refuted : has_judged ? Verdict::Tested : Verdict::Undecided;
+    if (!std::ranges::all_of(findings, &Group::is_known)) return Verdict::Refuted;
+    return !interrupted && graphs > reach.unjudged_graphs() ? Verdict::Tested : Verdict::Undecided;
   }
 };
 
@@ -85,8 +85,11 @@ struct Shrinking {
   std::string source;
   int64_t nodes_before = 0;
   std::optional<SavedFinding> finding;  // Nothing if the case shows no fault.
+  bool has_judged = true;               // Every data set, in full.
 
-  Verdict verdict() const { return finding ? Verdict::Refuted : Verdict::Tested; }
+  Verdict verdict() const {
+    return finding ? Verdict::Refuted : has_judged ? Verdict::Tested : Verdict::Undecided;
+  }
 };
 
 }  // namespace exactq

@@ -66,12 +66,12 @@ class Gatherer {
 
   void add_argument(const std::string& argument) {
     if (const std::optional<Assignment> named = named_assignment(model_, argument))
-      return add_one_of(load_tensors(named->value), named->name, named->value);
+      return add_one_of(named->name, named->value);
     // With no name, this is an archive of inputs or the model's only one.
     if (fs::path(argument).extension() == ".npz" && fs::exists(argument))
       return add_archive(argument);
     const auto [name, file] = split_assignment(model_, argument);
-    add_one_of(load_tensors(file), name, file);
+    add_one_of(name, file);
   }
 
   void check_nothing_was_mistyped() const {
@@ -86,7 +86,9 @@ class Gatherer {
   GivenValues take() { return std::move(given_); }
 
  private:
-  void add_one_of(const GivenValues& tensors, const std::string& name, const fs::path& file) {
+  void add_one_of(const std::string& name, const fs::path& file) {
+    const GivenValues tensors =
+        load_tensors(file, [&](const std::string& key) { return key == name; });
     const auto found = tensors.size() == 1 ? tensors.begin() : tensors.find(name);
     if (found == tensors.end())
       throw BadInput("{}: none of its {} arrays is named {}", file.string(), tensors.size(), name);
@@ -102,7 +104,9 @@ class Gatherer {
   }
 
   void add_archive(const fs::path& file) {
-    const GivenValues arrays = load_tensors(file);
+    const GivenValues arrays = load_tensors(file, [&](const std::string& key) {
+      return can_be_given(model_, key) || !input_in_place_of(key).empty();
+    });
     for (const auto& [key, tensor] : arrays) {
       const bool is_only = arrays.size() == 1 && model_.inputs.size() == 1;
       const std::string name = can_be_given(model_, key) ? key

@@ -8,11 +8,13 @@
 
 #include "driver/file_names.hpp"
 #include "driver/program.hpp"
+#include "graph/error.hpp"
 #include "graph/files.hpp"
 
 namespace exactq {
 namespace {
 
+namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
 double milliseconds_since(Clock::time_point start) {
@@ -30,8 +32,35 @@ void with_inputs(const Model& model, const InputOptions& options,
                     use);
 }
 
-Execution run_into(const std::filesystem::path& folder, Session& session,
-                   const RunOptions& options) {
+std::vector<fs::path> files_read(const Model& model, const RunOptions& options) {
+  std::vector<fs::path> files;
+  if (fs::exists(options.output_directory) && fs::is_regular_file(model.source))
+    files = files_of_model(model.source);
+  for (const fs::path& path : options.read) {
+    files.push_back(path);
+    std::error_code no_folder;
+    for (const fs::directory_entry& entry : fs::directory_iterator(path, no_folder)) {
+      if (entry.path().filename().string().starts_with("input_")) files.push_back(entry);
+    }
+  }
+  return files;
+}
+
+Execution run_into(const fs::path& folder, Session& session, const RunOptions& options) {
+  const std::vector<fs::path> read = files_read(session.model(), options);
+  // False if the file is an input, and `tensor` is what it holds already.
+  const auto may_write = [&](const std::string& name, const Tensor& tensor) {
+    const fs::path file = options.output_directory / name;
+    std::error_code absent;
+    if (std::ranges::none_of(read,
+                             [&](const fs::path& x) { return fs::equivalent(x, file, absent); }))
+      return true;
+    if (tensor && load_tensor(file) == tensor) return false;
+    throw BadInput("{}: is being read, and is never overwritten", file.string());
+  };
+  for (size_t i = 0; i < session.model().outputs.size(); ++i)
+    may_write(fmt::format("output_{}.{}", i, options.format), {});
+
   std::vector<Tensor> inputs;
   std::vector<Tensor> outputs;
   with_inputs(session.model(), options.inputs, [&](const std::vector<Tensor>& tried) {
@@ -42,7 +71,8 @@ Execution run_into(const std::filesystem::path& folder, Session& session,
 
   UniqueStems stems;
   const auto save = [&](const std::string& stem, const std::string& name, const Tensor& tensor) {
-    save_tensor(tensor, name, folder / (stems.take(stem) + "." + options.format));
+    const std::string file = stems.take(stem) + "." + options.format;
+    if (may_write(file, tensor)) save_tensor(tensor, name, folder / file);
   };
   for (size_t i = 0; i < outputs.size(); ++i)
     save(fmt::format("output_{}", i), session.model().outputs[i].name, outputs[i]);
@@ -57,9 +87,8 @@ Execution run_into(const std::filesystem::path& folder, Session& session,
 Execution run_to_files(Model model, const RunOptions& options) {
   Session session(std::move(model), options.session);
   Execution execution;
-  write_folder(options.output_directory, [&](const std::filesystem::path& draft) {
-    execution = run_into(draft, session, options);
-  });
+  write_folder(options.output_directory,
+               [&](const fs::path& draft) { execution = run_into(draft, session, options); });
   return execution;
 }
 

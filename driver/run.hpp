@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "driver/inputs.hpp"
 #include "driver/session.hpp"
@@ -14,6 +15,8 @@ struct RunOptions {
   std::filesystem::path output_directory;
   std::string format = "pb";  // Or "npy".
   bool all_tensors = false;
+  // Files and folders that the inputs came from. Like the model's own, they are never replaced.
+  std::vector<std::filesystem::path> read;
 };
 
 // Writes output_N to the folder and, with `all_tensors`, every stored tensor under its own name.

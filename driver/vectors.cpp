@@ -211,10 +211,8 @@ class Writer {
 }  // namespace
 
 Vectors write_vectors(const Model& model, const fs::path& folder, const VectorsOptions& options) {
-  if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder)))
-    throw BadInput("{}: exists already; name a new or empty folder", folder.string());
   Vectors result;
-  write_folder(
+  write_new_folder(
       folder, [&](const fs::path& draft) { result = Writer(model, folder, draft, options).run(); });
   return result;
 }

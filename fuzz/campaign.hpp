@@ -24,8 +24,9 @@ struct CampaignOptions {
 
   KnownFindings known;  // These are saved and listed, but leave the verdict as it is.
 
-  std::filesystem::path folder;  // For the findings.
-  bool saves_all = false;        // Writes every graph there too, before it is judged.
+  std::filesystem::path folder;               // For the findings.
+  bool saves_all = false;                     // Writes every graph there too, before it is judged.
+  std::vector<std::filesystem::path> inputs;  // No case that holds one of these is replaced.
 
   // Neither is called from two threads at once.
   std::function<void(int64_t graphs, double seconds, size_t causes)> on_progress;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "driver/case_folders.hpp"
 #include "driver/cases.hpp"
 #include "driver/inputs.hpp"
 #include "driver/program.hpp"
@@ -34,9 +35,9 @@ Case case_of(const Sample& sample) {
 
 void save_whole(const Case& saved, const std::map<std::string, std::string>& files,
                 const fs::path& folder) {
-  write_folder(folder, [&](const fs::path& draft) {
-    for (const auto& [name, contents] : files) write_file(draft / name, contents);
+  write_case_folder(folder, [&](const fs::path& draft) {
     save_case(saved, draft);
+    for (const auto& [name, contents] : files) write_file(draft / name, contents);
   });
 }
 
@@ -44,14 +45,6 @@ std::string replay_of(const Finding& finding, const std::string& folder) {
   if (!finding.call.empty())
     return fmt::format(fmt::runtime(finding.call), fmt::format("{:?}", folder));
   return "exactq " + fmt::format(fmt::runtime(finding.replay), runtime::for_a_shell(folder));
-}
-
-bool holds(const fs::path& folder, const std::string& cause) {
-  try {
-    return load_model(folder / "model.onnx").doc_string.starts_with(cause + '.');
-  } catch (const Error&) {
-    return false;
-  }
 }
 
 }  // namespace
@@ -70,12 +63,12 @@ SavedFinding save_finding(const Finding& finding, const fs::path& folder) {
           folder.string(),    replay_of(finding, folder.string())};
 }
 
-fs::path place_for(const std::string& cause, const fs::path& folder) {
-  fs::path place = folder;
-  std::error_code absent;
-  for (int repeat = 2; fs::exists(place, absent) && !holds(place, cause); ++repeat)
-    place = fmt::format("{}~{}", folder.string(), repeat);
-  return place;
+bool holds_finding_of(const std::string& cause, const fs::path& folder) {
+  try {
+    return load_model(folder / "model.onnx").doc_string.starts_with(cause + '.');
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 Shrinking shrink_case(const std::filesystem::path& source, const std::filesystem::path& folder,
@@ -84,16 +77,17 @@ Shrinking shrink_case(const std::filesystem::path& source, const std::filesystem
     throw BadInput("{} exists, and is not empty", folder.string());
   const Case loaded = load_case(source, Outputs::Ignored);
   Shrinking result{source.string(), std::ssize(loaded.model.nodes)};
-  Reach ignored;
+  Reach reach;
   for (const DataSet& data : loaded.data_sets) {
     // To a judge every model is valid, so a bad one is refused here.
     check_inputs(loaded.model, data.inputs);
     const Program valid(loaded.model, data.inputs);
-    if (std::optional<Finding> finding = judge({loaded.model, data.inputs}, ignored)) {
+    if (std::optional<Finding> finding = judge({loaded.model, data.inputs}, reach)) {
       result.finding = save_finding(shrink(std::move(*finding), judge), folder);
       break;
     }
   }
+  result.has_judged = reach.unjudged_graphs() == 0;
   return result;
 }
 

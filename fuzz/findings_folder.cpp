@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "driver/case_folders.hpp"
 #include "fuzz/findings.hpp"
 #include "graph/error.hpp"
 
@@ -25,7 +26,8 @@ std::vector<Fuzzing::Group> FindingsFolder::update(const Ledger& ledger) {
 void FindingsFolder::save(const Ledger::Example& example) {
   const std::string& cause = example.finding.cause;
   const std::filesystem::path place =
-      place_for(cause, options_.folder_for("finding", example.graph));
+      place_for_case(options_.folder_for("finding", example.graph), options_.inputs,
+                     std::bind_front(holds_finding_of, cause));
   const Fuzzing::Group group{.finding = save_finding(example.finding, place),
                              .graph = example.graph,
                              .is_known = options_.known.contains(cause)};
@@ -38,7 +40,7 @@ void FindingsFolder::remove_all_but(const std::vector<Ledger::Group>& groups) {
   for (const Ledger::Group& group : groups) kept.insert(group.example->graph);
   std::erase_if(saved_, [&](const auto& saved) {
     if (kept.contains(saved.first)) return false;
-    std::filesystem::remove_all(saved.second.finding.path);
+    remove_case(saved.second.finding.path);
     return true;
   });
 }

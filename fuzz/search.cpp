@@ -7,6 +7,7 @@
 #include <future>
 #include <mutex>
 
+#include "driver/case_folders.hpp"
 #include "driver/threads.hpp"
 #include "fuzz/findings.hpp"
 #include "fuzz/reach.hpp"
@@ -27,8 +28,12 @@ class Search {
   void run() {
     std::vector<std::future<void>> workers;
     stopping_on_failure([&] {
-      for (int i = 0; i < tbb::this_task_arena::max_concurrency(); ++i)
-        workers.push_back(std::async(std::launch::async, [this] { work(); }));
+      try {
+        for (int i = 0; i < tbb::this_task_arena::max_concurrency(); ++i)
+          workers.push_back(std::async(std::launch::async, [this] { work(); }));
+      } catch (const std::system_error&) {
+        if (workers.empty()) work_alone();
+      }
       const BlockedInterrupts blocked;
       for (const std::future<void>& worker : workers) {
         while (worker.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready)
@@ -62,11 +67,18 @@ class Search {
     add_to(harvest_.reach, reach);
   }
 
+  // Where no thread can be started. The caller's own way to interrupt stays in force.
+  void work_alone() {
+    judge_graphs(harvest_.reach);
+    allow_interruption();
+  }
+
   void judge_graphs(Reach& reach) {
     while (!has_enough_ && !is_stopping() && elapsed() < options_.seconds) {
       const int64_t index = started_++;
       if (index >= options_.graphs) return;
       try {
+        allow_interruption();
         judge_graph(options_.first + index, reach);
       } catch (const Interrupted&) {
         return;
@@ -77,7 +89,8 @@ class Search {
   void judge_graph(uint64_t number, Reach& reach) {
     note_graph(options_.seed, number, options_.arguments);
     const Sample sample = options_.make_sample(options_.seed, number);
-    if (options_.saves_all) save_sample(sample, options_.folder_for("graph", number));
+    if (options_.saves_all)
+      save_sample(sample, place_for_case(options_.folder_for("graph", number), options_.inputs));
     const std::optional<Finding> finding = judge_(sample, reach);
     if (count(finding, number)) shrink_and_keep(*finding, number);
   }

@@ -67,6 +67,7 @@ std::string to_text(const Fuzzing& fuzzing) {
                counted(std::ssize(fuzzing.findings), "finding"), counted(fuzzing.graphs, "graph"),
                fuzzing.seed, fmt::join(fuzzing.engines, ", "),
                fuzzing.interrupted ? " (interrupted)" : "");
+  if (fuzzing.graphs <= reach.unjudged_graphs()) text += line("  No graph was judged in full.");
   return text +
          line("  {:.0f} a second for {:.1f} s on {}; on average {:.1f} nodes and {:.0f} elements.",
               fuzzing.rate(), fuzzing.seconds, counted(fuzzing.threads, "thread"),
@@ -74,6 +75,10 @@ std::string to_text(const Fuzzing& fuzzing) {
 }
 
 std::string to_text(const Shrinking& shrinking) {
+  if (shrinking.verdict() == Verdict::Undecided) {
+    return line("undecided: {} was not judged in full, as where a runtime does not support it",
+                shrinking.source);
+  }
   if (!shrinking.finding)
     return line("tested: {} shows no fault, so there is nothing to shrink", shrinking.source);
   const SavedFinding& finding = *shrinking.finding;

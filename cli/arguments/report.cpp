@@ -20,10 +20,16 @@ void ReportArguments::declare_pages(Options& options) {
   options.text("--junit", junit, "FILE", "Write the result as JUnit XML");
 }
 
+void ReportArguments::check_paths(CommandPaths paths) const {
+  paths.json = json == "-" ? "" : json;
+  paths.html = html;
+  paths.junit = junit;
+  paths.check();
+}
+
 void ReportArguments::check_files(const std::vector<std::string>& models,
                                   const std::string& output) const {
-  check_output_files({output, json == "-" ? "" : json, html, junit},
-                     {models.begin(), models.end()});
+  check_paths({.models = {models.begin(), models.end()}, .model_output = output});
 }
 
 void ReportArguments::write_pages(const reports::Page& page) const {

@@ -5,6 +5,7 @@
 
 #include "cli/options.hpp"
 #include "cli/progress.hpp"
+#include "driver/command_paths.hpp"
 #include "driver/threads.hpp"
 #include "reports/json.hpp"
 #include "reports/pages/page.hpp"
@@ -23,7 +24,8 @@ struct ReportArguments {
   void declare_files(Options& options);  // Without --threads.
   void declare_pages(Options& options);  // With --html and --junit.
 
-  // Throws BadInput if a report or the command's `output` would replace another, or a model.
+  // CommandPaths::check, with the reports added.
+  void check_paths(CommandPaths paths = {}) const;
   void check_files(const std::vector<std::string>& models, const std::string& output = "") const;
 
   template <class Work>

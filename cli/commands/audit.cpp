@@ -38,7 +38,11 @@ struct AuditArguments {
   }
 
   ExitCode run() const {
-    report.check_files({model.path}, fixed);
+    report.check_paths({.models = {model.path},
+                        .inputs = paths_in(model.inputs(), {}, {arithmetic}),
+                        .model_output = fixed,
+                        .folder = witnesses,
+                        .witnesses = WitnessLayout::Numbered});
     const Audit result = report.run([&] { return work(); });
     return exit_code_of(result.fix ? result.fix->verdict : result.verdict);
   }

@@ -44,7 +44,11 @@ struct CheckArguments {
   ExitCode run() const {
     if (int{!lowered.empty()} + int{other.is_given()} + int{!dump.empty()} != 1)
       throw BadInput("check judges one of: a lowered model, --runtime NAME, --dump DIR");
-    report.check_files({model.path, lowered});
+    report.check_paths(
+        {.models = {model.path, lowered},
+         .inputs = paths_in(model.inputs(), other.runtime, {dump}),
+         .folder = witness,
+         .witnesses = lowered.empty() ? WitnessLayout::Numbered : WitnessLayout::Nested});
     return exit_code_of(report.run([&] { return judge(); }).verdict);
   }
 };

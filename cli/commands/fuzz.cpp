@@ -32,7 +32,7 @@ struct FuzzArguments {
   int64_t graphs = kNotGiven;
   int64_t seed = 0;
   int64_t first = 0;
-  std::string folder = "findings";
+  std::string folder = kFindingsFolder;
   bool saves_all = false;
   std::string known;
   JudgeArguments judged{.prove_one_in = fuzz::JudgeOptions().prove_one_in};
@@ -57,7 +57,6 @@ struct FuzzArguments {
   void use_model(fuzz::CampaignOptions& options) const {
     options.arguments = fuzz::arguments_of(model.path, model.inputs());
     if (model.path.empty()) return;
-    report.check_files({model.path});
     options.make_sample = fuzz::samples_of(load_model(model.path), model.inputs());
   }
 
@@ -71,10 +70,13 @@ struct FuzzArguments {
     if (graphs != kNotGiven) options.graphs = graphs;
     if (seconds != kNotGiven) options.seconds = seconds;
     if (!known.empty()) options.known = fuzz::KnownFindings(known);
-    use_model(options);
-    fuzz::handle_signals();
-    const Fuzzing result =
-        report.run([&] { return fuzz::run_campaign(options, judged.options()); });
+    options.inputs = paths_in(model.inputs(), judged.other.runtime, {known, model.path});
+    report.check_paths({.models = {model.path}, .inputs = options.inputs, .folder = folder});
+    const Fuzzing result = report.run([&] {
+      use_model(options);
+      fuzz::handle_signals();
+      return fuzz::run_campaign(options, judged.options());
+    });
     return exit_code_of(result.verdict());
   }
 };

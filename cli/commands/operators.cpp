@@ -11,6 +11,7 @@ struct OperatorsArguments {
   void declare(Options& options) { report.declare_files(options); }
 
   ExitCode run() const {
+    report.check_paths();
     report.run(supported_operators);
     return kHolds;
   }

@@ -27,10 +27,11 @@ struct RunArguments {
   }
 
   ExitCode run() const {
-    report.check_files({model.path});
+    const std::vector<std::filesystem::path> read = paths_in(model.inputs());
+    report.check_paths({.models = {model.path}, .inputs = read, .folder = directory});
     ModelArguments::Loaded loaded = model.load();
-    const RunOptions options{loaded.inputs, engine.sessions().front(), directory, format,
-                             all_tensors};
+    const RunOptions options{
+        loaded.inputs, engine.sessions().front(), directory, format, all_tensors, read};
     report.run([&] { return run_to_files(std::move(loaded.model), options); });
     return kHolds;
   }

@@ -20,6 +20,7 @@ struct ShrinkArguments {
   }
 
   ExitCode run() const {
+    report.check_paths({.inputs = paths_in({}, judged.other.runtime), .folder = folder});
     const fuzz::Judge judge = fuzz::make_judge(judged.options()).judge;
     return exit_code_of(
         report.run([&] { return fuzz::shrink_case(source, folder, judge); }).verdict());

@@ -25,7 +25,9 @@ struct VectorsArguments {
   }
 
   ExitCode run() const {
-    report.check_files({model.path});
+    report.check_paths({.models = {model.path},
+                        .inputs = paths_in(model.inputs(), {}, {arithmetic}),
+                        .folder = folder});
     const ModelArguments::Loaded loaded = model.load();
     const VectorsOptions options{loaded.inputs, prover::load_arithmetic(arithmetic),
                                  parse_formats(formats), show_progress};

@@ -74,8 +74,8 @@ DataType parse_numpy_type(std::string_view entry) {
   const auto found =
       std::ranges::find(kNumpyTypes, without_leading(description, "<>|="), &NumpyType::code);
   if (found == kNumpyTypes.end())
-    throw BadInput("has the NumPy type '{}', which is no plain integer, float or bool",
-                   description);
+    throw ForeignType("has the NumPy type '{}', which is no plain integer, float or bool",
+                      description);
   return found->type;
 }
 

@@ -72,18 +72,27 @@ Tensor read_current(unzFile archive, int64_t size) {
 
 }  // namespace
 
-std::map<std::string, Tensor> read_npz(const std::filesystem::path& path, int64_t size) {
+std::map<std::string, Tensor> read_npz(const std::filesystem::path& path, int64_t size,
+                                       const std::function<bool(const std::string&)>& is_needed) {
   const std::unique_ptr<void, CloseArchive> archive(unzOpen64(path.c_str()));
   require_whole(archive != nullptr);
 
   int64_t total = 0;
-  for_each_array(archive.get(), size,
-                 [&](const Member& member) { check_memory_for(total += member.size); });
+  int64_t remaining = 0;
+  for_each_array(archive.get(), size, [&](const Member& member) {
+    check_memory_for(total += member.size);
+    ++remaining;
+  });
   std::map<std::string, Tensor> arrays;
   for_each_array(archive.get(), size, [&](const Member& member) {
     with_context(fmt::format("array '{}'", member.name), [&] {
-      if (!arrays.emplace(member.name, read_current(archive.get(), member.size)).second)
-        throw BadInput("is there twice");
+      --remaining;
+      try {
+        if (!arrays.emplace(member.name, read_current(archive.get(), member.size)).second)
+          throw BadInput("is there twice");
+      } catch (const ForeignType&) {
+        if (!is_needed || is_needed(member.name) || (remaining == 0 && arrays.empty())) throw;
+      }
     });
   });
   if (arrays.empty()) throw BadInput("is a PyTorch file or another zip archive with no .npy file");

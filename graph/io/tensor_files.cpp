@@ -37,11 +37,12 @@ std::pair<std::string, Tensor> read_tensor_message(io::InputFile& file, const fs
 
 }  // namespace
 
-std::map<std::string, Tensor> load_tensors(const fs::path& path) {
+std::map<std::string, Tensor> load_tensors(
+    const fs::path& path, const std::function<bool(const std::string&)>& is_needed) {
   return with_context(path.string(), [&]() -> std::map<std::string, Tensor> {
     io::InputFile file(path);
     const std::string start = file.first_bytes(io::kTellingBytes);
-    if (io::is_zip(start)) return io::read_npz(path, file.size());
+    if (io::is_zip(start)) return io::read_npz(path, file.size(), is_needed);
     if (start.starts_with(io::kNpyMagic)) return {{"", read_npy_file(file)}};
     if (path.extension() != ".npy" && path.extension() != ".npz")
       return {read_tensor_message(file, path)};

@@ -59,7 +59,12 @@ def campaign(
         raise BadInput("a local cluster needs at least one worker")
     if range_size is None:
         range_size = 500 if runtime else 10_000
-    files = ReportFiles(json, html, junit)
+    record = os.path.join(out, "campaign.json")
+    if any(
+        path and os.path.realpath(path) == os.path.realpath(record) for path in (json, html, junit)
+    ):
+        raise BadInput(f"{record} is the campaign's state, which a report never overwrites")
+    files = ReportFiles(json, html, junit, others=[known, runtime], folder=out)
     judge = Judge(isa, prove_one_in, export, runtime, runtime_options, python, timeout, max_ulp)
     chosen = _native.Graphs(seed, first, graphs, seconds, out, False, known)
     with alone_in(out):

@@ -60,8 +60,18 @@ def audit(
     written to `fix`, and each finding's input to the folder `witness`.
     """
     source = source_of(model)
-    files = ReportFiles(json, html, junit, source, output=fix)
     given = inputs_of(inputs, input_dir, shapes, seed)
+    files = ReportFiles(
+        json,
+        html,
+        junit,
+        source,
+        inputs=given,
+        others=[arithmetic],
+        output=fix,
+        folder=witness,
+        witnesses="numbered",
+    )
     report = _native.audit(source, given, arithmetic, max_ulp, fix, witness, strict, threads)
     return files.write(Audit(report))
 
@@ -96,8 +106,18 @@ def check(
     if callable(lowered) or sum(each is not None for each in (lowered, runtime, dump)) != 1:
         raise BadInput("check judges one of: a lowered model, runtime=..., dump=...")
     sources = [source_of(each) for each in (model, lowered) if each is not None]
-    files = ReportFiles(json, html, junit, *sources)
-    rest = inputs_of(inputs, input_dir, shapes, seed), max_ulp, witness, threads
+    given = inputs_of(inputs, input_dir, shapes, seed)
+    files = ReportFiles(
+        json,
+        html,
+        junit,
+        *sources,
+        inputs=given,
+        others=[dump, runtime],
+        folder=witness,
+        witnesses="numbered" if lowered is None else "nested",
+    )
+    rest = given, max_ulp, witness, threads
     if lowered is not None:
         report = _native.check_pair(sources[0], sources[1], *rest)
     elif dump is not None:
@@ -168,7 +188,7 @@ def fuzz(
     is called from one thread, unless `threads` is given.
     """
     source = None if model is None else source_of(model)
-    files = ReportFiles(json, html, junit, source)
+    files = ReportFiles(json, html, junit, source, others=[known, runtime], folder=out)
     other = runtime_of(runtime, runtime_options, python, timeout, max_ulp)
     report = _native.fuzz(
         source,

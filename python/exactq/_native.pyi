@@ -25,8 +25,16 @@ class Report:
     def junit(self) -> str: ...
 
 def write_file(path: str | os.PathLike, text: str) -> None: ...
-def check_output_files(
-    outputs: Sequence[str | os.PathLike], models: Sequence[str | os.PathLike]
+def check_paths(
+    models: Sequence[str | os.PathLike],
+    inputs: Inputs | None,
+    others: Sequence[str | os.PathLike],
+    output: str | os.PathLike,
+    folder: str | os.PathLike,
+    witnesses: str,
+    json: str | os.PathLike,
+    html: str | os.PathLike,
+    junit: str | os.PathLike,
 ) -> None: ...
 
 class Inputs:

@@ -2,6 +2,7 @@
 
 import html
 import json
+import os
 from collections.abc import Sequence
 from typing import Any, Literal, TypeVar
 
@@ -135,7 +136,10 @@ AnyResult = TypeVar("AnyResult", bound=Result)
 
 
 class ReportFiles:
-    """The options json, html and junit. They are checked before the work, and written after it."""
+    """The options json, html and junit. They are checked before the work, and written after it.
+
+    The check covers the call's other outputs too. `others` may name files that it reads.
+    """
 
     def __init__(
         self,
@@ -143,11 +147,17 @@ class ReportFiles:
         html: Path | None,
         junit: Path | None,
         *sources: bytes | str | None,
+        inputs: _native.Inputs | None = None,
+        others: Sequence[object] = (),
         output: Path | None = None,
+        folder: Path | None = None,
+        witnesses: Literal["", "numbered", "nested"] = "",
     ) -> None:
         self._paths = json, html, junit
         models = [source for source in sources if isinstance(source, str)]
-        _native.check_output_files([path or "" for path in (output, *self._paths)], models)
+        read = [each for each in others if isinstance(each, str | os.PathLike)]
+        reports = json or "", html or "", junit or ""
+        _native.check_paths(models, inputs, read, output or "", folder or "", witnesses, *reports)
 
     def write(self, result: AnyResult) -> AnyResult:
         texts = result.to_json(), result.to_html(), result.to_junit()

@@ -1,3 +1,4 @@
+#include "driver/command_paths.hpp"
 #include "fuzz/model_samples.hpp"
 #include "fuzz/spread.hpp"
 #include "python/native/report.hpp"
@@ -32,6 +33,7 @@ Report run_fuzz(const std::optional<ModelSource>& source, const InputOptions& in
   return report_on(threads, [&] {
     const Model model = source ? model_of(*source) : Model();
     graphs.arguments = fuzz::arguments_of(model.source, inputs);
+    graphs.inputs = paths_in(inputs, {}, {model.source});
     if (source) graphs.make_sample = fuzz::samples_of(model, inputs);
     return fuzz::run_campaign(graphs, judge);
   });

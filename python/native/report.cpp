@@ -1,8 +1,28 @@
 #include "python/native/report.hpp"
 
+#include "driver/command_paths.hpp"
 #include "graph/files.hpp"
 
 namespace exactq::python {
+namespace {
+
+namespace fs = std::filesystem;
+
+void check_paths(const std::vector<fs::path>& models, const std::optional<InputOptions>& inputs,
+                 const std::vector<fs::path>& others, const fs::path& output,
+                 const fs::path& folder, const std::string& witnesses, const fs::path& json,
+                 const fs::path& html, const fs::path& junit) {
+  std::optional<WitnessLayout> layout;
+  if (!witnesses.empty())
+    layout = witnesses == "nested" ? WitnessLayout::Nested : WitnessLayout::Numbered;
+  CommandPaths{models, paths_in(inputs.value_or(InputOptions()), {}, others),
+               output, folder,
+               layout, json,
+               html,   junit}
+      .check();
+}
+
+}  // namespace
 
 void bind_report(nb::module_& module) {
   using namespace nb::literals;
@@ -17,7 +37,8 @@ void bind_report(nb::module_& module) {
       "write_file",
       [](const std::filesystem::path& path, const std::string& text) { write_file(path, text); },
       "path"_a, "text"_a);
-  module.def("check_output_files", check_output_files, "outputs"_a, "models"_a);
+  module.def("check_paths", check_paths, "models"_a, "inputs"_a.none(), "others"_a, "output"_a,
+             "folder"_a, "witnesses"_a, "json"_a, "html"_a, "junit"_a);
 }
 
 }  // namespace exactq::python

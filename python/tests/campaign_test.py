@@ -165,3 +165,14 @@ def test_a_range_that_ends_its_workers_is_named():
 def test_without_dask_only_a_campaign_fails():
     script = "import sys; sys.modules['distributed'] = None; import exactq; exactq.campaign()"
     assert "pip install" in subprocess.run(python(script), capture_output=True, text=True).stderr
+
+
+def test_a_report_never_replaces_the_campaigns_state():
+    with pytest.raises(exactq.BadInput, match="campaign's state"):
+        exactq.campaign("hunt", graphs=1, json="hunt/campaign.json")
+
+
+def test_a_deeply_nested_state_is_refused(tmp_path):
+    (tmp_path / "campaign.json").write_text('{"version": ' + "[" * 200_000 + "]" * 200_000 + "}")
+    with pytest.raises(exactq.BadInput, match="nested more than"):
+        exactq.campaign(tmp_path, graphs=1)

@@ -141,6 +141,10 @@ def test_report_files_are_written_but_never_over_the_model():
     assert written == [result.to_json(), result.to_html(), result.to_junit()]
     for write in (
         lambda: exactq.verify("model.onnx", json="model.onnx"),
+        lambda: exactq.verify(dense(), json="model.onnx"),
+        lambda: exactq.rewrite(dense(), "a.json"),
+        lambda: exactq.check(dense(), dense(0.25), witness="."),
+        lambda: exactq.fuzz(known="a.json", json="a.json"),
         lambda: exactq.rewrite("model.onnx", "model.onnx"),
         lambda: exactq.audit("model.onnx", fix="model.onnx"),
         lambda: exactq.check("model.onnx", dense(0.25), witness="."),

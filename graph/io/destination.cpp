@@ -1,0 +1,123 @@
+#include "graph/io/destination.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <charconv>
+
+#include "graph/context.hpp"
+#include "graph/io/input_file.hpp"
+
+namespace exactq {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int64_t kTellingBytesOfAReport = 4096;
+constexpr std::array kKindNames{"JSON report", "HTML page", "JUnit report", "ONNX model"};
+
+void require(bool holds, int error) {
+  if (!holds) throw std::system_error(error, std::generic_category());
+}
+
+void require_access(const fs::path& path, int mode) {
+  if (faccessat(AT_FDCWD, path.c_str(), mode, AT_EACCESS) != 0) require(false, errno);
+}
+
+void require_writable_folder(const fs::path& folder) {
+  const fs::path nearest = io::nearest_existing(folder);
+  require(fs::is_directory(nearest), ENOTDIR);
+  require_access(nearest, W_OK | X_OK);
+}
+
+// By its contents; or by its extension, which covers one that an earlier step left broken.
+bool is_of_kind(const fs::path& path, FileKind kind) {
+  const std::string start = io::InputFile(path).first_bytes(kTellingBytesOfAReport);
+  if (start.empty()) return true;
+  if (const std::optional<FileKind> report = io::kind_of_report(start)) return report == kind;
+  const fs::path extension = path.extension();
+  switch (kind) {
+    case FileKind::Json:
+      // The state of a campaign starts so.
+      return extension == ".json" && !start.starts_with("{\n \"engines\":");
+    case FileKind::Html:
+      return extension == ".html" || extension == ".htm";
+    case FileKind::Junit:
+      // OpenVINO's models are XML too.
+      return extension == ".xml" &&
+             (!start.starts_with('<') || start.find("<testsuite") != std::string::npos);
+    case FileKind::Model:
+      break;
+  }
+  return extension == ".onnx" || io::holds_model(path);
+}
+
+}  // namespace
+
+io::Destination::Destination(const fs::path& named) : path(fs::absolute(named)) {
+  constexpr int kMostLinks = 40;
+  for (int links = 0;; ++links) {
+    require(links < kMostLinks, ELOOP);
+    const fs::path folder = fs::weakly_canonical(path.parent_path());
+    const std::string name = path.filename();
+    path = (folder / name).lexically_normal();
+    if (folder.filename() == "fd" && folder.string().starts_with("/proc/")) {
+      is_stream = true;
+      if (folder.string().starts_with((fs::canonical("/proc/self") / "").string()))
+        std::from_chars(name.data(), name.data() + name.size(), descriptor.emplace(-1));
+      return;
+    }
+    if (!fs::is_symlink(path)) break;
+    path = folder / fs::read_symlink(path);
+  }
+  is_stream = fs::is_other(path);
+}
+
+fs::path io::nearest_existing(fs::path absolute) {
+  while (!fs::exists(absolute)) absolute = absolute.parent_path();
+  return absolute;
+}
+
+std::optional<FileKind> io::kind_of_report(std::string_view text) {
+  text = text.substr(0, kTellingBytesOfAReport);
+  const auto has = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
+  if (text.starts_with("{\n  \"version\": ") && has(",\n  \"command\": \"")) return FileKind::Json;
+  if (text.starts_with("<!DOCTYPE html>") && has(": exactq ")) return FileKind::Html;
+  if (text.starts_with("<?xml") && has("<testsuite name=\"exactq ")) return FileKind::Junit;
+  return std::nullopt;
+}
+
+BadInput io::not_written(const fs::path& path, const std::system_error& error) {
+  return BadInput("{}: cannot be written: {}", path.string(), error.code().message());
+}
+
+void check_output_file(const fs::path& path, FileKind kind) try {
+  const io::Destination destination(path);
+  if (destination.descriptor) {
+    const int flags = fcntl(*destination.descriptor, F_GETFL);
+    return require(flags >= 0 && (flags & O_ACCMODE) != O_RDONLY, EBADF);
+  }
+  const fs::file_status status = fs::status(destination.path);
+  require(!fs::is_directory(status) && destination.path.has_filename(), EISDIR);
+  require(!fs::is_block_file(status) && !fs::is_socket(status), ENXIO);
+  if (fs::exists(status)) require_access(destination.path, W_OK);
+  if (destination.is_stream) return;
+  require_writable_folder(destination.path.parent_path());
+  if (!fs::exists(status)) return;
+  with_context(path.string(), [&] {
+    if (is_of_kind(destination.path, kind)) return;
+    throw BadInput("exists and is no {}, so it is never overwritten; name another file",
+                   kKindNames.at(static_cast<size_t>(kind)));
+  });
+} catch (const std::system_error& error) {
+  throw io::not_written(path, error);
+}
+
+void check_output_folder(const fs::path& folder) try {
+  require_writable_folder(io::Destination(folder).path);
+} catch (const std::system_error& error) {
+  throw io::not_written(folder, error);
+}
+
+}  // namespace exactq
