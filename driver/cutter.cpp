@@ -188,13 +188,7 @@ std::optional<Fed> Cutter::with_quantizers(const Model& piece,
     for (double& real : reals) real = static_cast<float>((real - zero_point) * scale);
     fed.inputs[i] = Tensor::of_reals(DataType::Float32, inputs[i].shape(), reals);
 
-    const auto fresh = [&](const char* role) {
-      std::string name = port.name + role;
-      while (producers_.contains(name) || visible_.contains(name) ||
-             model_.initializers.contains(name))
-        name += '_';
-      return name;
-    };
+    const auto fresh = [&](const char* role) { return unused_name(port.name + role); };
     const ModelNode node{.op_type = "QuantizeLinear",
                          .inputs = {fresh(".real"), fresh(".scale"), fresh(".zero_point")},
                          .outputs = {port.name},

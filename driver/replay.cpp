@@ -125,10 +125,8 @@ std::optional<Case> under_todays_meaning(const fs::path& folder) try {
 }  // namespace
 
 void record_again(const fs::path& source, const fs::path& folder) {
-  if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder)))
-    throw BadInput("{}: exists already; name a new or empty folder", folder.string());
   const std::vector<fs::path> cases = cases_below(source);
-  write_folder(folder, [&](const fs::path& draft) {
+  write_new_folder(folder, [&](const fs::path& draft) {
     for (const fs::path& each : cases) {
       const fs::path place = each == source ? draft : draft / each.lexically_relative(source);
       if (const std::optional<Case> renewed = under_todays_meaning(each)) {

@@ -31,7 +31,7 @@ struct ReplayArguments {
   }
 
   ExitCode run() const {
-    report.check_paths();
+    report.check_paths({.folder = record});
     const ReplayOptions options{engine.sessions(), tolerance, strict, show_progress};
     const Replay result = report.run([&] {
       if (record.empty()) return replay({folders.begin(), folders.end()}, options);
