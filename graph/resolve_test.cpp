@@ -40,7 +40,7 @@ TEST_F(Resolve, ConsumersShareOneRoundingAndTheOutputNamesIt) {
   const std::string real = real_input();
   const std::string copy = node("Identity", {real});
   const std::string cast = node("Cast", {real}, {{"to", int64_t{10}}});
-  const std::string dynamic = node("DynamicQuantizeLinear", {real});
+  const std::string dynamic = node_with_outputs(3, "DynamicQuantizeLinear", {real})[0];
   const std::string exact = node("Relu", {real});
   output(real, Float32);
   output(copy, Float32);
@@ -71,7 +71,7 @@ TEST_F(Resolve, AProductRoundsWhatComesUnquantizedFromAnother) {
   EXPECT_FALSE(product_rounds(dequantize(cast_codes, 1, Int8)));
   const std::string wide = node("Cast", {real_product()}, {{"to", int64_t{6}}});
   EXPECT_TRUE(product_rounds(dequantize(wide, 1, Int32)));
-  const std::string scale = node("ReduceMax", {real_product()});
+  const std::string scale = node("ReduceMax", {real_product()}, {{"keepdims", int64_t{0}}});
   EXPECT_FALSE(product_rounds(node("DequantizeLinear", {input("w", Int8, {2, 2}), scale})));
   EXPECT_FALSE(product_rounds(node("Reshape", {real_input(), node("Shape", {real_product()})})));
 }
@@ -89,13 +89,17 @@ TEST_F(Resolve, NegativeAutomaticPaddingIsAmbiguous) {
   EXPECT_FALSE(ambiguity_at_stride(3).empty());
 }
 
-TEST_F(Resolve, AnAntialiasedResizeToAFractionalLengthIsAmbiguous) {
-  const std::string scales = constant(Tensor::of_reals(Float32, {1}, {0.75}));
-  output(node("Resize", {input("x", Float32, {3}), "", scales},
-              {{"mode", "linear"},
-               {"antialias", int64_t{1}},
-               {"coordinate_transformation_mode", "align_corners"}}),
-         Float32);
+TEST_F(Resolve, ALengthThatFloat32RoundsUpIsAmbiguous) {
+  const auto resized = [&](float scale) {
+    const std::string scales = constant(Tensor::of_reals(Float32, {1}, {scale}));
+    const std::string y =
+        node("Resize", {input("x", Float32, {10}), "", scales}, {{"mode", "linear"}});
+    return named(graph(), y).shape;
+  };
+  EXPECT_EQ(resized(0.69F), Shape{6});
+  EXPECT_EQ(resized(0.8F), Shape{8});
+  EXPECT_TRUE(graph().ambiguity.empty());
+  EXPECT_EQ(resized(0.7F), Shape{7});
   EXPECT_FALSE(graph().ambiguity.empty());
 }
 
@@ -127,6 +131,7 @@ TEST_F(Resolve, IdentitiesMakeNoNode) {
 }
 
 TEST_F(Resolve, QuantizersGetScalarParametersAndAZeroPoint) {
+  model().opsets[""] = 23;
   const std::string codes =
       node("QuantizeLinear", {input("x", Float32, {3}), input("s", Float16, {1})},
            {{"output_dtype", int64_t{22}}, {"axis", int64_t{7}}});
@@ -182,9 +187,9 @@ TEST_F(Resolve, IgnoresNothing) {
   changed.attributes = {{"approximate", 1.0F}};
   EXPECT_TRUE(is_refused({"'approximate' has the wrong type"}));
   changed.attributes = {{"colour", "red"}};
-  EXPECT_TRUE(is_refused<Unsupported>({"attribute 'colour'"}));
+  EXPECT_TRUE(is_refused({"no attribute 'colour'"}));
   changed = {"Gelu", {x, x}, {"y"}};
-  EXPECT_TRUE(is_refused<Unsupported>({"input 1 ('x')"}));
+  EXPECT_TRUE(is_refused({"'x' is an input too many"}));
   changed = {"Gelu", {x}, {"y", "z"}};
   EXPECT_TRUE(is_refused({"'z' is an output too many"}));
   changed = {"Gelu", {}, {"y"}};
@@ -216,7 +221,7 @@ TEST_F(Resolve, HoldsPortsToTheirDeclarations) {
   EXPECT_TRUE(is_refused({"output 'x': is float32"}));
   model().outputs.clear();
   output(x, Float32, {1});
-  EXPECT_TRUE(is_refused({"output 'x': has shape [2]"}));
+  EXPECT_NO_THROW(graph());
   model().inputs[0].shape = {"batch"};
   EXPECT_NO_THROW(given({{{5}}}));
 }

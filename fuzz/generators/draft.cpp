@@ -33,7 +33,9 @@ std::string Draft::input(const std::string& stem, Tensor value) {
 
 std::string Draft::parameter(const std::string& stem, Tensor value) {
   if (habits.run_time_parameters && choose.one_in(2)) return input(stem, std::move(value));
-  if (habits.computed_parameters && choose.one_in(6))
+  // com.microsoft's Q and DQ take 4-bit tensors before the opset in which Constant gives them.
+  if (habits.computed_parameters && choose.one_in(6) &&
+      (has_opset(21) || bit_width(value.type()) != 4))
     return node("Constant", {}, {{"value", std::move(value)}});
   return builder.constant(std::move(value), stem);
 }

@@ -104,7 +104,8 @@ std::string add_conversion(Draft& draft, const std::string& op_type, const Flow&
     attributes["axis"] = draft.spelling_of(quantization.axis, x.rank());
   if (quantization.block_size != 0) attributes["block_size"] = quantization.block_size;
   const int bits = bit_width(quantization.type);
-  const bool needs_extension = !draft.has_opset(21) && (bits == 4 || bits == 16);
+  const bool needs_extension = (!draft.has_opset(21) && (bits == 4 || bits == 16)) ||
+                               (!draft.has_opset(13) && !quantization.is_per_tensor());
   return draft.node(needs_extension ? "com.microsoft." + op_type : op_type, std::move(inputs),
                     std::move(attributes));
 }

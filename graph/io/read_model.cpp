@@ -181,6 +181,10 @@ Model read_model(ParsedModel parsed, const std::filesystem::path& file) {
   for (const auto& entry : proto.metadata_props()) model.metadata[entry.key()] = entry.value();
   model.nodes.reserve(graph.node_size());
   for (const onnx::NodeProto& node : graph.node()) model.nodes.push_back(read_node(node, tensors));
+  for (const ModelNode& node : model.nodes) {
+    // ONNX Runtime needs no import for its own domains, which have only one version.
+    if (!node.domain.empty()) model.opsets.try_emplace(node.domain, 1);
+  }
   for (const onnx::ValueInfoProto& input : graph.input()) {
     if (!model.initializers.contains(input.name()))
       model.inputs.push_back(read_port(input, "input"));

@@ -1,4 +1,5 @@
 #include <array>
+#include <unordered_set>
 
 #include "graph/io/proto.hpp"
 #include "graph/ports.hpp"
@@ -60,7 +61,6 @@ struct AttributeWriter {
 
 void write_node(const ModelNode& node, const TensorWriter& tensors, onnx::NodeProto& proto) {
   proto.set_op_type(node.op_type);
-  if (!node.name.empty()) proto.set_name(node.name);
   if (!node.domain.empty()) proto.set_domain(node.domain);
   for (const std::string& name : node.inputs) proto.add_input(name);
   for (const std::string& name : node.outputs) proto.add_output(name);
@@ -90,7 +90,13 @@ void write_port(const Port& port, onnx::ValueInfoProto& proto) {
 
 void write_graph(const Model& model, const TensorWriter& tensors, onnx::GraphProto& proto) {
   proto.set_name(model.name.empty() ? "graph" : model.name);
-  for (const ModelNode& node : model.nodes) write_node(node, tensors, *proto.add_node());
+  std::unordered_set<std::string_view> names;
+  for (const ModelNode& node : model.nodes) {
+    onnx::NodeProto& written = *proto.add_node();
+    write_node(node, tensors, written);
+    // ONNX wants the names of nodes to differ, and ONNX Runtime insists.
+    if (!node.name.empty() && names.insert(node.name).second) written.set_name(node.name);
+  }
   for (const auto& [name, value] : model.initializers) {
     onnx::TensorProto& tensor = *proto.add_initializer();
     tensor.set_name(name);

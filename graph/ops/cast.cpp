@@ -4,13 +4,20 @@
 namespace exactq::ops {
 namespace {
 
+// ONNX's notes on the 4- and 2-bit integers have a Cast round, where it truncates for wider ones.
+Operand nearest_integer(NodeReader& node, const Operand& x) {
+  const Operand wide = kFloats.contains(x.type) ? node.stored(x) : cast(node, x, Float32);
+  return unary(node, op::Unary::RoundEven, wide);
+}
+
 void read_cast_to(NodeReader& node, DataType type) {
   const Operand x = node.input(0);
   // round_mode concerns this one type alone.
   if (type == Float8E8M0 && x.type != type)
     throw Unsupported("a cast to float8e8m0 is not supported");
   node.choice<int>("round_mode", {"up", "down", "nearest"});
-  node.output(cast(node, x, type, node.flag("saturate", true)));
+  const bool rounds = is_float(x.type) && is_integer(type) && type != Bool && bit_width(type) < 8;
+  node.output(cast(node, rounds ? nearest_integer(node, x) : x, type, node.flag("saturate", true)));
 }
 
 }  // namespace

@@ -50,14 +50,31 @@ Operand wrap_to_int32(NodeReader& node, const Operand& sums) {
   return node.emit(op::Round{}, {sums}, Int32, sums.shape);
 }
 
+// ONNX Runtime's MatMulIntegerToFloat and DynamicQuantizeMatMul take a scale into the product if it
+// is a scalar, or B's with one for each column. Any other multiplies the result, bias and all.
+bool is_scalar_scale(const Operand& scale) { return scale.rank() <= 1 && scale.size() == 1; }
+
+bool scales_columns(const Operand& scale, const Operand& codes) {
+  if (is_scalar_scale(scale)) return true;
+  if (codes.rank() == 2 && scale.rank() == 1) return scale.size() == codes.shape[1];
+  return codes.rank() >= 2 && scale.shape == with_unit_axes(codes.shape, {codes.rank() - 2});
+}
+
+Operand scaled_result(NodeReader& node, const Operand& product, const Operand& scale) {
+  require_broadcasts_to(scale, product.shape, "scale");
+  return binary(node, op::Binary::Mul, product, scale);
+}
+
 // Multiplies `a` by the codes at input 1, and adds the optional float bias.
-Operand matmul_to_float(NodeReader& node, const Operand& a, size_t scale, size_t zero_point,
+Operand matmul_to_float(NodeReader& node, const Operand& a, const Operand& scale, size_t zero_point,
                         size_t bias) {
   const Operand codes = node.input(1, kBytes);
-  const Parameters parameters{scale_input(node, scale),
+  const bool is_inside = scales_columns(scale, codes);
+  const Parameters parameters{is_inside ? scale : node.filled(scale.type, {}, 1),
                               node.optional_input(zero_point, {codes.type})};
   const Operand b = factor(node, dequantize(node, codes, parameters, column_axis(codes)));
-  return add_bias(node, matmul(node, a, b), bias);
+  const Operand sums = add_bias(node, matmul(node, a, b), bias);
+  return is_inside ? sums : scaled_result(node, sums, scale);
 }
 
 }  // namespace
@@ -66,6 +83,9 @@ Operand add_bias(NodeReader& node, const Operand& product, size_t index) {
   const Operand bias = factor(node, node.optional_input(index, {product.type}));
   if (!bias) return product;
   require_broadcasts_to(bias, product.shape, "bias");
+  // The kernels read one value for each column, whatever the shape.
+  if (bias.rank() > 0 && bias.shape.back() != bias.size())
+    require_shape(bias, {product.shape.back()}, "bias");
   return binary(node, op::Binary::Add, product, bias);
 }
 
@@ -119,18 +139,26 @@ void read_matmul_integer(NodeReader& node) {
 
 void read_matmul_integer_to_float(NodeReader& node) {
   const Operand codes = node.input(0, kBytes);
-  const Parameters parameters{scale_input(node, 2), node.optional_input(4, {codes.type})};
-  // ONNX Runtime broadcasts this scale against the product, so a list would not mean rows.
-  const int axis = parameters.scale.rank() > 1 ? row_axis(codes) : kPerTensor;
-  node.output(
-      matmul_to_float(node, factor(node, dequantize(node, codes, parameters, axis)), 3, 5, 6));
+  Operand of_a = scale_input(node, 2);
+  Operand of_b = scale_input(node, 3);
+  // The fusion that makes this operator may mix the two scales up, so their shapes decide.
+  if (is_scalar_scale(of_a) ? of_b.rank() > 1 && of_b.shape[of_b.rank() - 2] != 1
+                            : of_a.rank() == 1 || of_a.shape.back() != 1) {
+    std::swap(of_a, of_b);
+  }
+  const bool is_inside = is_scalar_scale(of_a);
+  const Parameters parameters{is_inside ? of_a : node.filled(of_a.type, {}, 1),
+                              node.optional_input(4, {codes.type})};
+  const Operand a = factor(node, dequantize(node, codes, parameters));
+  const Operand sums = matmul_to_float(node, a, of_b, 5, 6);
+  node.output(is_inside ? sums : scaled_result(node, sums, of_a));
 }
 
 void read_dynamic_quantize_matmul(NodeReader& node) {
   const Operand x = node.stored(node.input(0, {Float32}));
   const Parameters parameters = dynamic_parameters(node, x);
   const Operand a = dequantize(node, quantize(node, x, parameters, UInt8), parameters);
-  node.output(matmul_to_float(node, a, 2, 3, 4));
+  node.output(matmul_to_float(node, a, scale_input(node, 2), 3, 4));
 }
 
 }  // namespace exactq::ops

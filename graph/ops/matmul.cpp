@@ -50,10 +50,15 @@ void read_matmul(NodeReader& node) {
 void read_gemm(NodeReader& node) {
   const Operand a = factor(node, node.input(0, kNumbers));
   const Operand b = factor(node, node.input(1, {a.type}));
-  const Operand c = factor(node, node.optional_input(2, {a.type}));
+  const Operand c = node.optional_input(2, {a.type});
   const op::Gemm op{node.real("alpha", 1), node.real("beta", 1), node.flag("transA"),
                     node.flag("transB")};
-  node.output(gemm(node, op, a, b, c));
+  if (node.opset() >= 29 && a.rank() != 2 && a.rank() != 0)
+    throw Unsupported("an A that is no matrix is not supported");
+  // A beta of zero leaves C out, even if it is infinite or NaN.
+  const Operand y = gemm(node, op, a, b, op.beta == 0 ? Operand() : factor(node, c));
+  if (c) require_broadcasts_to(c, y.shape, "bias");
+  node.output(y);
 }
 
 }  // namespace exactq::ops

@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "graph/ops/readers.hpp"
 #include "graph/ops/steps.hpp"
 #include "graph/packing.hpp"
@@ -21,7 +23,10 @@ PackedLayout read_packed_layout(NodeReader& node) {
   };
   const int64_t bits = node.integer("bits", 4);
   if (bits != 2 && bits != 4 && bits != 8) throw Unsupported("bits = {} is not supported", bits);
-  return {size("K"), size("N"), size("block_size"), bits == 2 ? UInt2 : bits == 4 ? UInt4 : UInt8};
+  const int64_t block_size = size("block_size");
+  if (block_size < 16 || !std::has_single_bit(static_cast<uint64_t>(block_size)))
+    throw BadInput("block_size is {}, and must be a power of two from 16 on", block_size);
+  return {size("K"), size("N"), block_size, bits == 2 ? UInt2 : bits == 4 ? UInt4 : UInt8};
 }
 
 // A [rows, columns] constant from bytes that hold `stored_rows` codes for each column in turn.

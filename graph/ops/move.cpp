@@ -64,7 +64,10 @@ void read_transpose(NodeReader& node) {
   const Operand x = node.input(0);
   std::vector<int> order = axes_between(0, x.rank());
   std::ranges::reverse(order);
-  if (const auto given = node.attribute<Integers>("perm")) order = checked_axes(*given, x.rank());
+  if (const auto given = node.attribute<Integers>("perm")) {
+    for (const int64_t axis : *given) checked_size(axis, 0, "an axis in perm");
+    order = checked_axes(*given, x.rank());
+  }
   require_count(order.size(), x.rank(), "perm");
   node.output(transpose(node, x, order));
 }

@@ -26,7 +26,7 @@ Resolved NodeReader::read_all(const Model& model, const std::vector<InputFacts>&
   }
   for (const Port& port : model.outputs) {
     const Operand& output = reader.find(port.name);
-    check_output(model, port, output);
+    check_output(port, output);
     reader.add_output(output, port.name);
   }
   return reader.finish();
@@ -41,15 +41,21 @@ void NodeReader::read(const Model& model, int index) {
   opset_ = opset->second;
   inputs_taken_.assign(input_count(), false);
   attributes_taken_.clear();
-  const Reader reader = find_reader(*node_, opset_);
-  if (output_count() == 0) throw BadInput("has no outputs");
+  auto [reader, schema] = find_definition(*node_, opset_);
+  schema.check_form(*node_);
+  for (size_t i = 0; i < input_count(); ++i) {
+    if (!node_->inputs[i].empty()) schema.check_input(*node_, i, find(node_->inputs[i]));
+  }
   reader(*this);
   refuse_leftovers();
+  for (size_t i = 0; i < output_count(); ++i) {
+    if (wants_output(i)) schema.check_output(*node_, i, find(node_->outputs[i]));
+  }
 }
 
 void NodeReader::refuse_leftovers() const {
   for (const auto& [name, value] : node_->attributes) {
-    if (std::ranges::count(attributes_taken_, &value) == 0) {
+    if (std::ranges::count(attributes_taken_, &value) == 0 && !is_private_attribute(name)) {
       throw Unsupported("attribute '{}' is not supported", name);
     }
   }
@@ -81,8 +87,8 @@ Operand NodeReader::optional_input(size_t index, TypeSet types) {
   inputs_taken_[index] = true;
   const Operand& found = find(node_->inputs[index]);
   if (!types.contains(found.type)) {
-    throw BadInput("input {} ('{}') cannot be {} here", index, node_->inputs[index],
-                   name_of(found.type));
+    throw Unsupported("input {} ('{}') is not supported as {}", index, node_->inputs[index],
+                      name_of(found.type));
   }
   return found;
 }
@@ -99,12 +105,7 @@ std::vector<Operand> NodeReader::all_inputs(TypeSet types) {
   return inputs;
 }
 
-Integers NodeReader::integer_input(size_t index) {
-  const Operand list = input(index, kIndices);
-  if (list.rank() > 1)
-    throw BadInput("input {} has shape {}, not a list's", index, to_string(list.shape));
-  return value_of(list).integers();
-}
+Integers NodeReader::integer_input(size_t index) { return value_of(input(index)).integers(); }
 
 std::optional<Integers> NodeReader::optional_integer_input(size_t index) {
   if (!optional_input(index)) return std::nullopt;

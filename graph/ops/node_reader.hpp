@@ -13,7 +13,8 @@ namespace exactq::ops {
 
 using Integers = std::vector<int64_t>;
 
-// One node of the model, as its operator's reader sees it. Whatever the reader does not ask for is
+// One node of the model, as its operator's reader sees it. The node has passed its Schema, so a
+// TypeSet here says only what the reader supports. Whatever the reader does not ask for is
 // refused afterwards, so no input or attribute can be ignored. A reader's errors give the cause
 // alone; the file and the node are put before it.
 class NodeReader : public GraphWriter {
@@ -24,6 +25,8 @@ class NodeReader : public GraphWriter {
 
   // The version of the node's domain.
   int64_t opset() const { return opset_; }
+  // Whether the domain is ONNX's own.
+  bool is_standard() const { return node_->domain.empty(); }
 
   size_t input_count() const { return node_->inputs.size(); }
   Operand input(size_t index, TypeSet types = kAnyType);

@@ -1,19 +1,11 @@
 #include "graph/ops/port_checks.hpp"
 
-#include <algorithm>
-
 #include "graph/context.hpp"
 #include "graph/limits.hpp"
 #include "graph/ports.hpp"
 
 namespace exactq::ops {
 namespace {
-
-bool is_fixed(const Dimension& dimension) { return std::holds_alternative<int64_t>(dimension); }
-
-bool has_fixed_shape(const Port& port) {
-  return port.shape && std::ranges::all_of(*port.shape, is_fixed);
-}
 
 void check_declared_type(const Port& port, DataType type) {
   if (port.type != kUndeclaredType && type != port.type)
@@ -50,12 +42,9 @@ void check_inputs(const Model& model, const std::vector<InputFacts>& inputs) {
   }
 }
 
-void check_output(const Model& model, const Port& port, const Operand& output) {
+void check_output(const Port& port, const Operand& output) {
   try {
     check_declared_type(port, output.type);
-    // Where inputs are symbolic, exporters often declare the output sizes of their one trial run.
-    if (std::ranges::all_of(model.inputs, has_fixed_shape))
-      check_declared_shape(port, output.shape);
   } catch (const Error&) {
     rethrow_at(fmt::format("output '{}'", port.name));
   }

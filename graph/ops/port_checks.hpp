@@ -7,6 +7,7 @@
 namespace exactq::ops {
 
 void check_inputs(const Model& model, const std::vector<InputFacts>& inputs);
-void check_output(const Model& model, const Port& port, const Operand& output);
+// Only its type. Declared sizes go stale when a graph is edited, and runtimes ignore them.
+void check_output(const Port& port, const Operand& output);
 
 }  // namespace exactq::ops

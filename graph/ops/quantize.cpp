@@ -30,7 +30,9 @@ Parameters per_tensor(NodeReader& node, const Parameters& parameters) {
 op::Granularity read_granularity(NodeReader& node, const Operand& x, Parameters& parameters) {
   const int64_t given_axis = node.integer("axis", 1);
   const int64_t block_size = checked_size(node.integer("block_size", 0), 0, "block_size");
-  if (parameters.scale.size() == 1) {
+  const auto is_scalar = [](const Operand& y) { return y.size() == 1 && y.rank() <= 1; };
+  if (block_size == 0 && is_scalar(parameters.scale)) {
+    if (!is_scalar(parameters.zero_point)) require_shape(parameters.zero_point, {}, "zero point");
     parameters = per_tensor(node, parameters);
     return {};
   }
@@ -42,7 +44,9 @@ op::Granularity read_granularity(NodeReader& node, const Operand& x, Parameters&
   }
   require_shape(parameters.scale, shape, "scale");
   require_shape(parameters.zero_point, shape, "zero point");
-  return {axis, block_size};
+  if (parameters.scale.size() != 1) return {axis, block_size};
+  parameters = per_tensor(node, parameters);
+  return {};
 }
 
 Operand emit_dequantize(NodeReader& node, const Operand& codes, const Parameters& parameters,
@@ -129,8 +133,12 @@ Parameters dynamic_parameters(NodeReader& node, const Operand& x) {
 void read_quantize(NodeReader& node) {
   const Operand x = node.input(0, kDequantized | TypeSet{Int32});
   const std::optional<DataType> stated = node.data_type("output_dtype", kCodes);
-  Parameters parameters = completed(
-      node, parameter_inputs(node, 1, stated ? TypeSet{*stated} : kCodes), stated.value_or(UInt8));
+  Parameters parameters =
+      completed(node, parameter_inputs(node, 1, kCodes), stated.value_or(UInt8));
+  if (stated && stated != parameters.zero_point.type) {
+    throw BadInput("output_dtype is {}, but the zero point is {}", name_of(*stated),
+                   name_of(parameters.zero_point.type));
+  }
   const op::Quantize op{
       read_granularity(node, x, parameters),
       node.data_type("precision", kFloats).value_or(type_lent_by(parameters.scale)),

@@ -126,9 +126,9 @@ TEST_F(Readers, LinearResizeHasExactWeights) {
   EXPECT_TRUE(taps(3, {})[0] == Taps({{0, 1}}));
   EXPECT_TRUE(taps(3, {})[2] == Taps({{0, Rational(2, 3)}, {1, Rational(1, 3)}}));
   EXPECT_TRUE(taps(3, {})[4] == Taps({{1, 1}}));
-  // The unrounded length is 3.5, so position 1 lies at 3 / 2.5.
+  // The length 3.5 becomes 3, so position 1 lies midway.
   EXPECT_TRUE(taps(0.875, {{"coordinate_transformation_mode", "align_corners"}})[1] ==
-              Taps({{1, Rational(4, 5)}, {2, Rational(1, 5)}}));
+              Taps({{1, Rational(1, 2)}, {2, Rational(1, 2)}}));
   EXPECT_TRUE(taps(0.5, {{"antialias", int64_t{1}}})[0] ==
               Taps({{0, Rational(1, 2)}, {1, Rational(3, 8)}, {2, Rational(1, 8)}}));
 }
@@ -164,7 +164,7 @@ TEST_F(Readers, ProductsAndReductions) {
             Shape({2}));
   EXPECT_EQ(shape(node("ReduceMax", {floats({2, 3})}, {{"noop_with_empty_axes", int64_t{1}}})),
             Shape({2, 3}));
-  EXPECT_TRUE(is_refused(node("TopK", {floats({2}), integers({3})}), "K is 3"));
+  EXPECT_TRUE(is_refused(node_with_outputs(2, "TopK", {floats({2}), integers({3})})[0], "K is 3"));
 }
 
 TEST_F(Readers, SoftmaxFlattensBeforeOpset13) {

@@ -37,18 +37,25 @@ Operand nonempty_input(NodeReader& node, size_t index, TypeSet types) {
   return x && x.size() != 0 ? x : Operand();
 }
 
-void apply_scales(const Tensor& scales, const std::vector<ResizeAxis*>& axes) {
+void apply_scales(NodeReader& node, const Tensor& scales, const std::vector<ResizeAxis*>& axes) {
   require_count(scales.size(), axes.size(), "scales");
   for (int64_t i = 0; i < scales.size(); ++i) {
     ResizeAxis& axis = *axes[i];
     axis.scale = finite(scales.real_at(i), "scales");
     if (axis.scale <= 0) throw BadInput("scales holds {}", scales.real_at(i));
-    axis.length = axis.scale * static_cast<long>(axis.input_size);
-    if (axis.length > static_cast<long>(limits::kElements)) {
+    const Rational length = axis.scale * static_cast<long>(axis.input_size);
+    if (length > static_cast<long>(limits::kElements)) {
       throw BadInput("scale {} is past the limit of {} elements", scales.real_at(i),
                      limits::kElements);
     }
-    axis.output_size = round_down(axis.length);
+    // Runtimes multiply in float32, which makes 10 * 0.7f the 7 that its author meant.
+    axis.output_size = round_down(length);
+    const auto rounded =
+        static_cast<float>(scales.real_at(i) * static_cast<double>(axis.input_size));
+    if (rounded == static_cast<double>(axis.output_size + 1)) {
+      ++axis.output_size;
+      node.note_ambiguity("Resize's output is one shorter if its length is computed exactly");
+    }
   }
 }
 
@@ -70,7 +77,6 @@ void apply_sizes(const Integers& sizes, AspectPolicy policy, const std::vector<R
     ResizeAxis& axis = *axes[i];
     axis.scale = scales[i];
     axis.output_size = round_down(axis.scale * static_cast<long>(axis.input_size) + Rational(1, 2));
-    axis.length = static_cast<long>(axis.output_size);
   }
 }
 
@@ -98,7 +104,7 @@ std::vector<ResizeAxis> read_resize_axes(NodeReader& node, const Operand& x, boo
   const auto policy = node.choice<AspectPolicy>("keep_aspect_ratio_policy",
                                                 {"stretch", "not_larger", "not_smaller"});
   has_sizes ? apply_sizes(node.integer_input(3), policy, axes)
-            : apply_scales(node.value_of(scales), axes);
+            : apply_scales(node, node.value_of(scales), axes);
   if (has_roi) node.optional_input(1, kFloats);
   if (crops) apply_crop(node.value_of(node.input(1)), axes);
   return all;
@@ -135,12 +141,6 @@ void read_resize(NodeReader& node) {
       throw BadInput("size {} is past Resize's limit of {}", axis.output_size, limits::kResizeTaps);
     }
     shape.push_back(axis.output_size);
-    // A model with the integer length as a size would have another filter, so it cannot stand in.
-    if (method.antialias && method.coordinates == ResizeMethod::Coordinates::AlignCorners &&
-        axis.scale < 1 && axis.length != axis.output_size) {
-      node.note_ambiguity(
-          "Resize with align_corners and scales may take the output's length as an integer");
-    }
     if (has_close_position(method, axis)) {
       node.note_ambiguity(
           "Resize has a position so near a boundary that float32 may put it on either side");

@@ -28,7 +28,7 @@ Rational coordinate_of(const ResizeMethod& method, const ResizeAxis& axis, int64
     case HalfPixelSymmetric:
       return Rational((x - exactly(axis.output_size - 1) / 2) / axis.scale + last / 2);
     case AlignCorners:
-      return single ? Rational(0) : Rational(x * last / (axis.length - 1));
+      return single ? Rational(0) : Rational(x * last / exactly(axis.output_size - 1));
     case Asymmetric:
       return Rational(x / axis.scale);
     case HalfPixelForNearest:

@@ -12,8 +12,6 @@ struct ResizeAxis {
   int64_t input_size = 0;
   int64_t output_size = 0;
   Rational scale = 1;
-  // The length that align_corners uses: input_size * scale, unrounded, where scales are given.
-  Rational length;
   Rational crop_start = 0;
   Rational crop_end = 1;
 

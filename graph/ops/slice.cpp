@@ -46,6 +46,7 @@ Integers split_lengths(NodeReader& node, int64_t size) {
     require_count(given->size(), parts, "split");
     return *given;
   }
+  if (!stated_parts && node.opset() >= 18) throw BadInput("needs either split or num_outputs");
   if (stated_parts.value_or(parts) != parts) {
     throw BadInput("num_outputs is {}, but it has {} outputs", *stated_parts, parts);
   }

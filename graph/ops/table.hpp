@@ -2,14 +2,19 @@
 
 #include <cstdint>
 
-#include "graph/model.hpp"
+#include "graph/ops/schema.hpp"
 
 namespace exactq::ops {
 
 class NodeReader;
 using Reader = void (*)(NodeReader&);
 
+struct Definition {
+  Reader read;
+  Schema schema;
+};
+
 // Throws Unsupported for an operator, or a version of one, that has no reader.
-Reader find_reader(const ModelNode& node, int64_t opset);
+Definition find_definition(const ModelNode& node, int64_t opset);
 
 }  // namespace exactq::ops

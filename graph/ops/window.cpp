@@ -32,8 +32,12 @@ StatedWindow stated_window(NodeReader& node, const Shape& input, const Shape& ke
   const Integers strides = window_list(node, "strides", rank, 1);
   const Integers dilations = window_list(node, "dilations", rank, 1);
   const Integers pads = window_list(node, "pads", 2 * rank, 0);
-  StatedWindow stated{
-      {}, node.choice<AutoPad>("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"})};
+  StatedWindow stated{{}, AutoPad::NotSet};
+  // Some exporters write an empty text for the default, and ONNX Runtime takes it.
+  if (node.attribute<std::string>("auto_pad") != "") {
+    stated.auto_pad =
+        node.choice<AutoPad>("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
+  }
   if (stated.auto_pad != AutoPad::NotSet && std::ranges::max(pads) != 0) {
     throw BadInput("has both pads and auto_pad");
   }
