@@ -12,6 +12,8 @@ import pytest
 from google.protobuf import text_format
 from onnx import helper, numpy_helper
 
+from cli.testing.builder import Builder
+
 ROOT = Path(__file__).parent.parent
 CORPUS = ROOT / "corpus"
 DIGITS = ROOT / "examples/digits/model.onnx"
@@ -29,41 +31,6 @@ def load_model(path):
 
 def tensor(path):
     return numpy_helper.to_array(onnx.load_tensor(path))
-
-
-class Builder:
-    def __init__(self, opset=21):
-        self.nodes, self.constants, self.inputs, self.opset = [], [], [], opset
-
-    def input(self, array, name=None):
-        name = name or f"x{len(self.inputs)}"
-        kind = helper.np_dtype_to_tensor_dtype(array.dtype)
-        self.inputs.append(helper.make_tensor_value_info(name, kind, array.shape))
-        return name
-
-    def node(self, op_type, *inputs, **attributes):
-        names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
-        output = f"t{len(self.nodes)}"
-        self.nodes.append(helper.make_node(op_type, names, [output], **attributes))
-        return output
-
-    def constant(self, value):
-        value = np.float32(value) if isinstance(value, float) else value
-        self.constants.append(numpy_helper.from_array(np.asarray(value), f"c{len(self.constants)}"))
-        return self.constants[-1].name
-
-    def dq(self, *inputs, **attributes):
-        return self.node("DequantizeLinear", *inputs, **attributes)
-
-    def q(self, *inputs):
-        return self.node("QuantizeLinear", *inputs)
-
-    def save(self, path, *outputs, kind=onnx.TensorProto.UINT8):
-        ports = [helper.make_tensor_value_info(name, kind, None) for name in outputs]
-        graph = helper.make_graph(self.nodes, "test", self.inputs, ports, self.constants)
-        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid("com.microsoft", 1)]
-        onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=10), path)
-        return path
 
 
 def run_onnxruntime(model, inputs):
@@ -191,7 +158,8 @@ def test_a_bias_is_judged_behind_other_operators(audit, tmp_path, tail):
             path = model.save(tmp_path / "model.onnx", model.q(y, scale, np.uint8(9)))
         audit(path, code=code)
         audit(path, "--fix", "fixed.onnx")
-        assert audit("fixed.onnx")["verdict"] == "proved"
+        # Near zero, any rounding of the bias is many steps of a float.
+        assert audit("fixed.onnx")["verdict"] == ("tested" if tail == "none" else "proved")
 
 
 def test_the_accumulators_range_comes_from_the_weights_that_meet_the_input(audit, tmp_path):
@@ -252,9 +220,10 @@ def test_leaky_relu_agrees_with_plain_enumeration(audit, name):
 
 def test_a_region_that_is_not_known_is_listed(audit):
     model = corpus_model("activation/layer-norm")
-    (region,) = audit(model, "--arithmetic", "cmsis-nn")["regions"]
+    (region,) = audit(model, "--arithmetic", "cmsis-nn", code=3)["regions"]
     assert not region["lowered"] and "not known" in region["reason"]
-    assert audit(model, "--arithmetic", "cmsis-nn", "--strict", code=3)["verdict"] == "undecided"
+    assert audit(DIGITS, "--arithmetic", "cmsis-nn")["verdict"] == "tested"
+    assert audit(DIGITS, "--arithmetic", "cmsis-nn", "--strict", code=3)["verdict"] == "undecided"
 
 
 OWN = 'multiplier_bits = 16\naccumulator_bits = 32\nrounding = "ties-up"\n'

@@ -4,16 +4,20 @@
 
 #include <atomic>
 #include <map>
+#include <set>
 
 #include "driver/auditing/region.hpp"
 #include "driver/case_folders.hpp"
 #include "driver/cases.hpp"
 #include "driver/cutter.hpp"
+#include "driver/describe.hpp"
 #include "driver/file_names.hpp"
 #include "driver/inputs.hpp"
 #include "driver/program.hpp"
+#include "driver/size_names.hpp"
 #include "driver/threads.hpp"
 #include "graph/default_arithmetic.hpp"
+#include "graph/error.hpp"
 #include "graph/files.hpp"
 #include "oracle/oracle.hpp"
 
@@ -24,6 +28,8 @@ struct Row {
   AuditedLayer layer;
   const Region* region;
 };
+
+bool only_moves(const Node& node) { return is_any_of<op::Reshape, op::Move>(node.op); }
 
 std::vector<Row> audit_regions(const Model& model, const Graph& graph,
                                const std::vector<Region>& regions, const Tensors& tensors,
@@ -69,8 +75,7 @@ void save_witness(const Model& model, const Graph& graph, const Cutter& cutter,
                   const std::filesystem::path& folder) {
   std::optional<Piece> cut = cutter.cut(region);
   if (!cut) return;
-  Tensors tensors(region.inputs.back() + 1);
-  for (size_t i = 0; i < region.inputs.size(); ++i) tensors[region.inputs[i]] = found.inputs[i];
+  const Tensors tensors = found.tensors_of(region);
   DataSet set{.outputs = {oracle::evaluate(graph, region, tensors)}};
   for (const ValueId id : cut->inputs) {
     if (std::ranges::count(region.inputs, id) == 0) return;
@@ -108,7 +113,6 @@ std::vector<AuditFinding> collect_findings(const Model& model, const Graph& grap
 }
 
 void count(const LayerAudit& layer, Audit::Counts& counts) {
-  if (!layer.region.lowered) ++counts.not_known;
   if (layer.region.verdict == Verdict::Proved) {
     ++counts.proved;
     counts.worst_proved_ulp = std::max(counts.worst_proved_ulp, *layer.region.bound_ulp);
@@ -119,6 +123,36 @@ void count(const LayerAudit& layer, Audit::Counts& counts) {
   if (layer.product->pairs_can_saturate) ++counts.with_saturating_pairs;
   const double headroom = layer.product->headroom_bits;
   counts.least_headroom_bits = std::min(counts.least_headroom_bits.value_or(headroom), headroom);
+}
+
+// The parameters and biases that are no constants, and whose values a judged layer may have used.
+std::vector<std::string> run_time_values_of(const Graph& graph, const Tensors& tensors,
+                                            const std::vector<Row>& rows) {
+  std::set<ValueId> used;
+  for (const Row& row : rows) {
+    if (row.layer.row.region.verdict == Verdict::Undecided) continue;
+    if (row.layer.bias != kNone) used.insert(row.layer.bias);
+    for (const NodeId id : row.region->nodes) {
+      const Node& node = graph.nodes[id];
+      if (is_any_of<op::Quantize, op::Dequantize>(node.op))
+        used.insert(node.inputs.begin() + 1, node.inputs.end());
+    }
+  }
+  std::set<std::string> names;
+  for (ValueId id : used) {
+    if (graph.values[id].constant || id >= std::ssize(tensors) || !tensors[id]) continue;
+    while (graph.values[id].producer != kNone && only_moves(graph.producer(id)))
+      id = graph.producer(id).inputs[0];
+    names.insert(name_of(graph, id));
+  }
+  return {names.begin(), names.end()};
+}
+
+Verdict verdict_of(const Audit& audit, bool is_open, bool strict) {
+  if (!audit.findings.empty()) return Verdict::Refuted;
+  if (is_open || audit.scope.judged == 0) return Verdict::Undecided;
+  if (audit.counts.proved == std::ssize(audit.layers)) return Verdict::Proved;
+  return strict ? Verdict::Undecided : Verdict::Tested;
 }
 
 }  // namespace
@@ -132,33 +166,56 @@ Audit audit(const Model& model, const Graph& graph, const Tensors& tensors,
   Audit result{.model = model.source,
                .arithmetic = options.arithmetic ? options.arithmetic->name : "",
                .max_ulp = options.max_ulp,
+               .scope = {.regions = std::ssize(rows),
+                         .sizes = sizes_in(model, graph),
+                         .run_time_values = run_time_values_of(graph, tensors, rows)},
                .findings = collect_findings(model, graph, rows, options)};
   bool is_open = false;
   for (Row& row : rows) {
     is_open |= row.layer.is_open;
+    if (row.layer.row.region.verdict != Verdict::Undecided) ++result.scope.judged;
     count(row.layer.row, result.counts);
     result.layers.push_back(std::move(row.layer.row));
   }
-  const bool has_gaps = result.counts.not_known > 0;
-  result.verdict = !result.findings.empty()                  ? Verdict::Refuted
-                   : is_open || (has_gaps && options.strict) ? Verdict::Undecided
-                   : has_gaps || rows.empty()                ? Verdict::Tested
-                                                             : Verdict::Proved;
+  result.verdict = verdict_of(result, is_open, options.strict);
   return result;
 }
 
 Audit audit(const Model& model, const AuditOptions& options) {
   const DefaultArithmetic arithmetic;
   const AuditSubject subject(model, options.inputs);
-  return audit(model, subject.graph, subject.tensors, options);
+  Audit result = audit(model, subject.graph, subject.tensors, options);
+  const InputOptions& given = options.inputs;
+  const bool are_sizes_ours = given.files.empty() && given.directory.empty() &&
+                              given.shapes.empty() && given.values.empty();
+  if (!are_sizes_ours || !result.findings.empty()) return result;
+  const std::optional<InputOptions> larger = sizes_of_long_sums(model, subject.graph, result);
+  if (!larger) return result;
+  try {
+    const AuditSubject large(model, *larger);
+    Audit other = audit(model, large.graph, large.tensors, options);
+    return other.findings.empty() ? std::move(result) : std::move(other);
+  } catch (const BadInput&) {
+    return result;  // The model takes no such size.
+  }
 }
 
 AuditSubject::AuditSubject(const Model& model, const InputOptions& inputs) {
   const std::vector<InputFacts> given = read_inputs(model, inputs);
-  graph = resolve(model, given, oracle::evaluate).graph;
+  Resolved resolved = resolve(model, given, oracle::evaluate);
+  graph = std::move(resolved.graph);
+  takes_other_sizes =
+      !resolved.pinned_inputs.empty() || std::ranges::any_of(model.inputs, [](const Port& port) {
+        return !port.shape || has_symbolic_size(port);
+      });
   check_given_scales(graph, given);
-  tensors.resize(graph.inputs.size());
+  tensors.resize(graph.values.size());
   for (size_t i = 0; i < given.size(); ++i) tensors[graph.inputs[i]] = given[i].value;
+  // A parameter may be reshaped or repeated on its way.
+  for (const Node& node : graph.nodes) {
+    if (only_moves(node) && node.inputs.size() == 1 && tensors[node.inputs[0]])
+      tensors[node.output] = oracle::evaluate(graph, region_of(graph, node.output), tensors);
+  }
 }
 
 }  // namespace exactq

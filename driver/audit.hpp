@@ -18,7 +18,7 @@ struct AuditOptions {
   InputOptions inputs;  // For shapes, and for parameters that arrive at run time.
   std::optional<prover::Arithmetic> arithmetic;
   int64_t max_ulp = 1;
-  bool strict = false;  // A layer that is not known leaves the verdict undecided.
+  bool strict = false;  // A layer that is not proved leaves the verdict undecided.
   std::filesystem::path witness_directory;  // If set, each witness is written there as a case.
   Progress progress = no_progress;
 };

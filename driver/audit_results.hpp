@@ -13,8 +13,10 @@ namespace exactq {
 
 // What one way of adding a bias to the accumulator does to the output.
 struct BiasError {
-  double shift = 0;       // Before rounding, in ULP. This is the one to plot.
-  int64_t bound_ulp = 0;  // After rounding and clamping, over the reachable accumulators.
+  double shift =
+      0;  // Before rounding, in ULP; infinite if it has no bound. This is the one to plot.
+  // After rounding and clamping, over the reachable accumulators.
+  std::optional<int64_t> bound_ulp = 0;
 };
 
 struct ChannelAudit {
@@ -46,8 +48,7 @@ struct BiasAudit {
 
 struct ProductAudit {
   std::string node;
-  // With no Q to measure by, a ULP is one step of the accumulator.
-  bool ulp_is_accumulator_step = false;
+  bool has_constant_weights = true;
   int accumulator_bits = 32;
   // The worst of the channels.
   int64_t accumulator_low = 0;
@@ -61,7 +62,8 @@ struct ProductAudit {
 // One row of the table. A region with several products has a row for each.
 struct LayerAudit {
   // `lowered` says that the arithmetic is known for the region. Its bound is the named
-  // arithmetic's, or without one that of the bias and the accumulator alone.
+  // arithmetic's, or without one that of the bias and the accumulator alone. It is `tested` if it
+  // has no finding, and no bound either.
   RegionResult region;
   std::optional<ProductAudit> product;
 };
@@ -98,8 +100,7 @@ struct Audit {
     int64_t products = 0;
     int64_t biases = 0;
     int64_t with_saturating_pairs = 0;
-    int64_t proved = 0;     // Layers within max_ulp for all inputs.
-    int64_t not_known = 0;  // Layers that are not `lowered`.
+    int64_t proved = 0;  // Layers within max_ulp for all inputs.
     int64_t worst_proved_ulp = 0;
     std::optional<double> least_headroom_bits;
   } counts;

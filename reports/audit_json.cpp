@@ -19,7 +19,7 @@ Json column(const std::vector<ChannelAudit>& channels, Field field) {
 }
 
 Json json_of(const BiasError& error) {
-  return {{"shift", error.shift}, {"bound_ulp", error.bound_ulp}};
+  return {{"shift", error.shift}, {"bound_ulp", or_null(error.bound_ulp)}};
 }
 
 Json channels_of(const ProductAudit& product) {
@@ -31,7 +31,8 @@ Json channels_of(const ProductAudit& product) {
   if (!product.bias) return json;
   json["bias_headroom_bits"] = column(all, &ChannelAudit::bias_headroom_bits);
   json["folded_shift"] = column(all, [](const ChannelAudit& each) { return each.folded.shift; });
-  json["folded_ulp"] = column(all, [](const ChannelAudit& each) { return each.folded.bound_ulp; });
+  json["folded_ulp"] =
+      column(all, [](const ChannelAudit& each) { return or_null(each.folded.bound_ulp); });
   if (!product.bias->passed_through) return json;
   json["scale_ratio"] = column(all, [](const ChannelAudit& each) { return *each.scale_ratio; });
   json["zero_point"] = column(all, &ChannelAudit::zero_point);
@@ -39,7 +40,7 @@ Json channels_of(const ProductAudit& product) {
   json["passed_through_shift"] =
       column(all, [](const ChannelAudit& each) { return each.passed_through->shift; });
   json["passed_through_ulp"] =
-      column(all, [](const ChannelAudit& each) { return each.passed_through->bound_ulp; });
+      column(all, [](const ChannelAudit& each) { return or_null(each.passed_through->bound_ulp); });
   return json;
 }
 
@@ -55,7 +56,7 @@ Json json_of(const BiasAudit& bias) {
 
 Json json_of(const ProductAudit& product) {
   return {{"node", product.node},
-          {"ulp", product.ulp_is_accumulator_step ? "accumulator" : "output"},
+          {"ulp", "output"},
           {"accumulator_bits", product.accumulator_bits},
           {"accumulator_low", product.accumulator_low},
           {"accumulator_high", product.accumulator_high},
@@ -120,6 +121,7 @@ Json json_of_findings(const std::vector<AuditFinding>& findings) {
 std::string to_json(const Audit& audit) {
   Json json = document("audit", audit.verdict);
   json["model"] = audit.model;
+  json["scope"] = json_of_scope(audit.scope);
   json["arithmetic"] = audit.arithmetic.empty() ? Json() : Json(audit.arithmetic);
   json["max_ulp"] = audit.max_ulp;
   json["findings"] = json_of_findings(audit.findings);

@@ -68,18 +68,20 @@ std::string layer_lines(const Audit& audit) {
   std::string text;
   Gaps not_known;
   Gaps undecided;
+  Gaps not_proved;
   for (const LayerAudit& layer : audit.layers) {
-    if (!layer.region.lowered) {
-      not_known.add(layer.region);
+    if (layer.region.verdict == Verdict::Tested) {
+      not_proved.add(layer.region);
     } else if (layer.region.verdict == Verdict::Undecided) {
-      undecided.add(layer.region);
+      (layer.region.lowered ? undecided : not_known).add(layer.region);
     }
     if (layer.product && layer.product->bias && layer.product->bias->clipped_channels > 0) {
       text += line("  note: {}: the bias's own Q clips it in {}.", layer.product->node,
                    counted(layer.product->bias->clipped_channels, "channel"));
     }
   }
-  return text + undecided.lines("undecided") + not_known.lines("not known");
+  return text + undecided.lines("undecided") + not_proved.lines("not proved") +
+         not_known.lines("not known");
 }
 
 std::string_view state_of(Verdict verdict) {
@@ -119,8 +121,9 @@ std::string finding_lines(const std::vector<AuditFinding>& findings) {
 std::string to_text(const Audit& audit) {
   const std::string state = audit.findings.empty() ? std::string(state_of(audit.verdict))
                                                    : counted(std::ssize(audit.findings), "finding");
-  return line("{}: {}", state, audit.model) + finding_lines(audit.findings) + summary_lines(audit) +
-         layer_lines(audit) + (audit.fix ? fix_lines(*audit.fix) : "");
+  return line("{}: {}", state, audit.model) + line("  {}", sentence_of(audit.scope)) +
+         finding_lines(audit.findings) + summary_lines(audit) + layer_lines(audit) +
+         (audit.fix ? fix_lines(*audit.fix) : "");
 }
 
 std::string to_text(const Vectors& vectors) {

@@ -24,7 +24,7 @@ struct AuditArguments {
     options.text("--fix", fixed, "OUT",
                  "Write the model without its bias hazards; the exit code is then the new model's");
     options.text("--witness", witnesses, "DIR", "Write each finding's input as a case");
-    options.flag("--strict", strict, "Exit with 3 if a layer's arithmetic is not known");
+    options.flag("--strict", strict, "Exit with 3 if a layer is not proved");
     report.declare_pages(options);
   }
 

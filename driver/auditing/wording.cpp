@@ -18,13 +18,9 @@ std::string cost_of(const AuditFinding& finding, const LayerAudit& layer) {
         "the same.",
         layer.region.output, witness.element, witness.accumulator.value());
   }
-  const bool counts_steps = layer.product && layer.product->ulp_is_accumulator_step &&
-                            finding.kind != AuditFinding::Overflow;
-  const std::string error =
-      counts_steps ? fmt::format("The accumulator is off by up to {} steps", finding.cost_ulp)
-                   : fmt::format("It costs {} ULP", finding.cost_ulp);
-  return fmt::format("{}: on one input {}{} is {:.9g} where {:.9g} is right.", error,
-                     layer.region.output, witness.element, witness.actual, witness.expected);
+  return fmt::format("It costs {} ULP: on one input {}{} is {:.9g} where {:.9g} is right.",
+                     finding.cost_ulp, layer.region.output, witness.element, witness.actual,
+                     witness.expected);
 }
 
 void word_passed_bias(AuditFinding& finding, const ProductAudit& product,
@@ -49,8 +45,10 @@ void word_product(AuditFinding& finding, const ProductAudit& product, const Audi
     case AuditFinding::BiasFolded:
       finding.problem = fmt::format(
           "The bias {} is finer than the accumulator: rounding it to x_scale * w_scale shifts "
-          "channel {} by {:.3g} ULP.",
-          product.bias->name, *finding.channel, channel.folded.shift);
+          "channel {}{}.",
+          product.bias->name, *finding.channel,
+          std::isfinite(channel.folded.shift) ? fmt::format(" by {:.3g} ULP", channel.folded.shift)
+                                              : "");
       finding.remedy = fmt::format(
           "Use a coarser output scale, or make the rounded bias part of the model; {}", kRunFix);
       return;
@@ -78,8 +76,9 @@ void word_product(AuditFinding& finding, const ProductAudit& product, const Audi
           "session.x64quantprecision to 1.";
       return;
     case AuditFinding::Arithmetic:
-      finding.problem = fmt::format("In channel {}, {} is more than {} ULP from the exact result.",
-                                    *finding.channel, options.arithmetic->name, options.max_ulp);
+      finding.problem = fmt::format(
+          "In channel {}, {} is more than {} ULP from the exact result.", *finding.channel,
+          options.arithmetic ? options.arithmetic->name : "int32 arithmetic", options.max_ulp);
       finding.remedy =
           "Remove the layer's other findings first. Then use a coarser output scale, or allow for "
           "the error with --max-ulp.";

@@ -13,20 +13,19 @@ bool is_uniform(const std::vector<T>& values) {
   return std::ranges::adjacent_find(values, std::not_equal_to<>()) == values.end();
 }
 
+}  // namespace
+
 bool fills_with_zero(const Site& site, const Node& move) {
   if (move.inputs.size() == 1) return true;
   const Tensor& fill = site.value(move.inputs[1]).constant;
   return fill && fill.real_at(0) == 0;
 }
 
-}  // namespace
-
 bool Factor::is_padded() const {
   return std::ranges::any_of(moves, [](const op::Move* move) { return has_fill(*move); });
 }
 
 Range Factor::centered_range(int64_t parameter) const {
-  const Range range = range_of(type);
   return {range.low - zero_points[parameter], range.high - zero_points[parameter]};
 }
 
@@ -47,10 +46,13 @@ int64_t Factor::parameter_of(int64_t source) const {
   return (source / inner / length * blocks + position / block) * inner + source % inner;
 }
 
+bool has_parameters(const Site& site, const Node& node) {
+  return site.tensor(node.inputs[1]) && site.tensor(node.inputs[2]);
+}
+
 std::vector<double> scales_of(const Site& site, const Node& node) {
-  const Tensor scale = site.tensor(node.inputs[1]);
-  known_if(scale && site.tensor(node.inputs[2]), "its parameters arrive at run time");
-  std::vector<double> scales = scale.reals();
+  known_if(has_parameters(site, node), "its parameters arrive at run time");
+  std::vector<double> scales = site.tensor(node.inputs[1]).reals();
   known_if(!scales.empty(), "it is empty");
   known_if(std::ranges::all_of(scales, [](double x) { return x != 0 && std::isfinite(x); }),
            "a scale is zero or not finite");
@@ -76,6 +78,9 @@ std::optional<Factor> factor_of(const Site& site, ValueId value) {
   factor.codes = node.inputs[0];
   factor.type = codes.type;
   factor.shape = codes.shape;
+  factor.range = range_of(codes.type);
+  factor.constant = codes.constant;
+  factor.stores = {factor.codes};
   factor.scales = scales_of(site, node);
   factor.zero_points = site.tensor(node.inputs[2]).integers();
   factor.granularity = std::get<op::Dequantize>(node.op).granularity;

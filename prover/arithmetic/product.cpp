@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "prover/arithmetic/rescaler.hpp"
+#include "prover/arithmetic/selection.hpp"
 #include "prover/arithmetic/staircase.hpp"
 
 namespace exactq::prover {
@@ -12,6 +13,7 @@ namespace {
 Factor operand_of(const Site& site, ValueId value) {
   known_if(element_count(site.value(value).shape) > 0, "it is empty");
   std::optional<Factor> factor = factor_of(site, value);
+  if (!factor) factor = selection_of(site, value);
   known_if(factor && bit_width(factor->type) <= 16,
            "an operand of its product is not a DQ of integers of at most 16 bits");
   return std::move(*factor);
@@ -100,6 +102,21 @@ void read_added_bias(const Site& site, Product& product) {
   product.sum_axis = *axis;
 }
 
+bool has_constant_scales(const Site& site, const Product& product) {
+  return std::ranges::all_of(region_of(site.graph, product.node->output).nodes, [&](NodeId id) {
+    const Node& node = site.graph.nodes[id];
+    return !is_any_of<op::Dequantize>(node.op) || site.value(node.inputs[1]).constant;
+  });
+}
+
+bool adds_bias_in_float(const Site& site, const Product& product) {
+  if (!product.bias || product.bias->has_codes()) return false;
+  const bool is_fused = product.sum != product.node->output &&
+                        site.graph.producer(product.sum).origin == product.node->origin;
+  return is_fused ||
+         (!is_any_of<op::Quantize>(site.last_node().op) && !has_constant_scales(site, product));
+}
+
 }  // namespace
 
 Product::Offset::Offset(Rational steps)
@@ -121,14 +138,18 @@ std::vector<NodeId> product_nodes(const Site& site) {
   return nodes;
 }
 
+bool gives_the_accumulator(const Site& site) {
+  return is_any_of<op::Round>(site.last_node().op) &&
+         is_integer(site.value(site.region.output).type);
+}
+
 Product product_at(const Site& site, NodeId id) {
   const Node& node = site.graph.nodes[id];
   Factor data = operand_of(site, node.inputs[0]);
   Factor weights = operand_of(site, node.inputs[1]);
   known_if(element_count(site.value(node.output).shape) > 0, "it is empty");
   const bool weights_are_left = !is_any_of<op::Conv>(node.op) && weights.is_per_tensor() &&
-                                !site.value(weights.codes).constant &&
-                                (site.value(data.codes).constant || !data.is_per_tensor());
+                                !weights.constant && (data.constant || !data.is_per_tensor());
   if (weights_are_left) std::swap(data, weights);
   known_if(data.is_per_tensor(), "its data have more than one scale or zero point");
 
@@ -151,6 +172,9 @@ Product product_at(const Site& site, NodeId id) {
     product.channels[channel].offset =
         Product::Offset(product.bias_at(channel).value / product.step(channel));
   }
+  product.adds_bias_in_float = adds_bias_in_float(site, product);
+  const Node& last = site.last_node();
+  if (is_any_of<op::Quantize>(last.op) && !has_parameters(site, last)) return product;
   if (std::optional<Tail> tail = tail_of(site); tail && tail->start == product.sum)
     product.tail = tail;
   return product;

@@ -37,10 +37,14 @@ struct Product {
   double alpha = 1;
   std::vector<Channel> channels;
   std::optional<Bias> bias;
+  // No accumulator takes the bias: the operator adds it in float, or no scale is known to fold it
+  // on.
+  bool adds_bias_in_float = false;
   ValueId sum = kNone;       // The real value, with the bias.
   int sum_axis = 0;          // Along which its channels run.
   std::optional<Tail> tail;  // If that starts at the sum.
 
+  bool is_whole() const { return data.is_whole && weights.is_whole; }
   Rational step(int64_t channel) const;
   double rough_step(int64_t channel) const {
     return alpha * data.scales[0] * channels[channel].weight_scale;
@@ -52,6 +56,9 @@ struct Product {
 
 // The region's Conv, MatMul and Gemm nodes.
 std::vector<NodeId> product_nodes(const Site& site);
+
+// Whether the region's output is the accumulator itself, as in ConvInteger and MatMulInteger.
+bool gives_the_accumulator(const Site& site);
 
 // Throws NotKnown if the product has no one integer accumulator for each element.
 Product product_at(const Site& site, NodeId id);

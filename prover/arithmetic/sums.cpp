@@ -3,6 +3,8 @@
 #include <limits>
 #include <span>
 
+#include "prover/arithmetic/selection.hpp"
+
 namespace exactq::prover {
 namespace {
 
@@ -50,9 +52,11 @@ void read_channels(const Product& product, const Tensor& codes, int64_t first_ch
 // The data of one row, less their zero point.
 class Row {
  public:
-  Row(const Site& site, const Product& product, Summation summation)
-      : product_(product),
-        codes_(site.tensor(product.data.codes)),
+  // Without `codes`, those of a selection are worked out for each row.
+  Row(const Site& site, const Product& product, Summation summation, Tensor codes)
+      : site_(site),
+        product_(product),
+        codes_(std::move(codes)),
         saturates_(summation.saturates_pairs && uses_pair_sums(product)),
         zero_point_(static_cast<int32_t>(product.data.zero_points[0])),
         pad_(summation.pads_with_code_zero ? -zero_point_ : 0),
@@ -60,10 +64,16 @@ class Row {
 
   void load(int64_t channel, int64_t row) {
     read_sources(product_, channel, row, sources_);
-    with_codes(codes_, [&](auto codes) {
+    const auto load_from = [&](auto code_of) {
       for (size_t k = 0; k < data_.size(); ++k)
-        data_[k] = sources_[k] == Contraction::kPad ? pad_ : codes[sources_[k]] - zero_point_;
-    });
+        data_[k] = sources_[k] == Contraction::kPad ? pad_ : code_of(k) - zero_point_;
+    };
+    if (!codes_) {
+      const std::vector<int64_t> codes = read_selection(site_, product_.data, sources_);
+      return load_from([&](size_t k) { return static_cast<int32_t>(codes[k]); });
+    }
+    with_codes(codes_,
+               [&](auto codes) { load_from([&](size_t k) { return codes[sources_[k]]; }); });
   }
 
   const std::vector<int32_t>& data() const { return data_; }
@@ -72,7 +82,7 @@ class Row {
   template <class Weight>
   int64_t pair_loss(const Weight* weights, int64_t channel) const {
     if (!saturates_) return 0;
-    const int32_t data_shift = zero_point_ + (is_signed(codes_.type()) ? 128 : 0);
+    const int32_t data_shift = zero_point_ + (is_signed(product_.data.type) ? 128 : 0);
     const auto weight_shift = static_cast<int32_t>(product_.channels[channel].weight_zero_point);
     const auto term = [&](size_t k) {
       return (data_[k] + data_shift) * (weights[k] + weight_shift);
@@ -83,6 +93,7 @@ class Row {
   }
 
  private:
+  const Site& site_;
   const Product& product_;
   Tensor codes_;
   bool saturates_;
@@ -104,8 +115,8 @@ void fill_sums(const Site& site, const Product& product, Summation summation,
                std::span<int64_t> sums) {
   const Contraction& contraction = product.contraction;
   const int64_t width = contraction.channels_per_group();
-  WeightReader weights_of(product, site.tensor(product.weights.codes));
-  Row row(site, product, summation);
+  WeightReader weights_of(product, codes_of(site, product.weights));
+  Row row(site, product, summation, codes_of(site, product.data));
   std::vector<Term> weights;
   std::vector<Term> data;
   for (int64_t first = 0; first < contraction.channels(); first += width) {
@@ -158,10 +169,11 @@ void read_sources(const Product& product, int64_t channel, int64_t row,
 
 int64_t sum_at(const Site& site, const Product& product, int64_t channel, int64_t row,
                Summation summation) {
-  Row data(site, product, summation);
+  Row data(site, product, summation,
+           product.data.is_selection() ? Tensor() : site.tensor(product.data.codes));
   data.load(channel, row);
   std::vector<int32_t> weights;
-  read_weights(product, site.tensor(product.weights.codes), channel, weights);
+  read_weights(product, codes_of(site, product.weights), channel, weights);
   return dot<int64_t>(data.data(), weights.data()) - data.pair_loss(weights.data(), channel);
 }
 

@@ -43,6 +43,7 @@ class WeightReader {
 void read_sources(const Product& product, int64_t channel, int64_t row,
                   std::vector<int64_t>& sources);
 
+// Both throw NotKnown if an operand lies between two codes.
 int64_t sum_at(const Site& site, const Product& product, int64_t channel, int64_t row,
                Summation summation = {});
 

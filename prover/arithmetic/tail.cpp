@@ -26,25 +26,23 @@ std::optional<double> bound_of(const Site& site, ValueId value) {
   if (const Tensor& bound = site.value(value).constant) {
     return std::isnan(bound.real_at(0)) ? std::nullopt : std::optional(bound.real_at(0));
   }
-  const std::optional<Factor> factor = factor_of(site, value);
+  // It must not rest on the values that parameters have at run time.
+  const bool is_constant =
+      site.value(value).real &&
+      std::ranges::all_of(region_of(site.graph, value).inputs,
+                          [&](ValueId id) { return bool{site.value(id).constant}; });
+  const std::optional<Factor> factor = is_constant ? factor_of(site, value) : std::nullopt;
   if (!factor || !factor->moves.empty() || bit_width(factor->type) > 16) return std::nullopt;
-  const Tensor& code = site.value(factor->codes).constant;
-  if (!code) return std::nullopt;
   // At most 17 bits times 24, so the double is exact.
-  return static_cast<double>(code.integer_at(0) - factor->zero_points[0]) * factor->scales[0];
+  return static_cast<double>(factor->constant.integer_at(0) - factor->zero_points[0]) *
+         factor->scales[0];
 }
 
 bool absorb(const Site& site, const Node& node, Tail& tail) {
   if (!site.value(node.inputs[0]).real) return false;
-  if (is_kind<op::Unary>(node, op::Unary::Relu)) {
-    hold_between(0, INFINITY, tail);
+  if (const std::optional<Limits> limits = limits_of(site, node)) {
+    hold_between(limits->low, limits->high, tail);
     return true;
-  }
-  if (is_any_of<op::Clip>(node.op)) {
-    const std::optional<double> low = bound_of(site, node.inputs[1]);
-    const std::optional<double> high = bound_of(site, node.inputs[2]);
-    if (low && high) hold_between(*low, *high, tail);
-    return low && high;
   }
   if (is_any_of<op::Move>(node.op))
     return node.inputs.size() == 1 || !site.value(node.inputs[1]).real;
@@ -52,6 +50,14 @@ bool absorb(const Site& site, const Node& node, Tail& tail) {
 }
 
 }  // namespace
+
+std::optional<Limits> limits_of(const Site& site, const Node& node) {
+  if (is_kind<op::Unary>(node, op::Unary::Relu)) return Limits{0, INFINITY};
+  if (!is_any_of<op::Clip>(node.op)) return std::nullopt;
+  const std::optional<double> low = bound_of(site, node.inputs[1]);
+  const std::optional<double> high = bound_of(site, node.inputs[2]);
+  return low && high ? std::optional(Limits{*low, *high}) : std::nullopt;
+}
 
 std::optional<Tail> tail_of(const Site& site) {
   const Node& last = site.last_node();

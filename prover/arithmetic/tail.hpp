@@ -1,10 +1,21 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "prover/arithmetic/site.hpp"
 
 namespace exactq::prover {
+
+struct Limits {
+  double low;
+  double high;
+
+  double hold(double value) const { return std::min(std::max(value, low), high); }
+};
+
+// Of a Relu, or of a Clip with constant bounds.
+std::optional<Limits> limits_of(const Site& site, const Node& node);
 
 // The end of a region: a per-tensor Q to integers, and before it the operators that commute with
 // rounding, which are movement, MaxPool, Relu and Clip.

@@ -42,12 +42,15 @@ Arithmetic as_applied(const Site& site, const Product& product, Arithmetic arith
         (product.contraction.is_convolution() && is_signed(product.data.type));
     arithmetic.ratio = is_per_channel ? Ratio::Float64 : Ratio::RoundedProduct;
   }
-  // ConvInteger and MatMulInteger give the accumulator itself.
-  const Node& last = site.last_node();
-  if (is_any_of<op::Round>(last.op) && is_integer(site.value(last.output).type))
-    arithmetic.ratio = Ratio::Exact;
+  if (gives_the_accumulator(site)) arithmetic.ratio = Ratio::Exact;
+  if (product.adds_bias_in_float) arithmetic.bias = Arithmetic::Bias::Exact;
   known_if(arithmetic.ratio == Ratio::Exact || product.tail,
-           "no per-tensor Q follows its product, so the target's arithmetic is not known");
+           "no known per-tensor Q follows its product, so the target's arithmetic is not known");
+  known_if(arithmetic.ratio == Ratio::Exact || !product.adds_bias_in_float,
+           "its bias is added in float, so the target's arithmetic is not known");
+  known_if(
+      product.is_whole() || (arithmetic.ratio == Ratio::Exact && !arithmetic.saturates_pairs),
+      "no Q follows the average or Clip before its product, so the target's codes are not known");
   return arithmetic;
 }
 

@@ -23,6 +23,8 @@ class Aim {
   void saturate_pairs(int sign, int64_t count);
 
  private:
+  void write(const std::vector<int64_t>& codes);
+
   const Site inputs_;
   const Product& product_;
   Tensors& tensors_;
@@ -30,7 +32,9 @@ class Aim {
   int64_t row_;
   std::vector<int64_t> sources_;
   std::vector<int32_t> weights_;
-  std::vector<Range> ranges_;  // For each term.
+  // For each term.
+  std::vector<Range> ranges_;
+  std::vector<int64_t> codes_;
 };
 
 }  // namespace exactq::prover

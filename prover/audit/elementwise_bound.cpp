@@ -11,6 +11,8 @@
 namespace exactq::prover {
 namespace {
 
+constexpr int64_t kCheapElements = 1 << 14;
+
 // The codes of the operands at which a target is farthest off.
 struct Worst {
   int64_t distance = 0;
@@ -137,7 +139,13 @@ Judgement judge_elementwise(const Site& site, const Arithmetic& arithmetic, int6
   const Worst worst = layer.kind == Elementwise::LeakyRelu
                           ? enumerate_leaky_relu(site, layer, target)
                           : enumerate_pairs(site, layer, target);
-  if (worst.distance <= allowed) return {worst.distance};
+  if (worst.distance <= allowed) {
+    // The bound meets an execution, where that is cheap.
+    const bool is_cheap = element_count(site.value(layer.tail.start).shape) <= kCheapElements;
+    std::optional<Evidence> excess =
+        is_cheap ? run_at(site, layer, worst, arithmetic, worst.distance) : std::nullopt;
+    return excess ? Judgement{std::nullopt, std::move(excess)} : Judgement{worst.distance};
+  }
   return {worst.distance, run_at(site, layer, worst, arithmetic, allowed)};
 }
 

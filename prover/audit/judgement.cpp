@@ -11,6 +11,10 @@ void fill(Tensor& codes, int64_t code) {
   });
 }
 
+Tensor ones_like(const Value& scale) {
+  return Tensor::of_reals(scale.type, scale.shape, std::vector(element_count(scale.shape), 1.0));
+}
+
 Tensors blank_inputs(const Site& site) {
   Tensors tensors(site.region.inputs.back() + 1);
   for (const ValueId id : site.region.inputs) {
@@ -22,6 +26,8 @@ Tensors blank_inputs(const Site& site) {
   }
   for (const NodeId id : site.region.nodes) {
     const Node& node = site.graph.nodes[id];
+    if (is_any_of<op::Quantize, op::Dequantize>(node.op) && !site.tensor(node.inputs[1]))
+      tensors[node.inputs[1]] = ones_like(site.value(node.inputs[1]));
     if (!is_any_of<op::Dequantize>(node.op) || site.tensor(node.inputs[0])) continue;
     const Tensor& zero_point = tensors[node.inputs[2]];
     if (zero_point.size() > 0) fill(tensors[node.inputs[0]], zero_point.integer_at(0));

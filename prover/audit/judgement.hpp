@@ -24,9 +24,10 @@ struct Judgement {
 };
 
 // Values of all of a region's inputs, of which those that are no constants may be written to: the
-// ones at hand, and else zero points or zeros.
+// ones at hand, and else zero points, scales of 1 or zeros.
 Tensors blank_inputs(const Site& site);
 void fill(Tensor& codes, int64_t code);
+Tensor ones_like(const Value& scale);
 
 // Compares an output that a target gave for `inputs` with the oracle's.
 Evidence evidence_from(const Site& inputs, const Tensor& actual);

@@ -40,12 +40,12 @@ ChannelBound bound_by_formula(const ProductSurvey& survey, const TargetProduct& 
     const auto magnitude =
         static_cast<double>(accumulators_of(survey, target, channel).magnitude() + loss);
     bound.bound_ulp = bound_for_error(bound.shift + rescaler->error_up_to(magnitude));
+  } else if (steps == 0) {
+    bound.bound_ulp = 0;
   } else if (survey.gain) {
-    bound.bound_ulp = steps == 0 ? 0 : bound_for_error(bound.shift + 0.5);
-  } else {
-    bound.bound_ulp = static_cast<int64_t>(std::ceil(std::min(bound.shift, 0x1p60)));
+    bound.bound_ulp = bound_for_error(bound.shift + 0.5);
   }
-  if (tail) bound.bound_ulp = std::min(*bound.bound_ulp, tail->width());
+  if (tail) bound.bound_ulp = std::min(bound.bound_ulp.value_or(INT64_MAX), tail->width());
   return bound;
 }
 
@@ -53,16 +53,34 @@ int64_t floor_divided(int64_t value, int64_t divisor) {
   return value / divisor - (value % divisor < 0 ? 1 : 0);
 }
 
+// Three times that of the exact sum leaves room for narrower weights and a coarser bias.
+double magnitude_of(const Product& product, const std::vector<Reach>& reaches, Taps taps) {
+  // At other sizes, the sum of two activations may be longer.
+  if (taps == Taps::All && !product.weights.constant) return INFINITY;
+  double most = 0;
+  for (int64_t channel = 0; channel < std::ssize(reaches); ++channel) {
+    const int64_t code = product.bias ? std::abs(product.bias_at(channel).code) : 0;
+    const int64_t whole = reaches[channel].sums.magnitude() + reaches[channel].pair_loss + code + 1;
+    const double steps =
+        static_cast<double>(whole) + std::fabs(product.channels[channel].offset.rough());
+    most = std::max(most, 3 * steps * std::fabs(product.rough_step(channel)));
+  }
+  return most;
+}
+
 }  // namespace
 
-ProductSurvey::ProductSurvey(const Site& site, NodeId node)
+ProductSurvey::ProductSurvey(const Site& site, NodeId node, Taps taps)
     : product(product_at(site, node)),
-      reaches(reach_of(site, product)),
-      gain(gain_from(site, product.sum)),
+      reaches(reach_of(product, taps)),
+      magnitude(magnitude_of(product, reaches, taps)),
+      gain(gain_from(site, product.sum, magnitude)),
+      steps_per_unit(prover::steps_per_unit(site)),
       float_precision(format_of(site.value(product.sum).type).precision) {}
 
 double ProductSurvey::ulp_per_step(int64_t channel) const {
-  if (gain) return *gain * std::fabs(product.rough_step(channel));
+  if (steps_per_unit)
+    return gain.value_or(*steps_per_unit) * std::fabs(product.rough_step(channel));
   // A float that holds the bias cannot show less than its own last place.
   return 1 / std::max(1.0, std::ldexp(std::fabs(product.channels[channel].offset.rough()),
                                       1 - float_precision));
@@ -97,7 +115,9 @@ std::vector<ChannelBound> bounds_of(const ProductSurvey& survey, const TargetPro
   for (int64_t channel = 0; channel < std::ssize(survey.reaches); ++channel) {
     std::optional<int64_t>& bound =
         bounds.emplace_back(bound_by_formula(survey, target, channel)).bound_ulp;
-    if (!survey.product.tail || bound == 0 || pair_loss_of(survey, target, channel) != 0) continue;
+    if (!survey.product.tail || !survey.product.is_whole() || bound == 0 ||
+        pair_loss_of(survey, target, channel) != 0)
+      continue;
     spare_steps -= survey.product.tail->width() + 1;
     if (bound > allowed || spare_steps >= 0)
       bound = comparison_of(survey, target, channel).largest_distance(*bound);

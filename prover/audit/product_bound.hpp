@@ -13,13 +13,15 @@ namespace exactq::prover {
 struct ProductSurvey {
   Product product;
   std::vector<Reach> reaches;
-  // From the sum to the region's Q. Without one, errors are counted in steps of the accumulator.
-  std::optional<double> gain;
-  int float_precision;  // Of the sum's type.
+  double magnitude;            // That the real sum stays within, with any bias that is tried.
+  std::optional<double> gain;  // From the sum to the output. Without one, no error has a bound.
+  std::optional<double> steps_per_unit;  // Of the output, if it is one of codes.
+  int float_precision;                   // Of the sum's type.
 
-  ProductSurvey(const Site& site, NodeId node);
+  ProductSurvey(const Site& site, NodeId node, Taps taps = Taps::AtTheseSizes);
 
-  // The ULP that one step of a channel's accumulator is worth, at most.
+  // The ULP that one step of a channel's accumulator is worth, at most. Without a gain it is no
+  // bound, and only tells which errors are worth a search.
   double ulp_per_step(int64_t channel) const;
 
   // The sum within reach that comes nearest to giving this accumulator.
@@ -27,7 +29,7 @@ struct ProductSurvey {
 };
 
 struct ChannelBound {
-  double shift = 0;                  // What the bias and saturating pairs add before rounding.
+  double shift = 0;  // What the bias and saturating pairs add before rounding, by ulp_per_step.
   std::optional<int64_t> bound_ulp;  // Nothing if there is none.
 };
 

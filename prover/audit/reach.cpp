@@ -14,14 +14,14 @@ struct Pattern {
   std::vector<int32_t> is_live;  // For each term: 0 for a pad, else 1.
 };
 
-std::vector<Pattern> patterns_of(const Contraction& contraction) {
+std::vector<Pattern> patterns_of(const Contraction& contraction, Taps taps) {
   std::vector<Pattern> patterns;
   std::vector<int64_t> indices;
   for (const int64_t row : contraction.fullest_rows()) {
     contraction.data_indices(0, row, indices);
     Pattern& pattern = patterns.emplace_back(Pattern{row});
     for (const int64_t index : indices)
-      pattern.is_live.push_back(index == Contraction::kPad ? 0 : 1);
+      pattern.is_live.push_back(index == Contraction::kPad && taps != Taps::All ? 0 : 1);
   }
   return patterns;
 }
@@ -69,7 +69,7 @@ int64_t common_divisor(const std::vector<int32_t>& weights) {
 Reach reach_of_any_weights(const Product& product, int64_t channel,
                            const std::vector<Pattern>& patterns) {
   const Range data = product.data.centered_range();
-  const Range codes = range_of(product.weights.type);
+  const Range codes = product.weights.range;
   const int64_t low = codes.low - product.channels[channel].weight_zero_point;
   const int64_t high = codes.high - product.channels[channel].weight_zero_point;
   const auto [least, most] =
@@ -86,9 +86,9 @@ Reach reach_of_any_weights(const Product& product, int64_t channel,
 
 }  // namespace
 
-std::vector<Reach> reach_of(const Site& site, const Product& product) {
-  const std::vector<Pattern> patterns = patterns_of(product.contraction);
-  const Tensor& codes = site.value(product.weights.codes).constant;
+std::vector<Reach> reach_of(const Product& product, Taps taps) {
+  const std::vector<Pattern> patterns = patterns_of(product.contraction, taps);
+  const Tensor& codes = product.weights.constant;
   std::vector<Reach> reaches(product.channels.size());
   WeightReader weights_of(product, codes);
   for (int64_t channel = 0; channel < std::ssize(reaches); ++channel) {
@@ -100,7 +100,7 @@ std::vector<Reach> reach_of(const Site& site, const Product& product) {
     const std::vector<int32_t>& weights = weights_of(channel);
     for (const Pattern& pattern : patterns)
       widen(reach, sums_with(weights, pattern, product.data.centered_range()), pattern.row);
-    reach.stride = common_divisor(weights);
+    if (product.is_whole()) reach.stride = common_divisor(weights);
     if (uses_pair_sums(product))
       reach.pair_loss = pair_loss_with(
           weights, static_cast<int32_t>(product.channels[channel].weight_zero_point));

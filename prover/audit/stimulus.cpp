@@ -14,7 +14,7 @@ constexpr size_t kSumsTried = 16;
 // `solve` is told the channel and how many elements were solved so far.
 int aim_at_elements(const Site& site, const Product& product, std::mt19937_64& random,
                     Tensors& tensors, const std::function<bool(Aim&, int64_t, int)>& solve) {
-  std::vector<bool> is_taken(tensors[product.data.codes].size());
+  std::vector<bool> is_taken(element_count(product.data.shape));
   int solved = 0;
   for (int attempt = 0; attempt < kElementsTried; ++attempt) {
     const auto channel = static_cast<int64_t>(random() % product.channels.size());
@@ -68,7 +68,7 @@ std::vector<int64_t> telling_sums(Comparison comparison, std::mt19937_64& random
 
 int aim_at_ties(const Site& site, const ProductSurvey& survey, const TargetProduct* target,
                 std::mt19937_64& random, Tensors& tensors) {
-  if (!survey.product.tail) return 0;
+  if (!survey.product.tail || !survey.product.is_whole()) return 0;
   const TargetProduct exact(site, survey.product, {});
   return aim_at_elements(
       site, survey.product, random, tensors, [&](Aim& aim, int64_t channel, int) {

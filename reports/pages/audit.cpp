@@ -1,5 +1,6 @@
 #include "driver/audit_results.hpp"
 #include "reports/pages/cells.hpp"
+#include "reports/words.hpp"
 
 namespace exactq::reports {
 namespace {
@@ -58,7 +59,8 @@ Page page_of(const Audit& audit) {
   if (const auto bits = audit.counts.least_headroom_bits) {
     page.figures.push_back({fmt::format("{:.3g} bits", *bits), "least accumulator headroom"});
   }
-  page.notes = {"A bound holds for one layer with exact inputs, not for the whole model."};
+  page.notes = {sentence_of(audit.scope),
+                "A bound holds for one layer with exact inputs, not for the whole model."};
   for (const AuditFinding& finding : audit.findings) page.findings.push_back(finding_of(finding));
 
   page.row_kind = "layer";
