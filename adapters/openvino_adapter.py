@@ -16,7 +16,7 @@ TYPES |= {"f16": 10, "f64": 11, "u32": 12, "u64": 13, "bf16": 16, "f8e4m3": 17, 
 TYPES |= {"u4": 21, "i4": 22, "f4e2m1": 23, "f8e8m0": 24, "u2": 25}
 DECLARES_A_LIMIT = re.compile(
     "No conversion rule|unsupported|not (yet |currently )?(supported|implemented)"
-    "|(does not|doesn't) support|only support|supports? only",
+    "|(does not|doesn't) support|only support|supports? only|only .* (is|are) supported",
     re.IGNORECASE,
 )
 # Where an exception passed through, and dumps of nodes, which bury the cause.

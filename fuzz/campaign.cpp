@@ -20,6 +20,11 @@ std::string CampaignOptions::command_for(uint64_t first_graph, uint64_t count) c
                      arguments.empty() ? "" : " ", arguments);
 }
 
+bool CampaignOptions::has_enough(const std::vector<Fuzzing::Group>& findings) const {
+  return std::cmp_greater_equal(std::ranges::count(findings, false, &Fuzzing::Group::is_known),
+                                causes);
+}
+
 Sample sample_of(uint64_t seed, uint64_t number) {
   Choices choose(seed_of(seed, number));
   return generate(choose);
@@ -30,7 +35,7 @@ Fuzzing run_campaign(const CampaignOptions& options, const Judge& judge) {
   FindingsFolder folder(options);
   try {
     search(options, judge, harvest,
-           [&] { return folder.update(harvest.ledger).size() < options.causes; });
+           [&] { return !options.has_enough(folder.update(harvest.ledger)); });
   } catch (...) {
     // After a failure to save, this names all that the threads have found since.
     folder.update(harvest.ledger);

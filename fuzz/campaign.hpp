@@ -20,7 +20,7 @@ struct CampaignOptions {
   // It ends at whichever of these three comes first.
   int64_t graphs = std::numeric_limits<int64_t>::max();
   double seconds = std::numeric_limits<double>::infinity();
-  size_t causes = 50;
+  size_t causes = 50;  // That are not known.
 
   KnownFindings known;  // These are saved and listed, but leave the verdict as it is.
 
@@ -35,6 +35,7 @@ struct CampaignOptions {
   SampleMaker make_sample = sample_of;
   std::string arguments;  // Those that give `exactq fuzz` the same samples and the same judge.
 
+  bool has_enough(const std::vector<Fuzzing::Group>& findings) const;
   std::filesystem::path folder_for(std::string_view kind, uint64_t number) const;
   std::string command_for(uint64_t first_graph, uint64_t count) const;
 };

@@ -88,7 +88,7 @@ std::optional<std::string> SpreadCampaign::next_task() {
       end = std::min(end, from);
     }
   }
-  if (next_ >= end || elapsed() >= options_.seconds || findings_.size() >= options_.causes)
+  if (next_ >= end || elapsed() >= options_.seconds || options_.has_enough(findings_))
     return std::nullopt;
 
   const uint64_t first = next_;

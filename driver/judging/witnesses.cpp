@@ -10,7 +10,8 @@ namespace exactq::judging {
 void Witnesses::save(Finding& finding, const Trial& trial) {
   if (folder_.empty()) return;
   const std::string stem = finding.tensor.empty() ? "model" : file_stem_for(finding.tensor);
-  finding.witness = place_for_case(folder_ / fmt::format("{}-{}", ++count_, stem));
+  finding.witness =
+      place_for_case(folder_ / fmt::format("{}-{}", ++count_, stem), {trial.model().source});
   Case witness = trial.as_case();
   witness.model.doc_string = finding.detail;
   save_case(witness, finding.witness);

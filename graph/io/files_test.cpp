@@ -351,5 +351,26 @@ TEST_F(Files, WritesThroughALink) {
   EXPECT_EQ(read_file(folder_ / "target"), "new");
 }
 
+TEST_F(Files, LargeWeightsReplaceOnlyThoseOfTheNamedModel) {
+  constexpr int64_t kLarge = int64_t{1} << 31;
+  const fs::path out = folder_ / "out.textproto";
+  check_output_weights(out, kLarge);
+  file("out.textproto.data", "ab");
+  check_output_weights(out, 100);
+  EXPECT_THROW(check_output_weights(out, kLarge), BadInput);
+  file("other.data", "cd");
+  EXPECT_THROW(check_output_weights(external("out.textproto", "other.data"), kLarge), BadInput);
+  check_output_weights(external("out.textproto", "out.textproto.data"), kLarge);
+  EXPECT_THROW(check_output_weights("/dev/stdout", kLarge), BadInput);
+}
+
+TEST_F(Files, AModelOrAReportReplacesNoFileOfAnotherKind) {
+  const Model copy = model("node { op_type: 'Identity' input: 'x' output: 'y' }");
+  const fs::path notes = file("notes.txt", "mine");
+  EXPECT_THROW(save_model(copy, notes), BadInput);
+  EXPECT_THROW(write_file(notes, "{\n  \"version\": 1,\n  \"command\": \"run\"\n}"), BadInput);
+  EXPECT_EQ(read_file(notes), "mine");
+}
+
 }  // namespace
 }  // namespace exactq::test
