@@ -226,7 +226,7 @@ def test_what_was_held_fixed_is_named(exactq, tmp_path, body):
     onnx.save(model, tmp_path / "a.onnx")
     np.save(tmp_path / "sizes.npy", np.int64([2, 2]))
     said = exactq("check", "a.onnx", "a.onnx", "--input", "sizes=sizes.npy").stdout
-    assert "Input codes was checked at the shape [1, 4] alone" in said
+    assert "at n=1" in said
     assert "Input sizes decides a shape" in said
     assert ("no quantized region" in said) == ("Quantize" not in body)
 

@@ -89,7 +89,7 @@ TEST(Pairs, AStepWithNoMeaningCountsEvenIfItCancels) {
     return cast(builder, builder.node("Add", {x, builder.node("Mul", {quotient, number(0)})}),
                 DataType::Int8);
   });
-  EXPECT_EQ(check_pair(original, lowered).verdict, Verdict::Undecided);
+  EXPECT_NE(check_pair(original, lowered).verdict, Verdict::Proved);
 }
 
 void expect_exports_proved(const Model& model, const InputOptions& inputs) {

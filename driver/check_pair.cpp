@@ -2,46 +2,25 @@
 
 #include <fmt/format.h>
 
-#include <atomic>
-#include <numeric>
-
 #include "driver/describe.hpp"
 #include "driver/diagnosis.hpp"
-#include "driver/exporting/size_probes.hpp"
 #include "driver/inputs.hpp"
+#include "driver/pairs/confrontation.hpp"
+#include "driver/pairs/dynamic_products.hpp"
 #include "driver/pairs/parameters.hpp"
+#include "driver/pairs/ports.hpp"
 #include "driver/pairs/witness.hpp"
-#include "driver/threads.hpp"
 #include "graph/default_arithmetic.hpp"
 #include "graph/error.hpp"
 #include "graph/files.hpp"
+#include "graph/ports.hpp"
 
 namespace exactq {
 namespace {
 
 namespace pairing = prover::pairing;
 using pairing::Pair;
-
-// For each of `ports`, the place of its like among `others`: by name if all are there, else by
-// order.
-std::vector<size_t> places_of(const std::vector<Port>& ports, const std::vector<Port>& others,
-                              std::string_view what) {
-  std::vector<size_t> places;
-  for (const Port& port : ports)
-    places.push_back(std::ranges::find(others, port.name, &Port::name) - others.begin());
-  if (std::ranges::count(places, others.size()) == 0) return places;
-  if (ports.size() != others.size())
-    throw BadInput("the two models do not have the same {}s", what);
-  std::iota(places.begin(), places.end(), 0);
-  return places;
-}
-
-template <class T>
-std::vector<T> picked(const std::vector<T>& all, const std::vector<size_t>& places) {
-  std::vector<T> result;
-  for (const size_t place : places) result.push_back(all[place]);
-  return result;
-}
+using pairing::Trial;
 
 void require_alike(const Value& own, const Value& other, std::string_view what) {
   if (own.type == other.type && own.shape == other.shape) return;
@@ -50,26 +29,33 @@ void require_alike(const Value& own, const Value& other, std::string_view what) 
                  to_string(other.shape));
 }
 
-// Plans state a region in few kinds of step. Nothing rests on one that is not proved exact.
-pairing::Plans proved_plans(const Program& program, const Progress& progress) {
-  const Graph& graph = program.graph();
-  const std::vector<Region>& regions = program.regions();
-  std::vector<std::shared_ptr<const plan::Plan>> plans(regions.size());
-  std::atomic<size_t> done = 0;
-  for_each_index(regions.size(), [&](size_t i) {
-    const Region& region = regions[i];
-    progress("reading regions", done++, regions.size());
-    if (region.nodes.size() == 1 || is_float(graph.values[region.output].type) ||
-        !rewriter::parameters_of(graph, region).empty())
-      return;
-    const auto plan = lower_region(graph, region, {}, rewriter::Goal::IntegersOnly).plan;
-    if (plan && prove_region(graph, region, {}, plan).verdict == prover::Proof::Proved)
-      plans[i] = plan;
-  });
-  pairing::Plans by_output;
-  for (size_t i = 0; i < regions.size(); ++i) by_output[regions[i].output] = plans[i];
-  return by_output;
+// In the order of the lowered model's.
+std::vector<InputFacts> inputs_of_lowered(const Model& original, const Model& lowered,
+                                          const std::vector<InputFacts>& given) {
+  const std::vector<size_t> order = input_order_of(original, lowered);
+  for (size_t i = 0; i < order.size(); ++i) {
+    const Port& own = original.inputs[order[i]];
+    const Port& other = lowered.inputs[i];
+    if (own.type == other.type && takes_shape(other, given[order[i]].shape)) continue;
+    throw BadInput("input '{}' is {}{} in the lowered model, but '{}' is {}{} in the original",
+                   other.name, name_of(other.type), declared_shape(other), own.name,
+                   name_of(own.type), to_string(given[order[i]].shape));
+  }
+  return picked(given, order);
 }
+
+struct Judgement {
+  CheckedRegion region;
+  std::optional<Finding> finding;  // If it is refuted.
+  std::optional<PairWitness> witness;
+
+  void doubt(std::string reason) {
+    region.verdict = Verdict::Undecided;
+    region.bound_ulp.reset();
+    region.reason = std::move(reason);
+    finding.reset();
+  }
+};
 
 class PairChecker {
  public:
@@ -77,20 +63,31 @@ class PairChecker {
               const PairOptions& options)
       : options_(options),
         given_(std::move(given)),
-        input_order_(places_of(lowered.inputs, original.inputs, "input")),
+        input_order_(input_order_of(original, lowered)),
+        lowered_inputs_(inputs_of_lowered(original, lowered, given_)),
+        unfused_(options.max_ulp == 0 ? std::nullopt
+                                      : with_products_unfused(original, lowered, lowered_inputs_)),
         original_{original, {original, given_}},
-        lowered_{lowered, {lowered, picked(given_, input_order_)}},
+        lowered_{unfused_ ? unfused_->model : lowered,
+                 {unfused_ ? unfused_->model : lowered, lowered_inputs_}},
         result_{.model = original.source, .subject = lowered.source, .max_ulp = options.max_ulp} {}
 
   Check run() && {
-    const pairing::Pairing pairs = pair_up();
-    run_sample(pairs);
-    const pairing::Trials trials(pairs, {original_.graph(), original_.sample},
-                                 {lowered_.graph(), lowered_.sample});
-    for (size_t i = 0; i < pairs.pairs.size(); ++i) {
-      options_.progress("running regions", i, pairs.pairs.size());
-      judge(pairs.pairs[i], trials);
+    const auto [first, second] = subjects();
+    options_.progress("running the oracle", 0, 1);
+    original_.run_sample(given_, options_.inputs.seed);
+    const pairing::Pairing pairs = pair_up(first, second);
+    const std::string failure = run_lowered(pairs);
+    const pairing::Trials trials(pairs, original_.sample, lowered_.sample);
+    Confronter confronter(pairs, first.plans, trials, original_.sample, pinned_inputs(),
+                          options_.inputs.seed);
+    for (const Pair& pair : pairs.pairs) {
+      options_.progress("running regions", judgements_.size(), pairs.pairs.size());
+      judgements_.push_back(judge(pair, confronter.confront(pair), trials));
     }
+    if (!failure.empty()) note_failure(failure);
+    excuse_what_cancels(pairs.pairs);
+    for (size_t i = 0; i < pairs.pairs.size(); ++i) record(pairs.pairs[i], judgements_[i]);
     sort_worst_first(result_.findings);
     save_witnesses();
     sum_up();
@@ -98,59 +95,65 @@ class PairChecker {
   }
 
  private:
-  pairing::Pairing pair_up() const {
+  std::pair<pairing::Subject, pairing::Subject> subjects() const {
     const Graph& own = original_.graph();
     const Graph& other = lowered_.graph();
-    const std::vector<size_t> output_order =
-        places_of(original_.model.outputs, lowered_.model.outputs, "output");
-    pairing::Subject first{own, {}, picked(own.inputs, input_order_), own.outputs};
-    pairing::Subject second{other, {}, other.inputs, picked(other.outputs, output_order)};
-    if (own.inputs.size() != other.inputs.size())
-      throw BadInput("the two models do not have the same inputs");
-    for (size_t i = 0; i < own.inputs.size(); ++i)
-      require_alike(own.values[first.inputs[i]], other.values[second.inputs[i]], "input");
+    const std::vector<ValueId> outputs =
+        picked(other.outputs, places_of(original_.model.outputs, lowered_.model.outputs, "output"));
     for (size_t i = 0; i < own.outputs.size(); ++i)
-      require_alike(own.values[first.outputs[i]], other.values[second.outputs[i]], "output");
-    first.plans = proved_plans(original_.program, options_.progress);
-    second.plans = proved_plans(lowered_.program, options_.progress);
+      require_alike(own.values[own.outputs[i]], other.values[outputs[i]], "output");
+    return {{own, original_.proved_plans(options_.progress), picked(own.inputs, input_order_),
+             own.outputs},
+            {other, lowered_.proved_plans(options_.progress), other.inputs, outputs}};
+  }
+
+  pairing::Pairing pair_up(const pairing::Subject& first, const pairing::Subject& second) const {
     options_.progress("pairing and proving", 0, 1);
     std::optional<pairing::Trials> trials;  // Most models need none.
     const auto agrees = [&](const pairing::Pairing& so_far, const Pair& pair) {
-      if (!trials)
-        trials.emplace(so_far, pairing::Run{own, sample_of_original()}, pairing::Run{other});
+      if (!trials) trials.emplace(so_far, original_.sample, lowered_.sample);
       try {
-        const pairing::Trial trial = trials->on_sample(pair);
-        return observed_error(trial.exact, trial.actual).max_ulp <= pair.allowed;
-      } catch (const NoMeaning&) {
+        const Trial trial = trials->run(pair, trials->sample_for(pair));
+        return trial.failure.empty() && trial.gap <= pair.allowed;
+      } catch (const Error&) {
         return false;
       }
     };
     return pairing::pair_up(first, second, options_.max_ulp, agrees);
   }
 
-  Tensors sample_of_original() const {
-    Tensors sample;
-    with_valid_inputs(original_.graph(), given_, options_.inputs.seed,
-                      [&](const std::vector<Tensor>& inputs) {
-                        sample = original_.program.run_oracle_keeping_all(inputs);
-                      });
-    return sample;
-  }
-
-  void run_sample(const pairing::Pairing& pairs) {
-    options_.progress("running the oracle", 0, 1);
+  // On the original's sample. Says why it has no meaning there, if it has none.
+  std::string run_lowered(const pairing::Pairing& pairs) {
+    if (!original_.sample.is_whole) return "";
     // A lowering may have many wide tensors inside each region, which are not worth their memory.
     std::vector<ValueId> paired;
     for (const Pair& pair : pairs.pairs) {
       paired.push_back(pair.foreign.output);
       for (const pairing::Link& link : pair.foreign.inputs) paired.push_back(link.value);
     }
-    with_valid_inputs(
-        original_.graph(), given_, options_.inputs.seed, [&](const std::vector<Tensor>& inputs) {
-          original_.sample = original_.program.run_oracle_keeping_all(inputs);
-          lowered_.sample =
-              lowered_.program.run_oracle_keeping(paired, picked(inputs, input_order_));
-        });
+    std::vector<Tensor> inputs;
+    for (const ValueId id : picked(original_.graph().inputs, input_order_))
+      inputs.push_back(original_.sample.tensors[id]);
+    try {
+      lowered_.sample.tensors = lowered_.program.run_oracle_keeping(paired, inputs);
+      lowered_.sample.is_whole = true;
+    } catch (const NoMeaning& error) {
+      return error.what();
+    } catch (const Undecided&) {
+      return "";  // Each part is still run by itself.
+    }
+    return "";
+  }
+
+  // Those that decide a shape in either model.
+  std::set<ValueId> pinned_inputs() const {
+    std::set<ValueId> pinned;
+    for (int i = 0; i < std::ssize(input_order_); ++i) {
+      const auto place = static_cast<int>(input_order_[i]);
+      if (original_.program.pins(place) || lowered_.program.pins(i))
+        pinned.insert(original_.graph().inputs[place]);
+    }
+    return pinned;
   }
 
   std::string name_of_output(const Pair& pair) const {
@@ -171,69 +174,150 @@ class PairChecker {
     });
   }
 
-  void judge(const Pair& pair, const pairing::Trials& trials) {
-    const pairing::Trial sample = trials.on_sample(pair);
-    CheckedRegion judged{
-        .counterpart = name_of(lowered_.graph(), pair.foreign.output),
-        .local = observed_error(sample.exact, sample.actual),
-        .drift = observed_error(original_.sample[pair.original.output], trials.drifted(pair))};
+  Judgement judge(const Pair& pair, Confrontation runs, const pairing::Trials& trials) {
+    Judgement judgement{{.counterpart = name_of(lowered_.graph(), pair.foreign.output)}};
+    CheckedRegion& judged = judgement.region;
+    if (runs.sample) judged.local = observed_error(runs.sample->exact, runs.sample->actual);
+    if (lowered_.sample.is_whole) judged.drift = follow_whole_runs(pair, trials, runs);
+
     const bool is_requantized = note_parameters(pair);
-    if (pair.distance.bound) {
+    if (pair.distance.bound && runs.doubt.empty()) {
       judged.verdict = Verdict::Proved;
-      judged.bound_ulp = pair.distance.bound;
+      judged.bound_ulp = std::max<int64_t>(*pair.distance.bound, lacks_a_rounding(pair) ? 1 : 0);
     } else if (is_requantized) {
       judged.reason = "its input or output is quantized differently";
-    } else if (const std::optional<pairing::Trial> witness = trials.find_witness(pair)) {
-      refute(pair, sample, *witness, judged);
+    } else if (runs.witness) {
+      refute(pair, runs, judgement);
     } else {
       judged.reason =
-          pair.nudges.empty()
+          !runs.doubt.empty() ? runs.doubt
+          : pair.fusion == Pair::Anywhere
               ? "the lowered model has no counterpart to a Q above it"
               : pair.distance.doubt + ", but no input was found that shows too large a difference";
-      judged.cause = cause_of(pair, sample);
+      if (runs.sample) judged.cause = cause_of(pair, *runs.sample);
     }
-    if (pair.needs_nudges) {
-      result_.notes.push_back(fmt::format(
-          "The bound of {} allows {} ULP at {} before it, which the lowered model does not have.",
-          name_of_output(pair), pair.allowed, pair.fused.size() == 1 ? "the Q" : "each Q"));
-    }
-    record(pair, judged);
+    return judgement;
   }
 
-  std::string cause_of(const Pair& pair, const pairing::Trial& trial) const {
+  // The drift. Until two paired tensors first differ, the whole models' runs are bound by each
+  // proof too. That tests the pairing itself, which the runs of its parts take for granted.
+  ObservedError follow_whole_runs(const Pair& pair, const pairing::Trials& trials,
+                                  Confrontation& runs) {
+    Trial whole = trials.as_run(pair);
+    const ObservedError drift = observed_error(whole.exact, whole.actual);
+    if (!has_drifted_ && pair.distance.bound && runs.doubt.empty()) {
+      trials.find_excess(pair, whole);
+      if (whole.gap > *pair.distance.bound) {
+        runs.doubt = fmt::format(
+            "the whole models part here by {} ULP, which is a bug in the pairing", whole.gap);
+        if (pair.fusion != Pair::Anywhere && whole.excess > pair.allowed)
+          runs.witness = std::move(whole);
+      }
+    }
+    has_drifted_ = has_drifted_ || drift.differing > 0;
+    return drift;
+  }
+
+  // Whether the pair's float is rounded only in the steps that stand for a fused product.
+  bool lacks_a_rounding(const Pair& pair) const {
+    const auto is_added = [&](ValueId id) {
+      const Value& value = lowered_.graph().values[id];
+      return is_float(value.type) && !unfused_->stored.contains(value.name);
+    };
+    return unfused_ && !pair.is_discrete &&
+           (std::ranges::any_of(pair.foreign.regions, is_added, &Region::output) ||
+            std::ranges::any_of(pair.foreign.inputs, is_added, &pairing::Link::value));
+  }
+
+  std::string cause_of(const Pair& pair, const Trial& trial) const {
     if (pair.original.regions.empty()) return "";
     return name_cause(original_.graph(), pair.original.regions.back(),
                       pairing::tensors_of(trial.original), trial.exact, trial.actual);
   }
 
-  void refute(const Pair& pair, const pairing::Trial& sample, const pairing::Trial& witness,
-              CheckedRegion& judged) {
-    const ObservedError on_witness = observed_error(witness.exact, witness.actual);
+  void refute(const Pair& pair, const Confrontation& runs, Judgement& judgement) const {
+    const Trial& witness = *runs.witness;
+    CheckedRegion& judged = judgement.region;
+    std::optional<ObservedError> error;
+    if (witness.failure.empty()) {
+      error = observed_error(witness.exact, witness.actual);
+      judged.reason = fmt::format("element {} is {:.9g} where it should be {:.9g}",
+                                  to_string(coordinates_of(witness.element, witness.exact.shape())),
+                                  witness.actual.real_at(witness.element),
+                                  witness.exact.real_at(witness.element));
+      judged.cause = cause_of(pair, witness);
+      if (judged.cause.empty() && runs.sample && runs.sample->actual != witness.actual)
+        judged.cause = cause_of(pair, *runs.sample);
+    } else {
+      judged.reason = fmt::format("it has no meaning where the original has: {}", witness.failure);
+    }
     judged.verdict = Verdict::Refuted;
-    judged.reason = fmt::format("element {} is {:.9g} where it should be {:.9g}",
-                                to_string(coordinates_of(witness.element, witness.exact.shape())),
-                                witness.actual.real_at(witness.element),
-                                witness.exact.real_at(witness.element));
-    judged.cause = cause_of(pair, witness);
-    if (judged.cause.empty() && sample.actual != witness.actual)
-      judged.cause = cause_of(pair, sample);
-    result_.findings.push_back(
-        {Finding::WrongValue, name_of_output(pair), judged.reason, on_witness, judged.cause});
+    judgement.finding = {Finding::WrongValue, name_of_output(pair), judged.reason, error,
+                         judged.cause};
     if (!options_.witness.empty())
-      witnesses_[name_of_output(pair)] =
-          make_witness(original_, lowered_, input_order_, pair, witness);
+      judgement.witness = make_witness(original_, lowered_, input_order_, pair, witness);
+  }
+
+  // A step of error in one region can take the meaning from a later one, though each is proved.
+  void note_failure(const std::string& failure) {
+    const auto is_proved = [](const Judgement& each) {
+      return each.region.verdict == Verdict::Proved;
+    };
+    if (!judgements_.empty() && std::ranges::all_of(judgements_, is_proved))
+      judgements_.back().doubt("the whole lowered model has no meaning on the sample: " + failure);
+  }
+
+  // A tensor may hold other numbers than its counterpart, such as a mask's negation, and be read
+  // accordingly. A reader is then far off on equal inputs, but not on its own. Neither is refuted.
+  void excuse_what_cancels(const std::vector<Pair>& pairs) {
+    std::set<prover::Slot> differing;
+    std::set<prover::Slot> cancelled;
+    const auto reads = [](const Pair& pair, const std::set<prover::Slot>& leaves) {
+      return std::ranges::any_of(pair.original.inputs,
+                                 [&](const auto& link) { return leaves.contains(link.leaf); });
+    };
+    for (size_t i = 0; i < pairs.size(); ++i) {
+      const CheckedRegion& judged = judgements_[i].region;
+      if (!judged.local || !judged.drift) continue;
+      if (judged.local->max_ulp > pairs[i].allowed && judged.drift->max_ulp <= pairs[i].allowed) {
+        for (const pairing::Link& link : pairs[i].original.inputs) {
+          if (differing.contains(link.leaf)) cancelled.insert(link.leaf);
+        }
+      }
+      if (judged.local->differing > 0) differing.insert(pairs[i].leaf);
+    }
+    for (size_t i = 0; i < pairs.size(); ++i) {
+      const bool is_output =
+          std::ranges::count(original_.graph().outputs, pairs[i].original.output) != 0;
+      const std::optional<ObservedError>& drift = judgements_[i].region.drift;
+      const bool shows = is_output && drift && drift->max_ulp > pairs[i].allowed;
+      if (judgements_[i].finding && !shows &&
+          (cancelled.contains(pairs[i].leaf) || reads(pairs[i], cancelled)))
+        judgements_[i].doubt("its input or output holds other numbers in the lowered model");
+    }
   }
 
   // The regions above the last have no counterpart of their own, and stand or fall with it.
-  void record(const Pair& pair, const CheckedRegion& judged) {
+  void record(const Pair& pair, Judgement& judgement) {
+    const CheckedRegion& judged = judgement.region;
+    if (judgement.finding) {
+      result_.findings.push_back(*judgement.finding);
+      if (judgement.witness) witnesses_[name_of_output(pair)] = *std::move(judgement.witness);
+    }
+    if (pair.needs_nudges && judged.verdict == Verdict::Proved) {
+      result_.notes.push_back(fmt::format(
+          "The bound of {} allows {} ULP at {} before it, which the lowered model does not have.",
+          name_of_output(pair), pair.allowed, pair.fused.size() == 1 ? "the Q" : "each Q"));
+    }
     for (const Region& region : pair.original.regions) {
       if (region.output == pair.original.output) continue;
       CheckedRegion inner{.verdict = judged.verdict == Verdict::Proved ? Verdict::Proved
                                                                        : Verdict::Undecided};
       if (inner.verdict == Verdict::Proved) {
         inner.counterpart = judged.counterpart;
-        inner.bound_ulp =
-            std::ranges::count(pair.fused, region.output) != 0 ? pair.allowed : *judged.bound_ulp;
+        const bool may_be_off =
+            pair.needs_nudges && std::ranges::count(pair.fused, region.output) != 0;
+        inner.bound_ulp = may_be_off ? pair.allowed : *judged.bound_ulp;
       } else {
         inner.reason = fmt::format("it has no counterpart, and is judged as a part of {}",
                                    name_of_output(pair));
@@ -281,31 +365,41 @@ class PairChecker {
     }
   }
 
-  void note_what_is_fixed() {
-    for (int i = 0; i < std::ssize(given_); ++i) {
-      const Port& port = original_.model.inputs[i];
-      const auto in_lowered =
-          static_cast<int>(std::ranges::find(input_order_, i) - input_order_.begin());
-      if (original_.program.pins(i) || lowered_.program.pins(in_lowered)) {
-        result_.notes.push_back(fmt::format(
-            "Input {} decides a shape, and was checked at the given value alone.", port.name));
-      } else if (has_symbolic_size(port)) {
-        result_.notes.push_back(
-            fmt::format("Input {} was checked at the shape {} alone; --shape chooses another.",
-                        port.name, to_string(given_[i].shape)));
-      }
+  void fill_scope() {
+    const Graph& graph = original_.graph();
+    Scope& scope = result_.scope;
+    // Plain regions are counted only where there is no other.
+    scope.regions = result_.regions.empty() ? std::ssize(judged_) : std::ssize(result_.regions);
+    scope.judged = scope.regions - count(Verdict::Undecided);
+    scope.sizes = sizes_in(original_.model, graph);
+    if (scope.sizes.empty()) scope.sizes = sizes_in(lowered_.model, lowered_.graph());
+    for (const ValueId id : pinned_inputs()) {
+      scope.run_time_values.push_back(graph.values[id].name);
+      result_.notes.push_back(
+          fmt::format("Input {} decides a shape, and was checked at the given value alone.",
+                      graph.values[id].name));
     }
   }
 
+  int64_t count(Verdict verdict) const {
+    return std::ranges::count(result_.regions, verdict, &CheckedRegion::verdict);
+  }
+
   void sum_up() {
-    list_regions();
-    const auto count = [&](Verdict verdict) {
-      return std::ranges::count(result_.regions, verdict, &CheckedRegion::verdict);
+    const auto is_empty = [&](ValueId id) {
+      return element_count(original_.graph().values[id].shape) == 0;
     };
-    const bool holds = count(Verdict::Undecided) == 0 && result_.findings.empty();
+    if (std::ranges::all_of(original_.graph().outputs, is_empty)) {
+      for (auto& [output, judged] : judged_) judged = {.reason = "the outputs hold no element"};
+    }
+    list_regions();
+    fill_scope();
+    const bool holds =
+        result_.scope.judged > 0 && count(Verdict::Undecided) == 0 && result_.findings.empty();
     result_.verdict = count(Verdict::Refuted) > 0 ? Verdict::Refuted
                       : holds                     ? Verdict::Proved
                                                   : Verdict::Undecided;
+    if (result_.scope.regions == 0) return;
     int64_t widest = 0;
     for (const CheckedRegion& region : result_.regions)
       widest = std::max(widest, region.bound_ulp.value_or(0));
@@ -316,7 +410,10 @@ class PairChecker {
                   "Regions proved for all inputs: {} of {}{}.", count(Verdict::Proved),
                   result_.regions.size(),
                   count(Verdict::Proved) == 0 ? "" : fmt::format(", within {} ULP", widest)));
-    note_what_is_fixed();
+    if (unfused_)
+      result_.notes.emplace_back(
+          "The lowered model fuses dynamically quantized products. The bounds allow 1 ULP at each "
+          "float rounding that it leaves out.");
     if (widest > 0)
       result_.notes.emplace_back(
           "Each bound is for one region on equal inputs. An error can grow in later regions.");
@@ -325,10 +422,14 @@ class PairChecker {
   const PairOptions& options_;
   const std::vector<InputFacts> given_;
   const std::vector<size_t> input_order_;
+  const std::vector<InputFacts> lowered_inputs_;
+  const std::optional<Unfused> unfused_;
   CheckedModel original_;
   CheckedModel lowered_;
   const ParameterComparison parameters_{original_.graph(), lowered_.graph()};
   std::set<prover::Slot> requantized_;
+  bool has_drifted_ = false;
+  std::vector<Judgement> judgements_;  // By pair.
   std::map<ValueId, CheckedRegion> judged_;
   std::map<std::string, PairWitness> witnesses_;  // By the region's output, as are the next.
   std::map<std::string, std::string> folders_;
@@ -343,7 +444,9 @@ Check check_pair(const Model& original, const Model& lowered, const PairOptions&
     check_output_files({options.witness / "model.onnx", options.witness / "lowered/model.onnx"},
                        {original.source, lowered.source});
   }
-  return PairChecker(original, lowered, read_inputs(original, options.inputs), options).run();
+  return PairChecker(original, lowered, read_shared_inputs(original, lowered, options.inputs),
+                     options)
+      .run();
 }
 
 Check check_pair(const Model& original, const Model& lowered, const std::vector<Tensor>& inputs,

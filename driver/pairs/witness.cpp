@@ -1,6 +1,7 @@
 #include "driver/pairs/witness.hpp"
 
 #include "driver/cutter.hpp"
+#include "driver/pairs/ports.hpp"
 #include "driver/samples.hpp"
 #include "graph/error.hpp"
 #include "prover/movement.hpp"
@@ -48,7 +49,7 @@ Tensor undone(const Graph& graph, const Node& node, const Tensor& before, const 
 std::optional<std::vector<Tensor>> solved_inputs(const CheckedModel& checked, const Part& part,
                                                  const PartValues& wanted) {
   const Graph& graph = checked.graph();
-  Tensors tensors = checked.sample;
+  Tensors tensors = checked.sample.tensors;
   for (const Link& link : part.inputs) {
     ValueId id = link.value;
     Tensor value = wanted.at(id);
@@ -74,9 +75,12 @@ std::optional<Case> whole_case(const CheckedModel& checked, const Part& part,
   try {
     tensors = checked.program.run_oracle_keeping_all(inputs);
   } catch (const NoMeaning&) {
+    return expected.at(part.output) ? std::nullopt : std::optional(Case{checked.model, {{inputs}}});
+  } catch (const Undecided&) {
     return std::nullopt;
   }
-  if (!checked.program.accepts(inputs) || tensors[part.output] != expected.at(part.output))
+  if (!expected.at(part.output) || !checked.program.accepts(inputs) ||
+      tensors[part.output] != expected.at(part.output))
     return std::nullopt;
   Model model = checked.model;
   std::vector<ValueId> outputs = graph.outputs;
@@ -102,7 +106,8 @@ Case part_case(const CheckedModel& checked, const Part& part, const PartValues& 
     return std::ranges::count(part.inputs, id, &Link::value) != 0;
   };
   Piece piece = Cutter(checked.model, graph).cut(part.output, is_input);
-  DataSet data{.outputs = {values.at(part.output)}};
+  DataSet data;
+  if (values.at(part.output)) data.outputs = {values.at(part.output)};
   // A node may name a tensor for its type alone.
   for (const ValueId id : piece.inputs) {
     data.inputs.push_back(is_input(id)
@@ -123,13 +128,13 @@ PairWitness make_witness(const CheckedModel& original, const CheckedModel& lower
                          const std::vector<size_t>& input_order, const prover::pairing::Pair& pair,
                          const prover::pairing::Trial& trial) {
   if (const auto inputs = solved_inputs(original, pair.original, trial.original)) {
-    std::vector<Tensor> reordered;
-    for (const size_t place : input_order) reordered.push_back((*inputs)[place]);
     std::optional<Case> own = whole_case(original, pair.original, *inputs, trial.original);
-    std::optional<Case> other = whole_case(lowered, pair.foreign, reordered, trial.foreign);
+    std::optional<Case> other =
+        whole_case(lowered, pair.foreign, picked(*inputs, input_order), trial.foreign);
     if (own && other) {
-      if (is_output(original.graph(), pair.original.output) && std::ranges::is_sorted(input_order))
-        other.reset();
+      const bool shows_at_an_output =
+          is_output(original.graph(), pair.original.output) || !trial.failure.empty();
+      if (shows_at_an_output && std::ranges::is_sorted(input_order)) other.reset();
       return {std::move(*own), std::move(other)};
     }
   }

@@ -3,23 +3,15 @@
 #include <filesystem>
 
 #include "driver/cases.hpp"
-#include "driver/program.hpp"
-#include "prover/pairing/trial.hpp"
+#include "driver/pairs/checked_model.hpp"
 
 namespace exactq {
 
-// One of the two models of a check, and its stored values on the sample.
-struct CheckedModel {
-  const Model& model;
-  Program program;
-  Tensors sample;
-
-  const Graph& graph() const { return program.graph(); }
-};
-
 struct PairWitness {
   Case original;
-  std::optional<Case> lowered;  // Unless the whole lowered model runs on the original's case.
+  // Unless the whole lowered model runs on the original's case. If it has no meaning there, this
+  // has no outputs.
+  std::optional<Case> lowered;
 
   void save(const std::filesystem::path& folder) const;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/exceptions.hpp"
 #include "oracle/oracle.hpp"
 #include "prover/movement.hpp"
 
@@ -22,7 +23,11 @@ std::optional<Tensor> folded(const Algebra& algebra, const Operator& op,
         graph.add_value({.type = values->type(), .shape = operand.shape, .constant = *values}));
   }
   const ValueId result = graph.add_node(std::move(node), {.type = DataType::Int64, .shape = shape});
-  return oracle::evaluate(graph, region_of(graph, result), {});
+  try {
+    return oracle::evaluate(graph, region_of(graph, result), {});
+  } catch (const NoMeaning&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace

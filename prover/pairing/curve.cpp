@@ -25,6 +25,34 @@ bool maps_input(const Operator& op, size_t index) {
          (index == 0 && is_any_of<op::Clip, op::Round, op::Cast>(op));
 }
 
+// Of a part whose nodes each move elements or map them. Nothing if two elements of a leaf meet.
+std::optional<Curve::Origins> origins_of(const Graph& graph, const Part& part) {
+  std::map<ValueId, Curve::Origins> origins;
+  for (const Link& link : part.inputs)
+    origins[link.value][link.leaf] =
+        simplified(link.order, element_count(graph.values[link.value].shape));
+  for (const Region& region : part.regions) {
+    for (const NodeId id : region.nodes) {
+      const Node& node = graph.nodes[id];
+      const Shape& shape = graph.values[node.output].shape;
+      const auto* move = std::get_if<op::Move>(&node.op);
+      for (const ValueId input : node.inputs) {
+        if (origins[input].empty()) continue;
+        const Shape& from = graph.values[input].shape;
+        const Order step = move != nullptr ? order_of(*move)
+                           : element_count(from) == element_count(shape)
+                               ? Order()
+                               : broadcast_order(from, shape);
+        for (const auto& [leaf, before] : origins[input]) {
+          const Order after = simplified(composed(before, step), element_count(shape));
+          if (origins[node.output].emplace(leaf, after).first->second != after) return std::nullopt;
+        }
+      }
+    }
+  }
+  return origins[part.output];
+}
+
 // Of a value that never falls, from its two ends: whether it became `after` with no wrap between.
 bool keeps_span(const Tensor& before, const Tensor& after) {
   constexpr double kExact = 0x1p52;
@@ -63,6 +91,9 @@ std::optional<Curve> Curve::of(const Graph& source, const Part& part) {
     }
   }
   if (!copies.contains(part.output) || !curve.varies(copies[part.output])) return std::nullopt;
+  std::optional<Origins> origins = origins_of(source, part);
+  if (!origins) return std::nullopt;
+  curve.origins_ = *std::move(origins);
   curve.graph_.outputs = {copies[part.output]};
   return curve;
 }
@@ -82,7 +113,8 @@ bool Curve::copy(const Graph& source, const Node& node, std::map<ValueId, ValueI
                                                          .constant = constant.reshaped(shape)})
                                      : copies.at(id));
     if (!varies(copied.inputs.back())) continue;
-    if (!only_moves(node) && !maps_input(node.op, copied.inputs.size() - 1)) return false;
+    const size_t index = copied.inputs.size() - 1;
+    if (only_moves(node) ? index != 0 : !maps_input(node.op, index)) return false;
     output.shape = {1};
   }
   if (only_moves(node)) {

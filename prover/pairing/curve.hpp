@@ -10,8 +10,14 @@ class Curve {
   // The values of each leaf, in lists of one length.
   using Points = std::map<Slot, std::vector<double>>;
 
-  // Nothing unless the part only moves elements and maps each of them alike.
+  // For each leaf, the one element of it that each element of a tensor depends on.
+  using Origins = std::map<Slot, Order>;
+
+  // Nothing unless the part only moves elements and maps each of them alike, and no two elements
+  // of one leaf meet.
   static std::optional<Curve> of(const Graph& source, const Part& part);
+
+  const Origins& origins() const { return origins_; }
 
   // On the oracle, whose exceptions pass through.
   Tensor at(const Points& points) const;
@@ -29,6 +35,7 @@ class Curve {
 
   Graph graph_;  // What varies has rank 1, and is given its length for each run.
   std::vector<Link> inputs_;
+  Origins origins_;
 };
 
 }  // namespace exactq::prover::pairing

@@ -8,7 +8,7 @@ namespace exactq::prover::pairing {
 struct Suspect {
   int64_t element;
   std::vector<std::pair<Slot, int64_t>> values;
-  std::map<Slot, double> leaves;  // These can simply be set.
+  std::map<Slot, double> leaves;  // These can simply be set, in all their elements.
 };
 
 struct Distance {

@@ -6,8 +6,8 @@
 // the original can give with that Q as far off as is allowed.
 namespace exactq::prover::pairing {
 
-// Fills in the pair's `fused` and `nudges`.
-void note_fused_roundings(Side& original, Pair& pair);
+// Fills in the pair's `fused`, `nudges` and `fusion`. A Q of `discrete` values may not be off.
+void note_fused_roundings(Side& original, const std::vector<bool>& discrete, Pair& pair);
 
 // How far `term` can lie below the least of `ends`, or above the greatest.
 Distance distance_from_span(Algebra& algebra, const std::vector<Term>& ends, const Term& term,

@@ -16,6 +16,15 @@ namespace {
 // A quotient beyond this saturates any code, whatever the zero point.
 constexpr int64_t kSaturatingQuotient = int64_t{1} << 33;
 
+bool commutes(const Operator& op) {
+  const auto* binary = std::get_if<op::Binary>(&op);
+  using enum op::Binary::Kind;
+  return binary != nullptr &&
+         (binary->kind == Add || binary->kind == Mul || binary->kind == Min || binary->kind == Max);
+}
+
+Slot oldest_atom(const Term& x) { return x.sum.terms.empty() ? kNone : x.sum.terms[0].first; }
+
 class NodeExecutor : Executor {
  public:
   NodeExecutor(Algebra& algebra, const Graph& graph, const Node& node,
@@ -74,6 +83,10 @@ class NodeExecutor : Executor {
     std::vector<Term> operands;
     for (size_t i = 0; i < in.size(); ++i)
       operands.push_back(by_element ? Term{layout.sums[i], shape} : materialized(algebra_, in[i]));
+    if (commutes(op) && oldest_atom(operands[0]) < oldest_atom(operands[1])) {
+      std::swap(operands[0], operands[1]);
+      std::swap(action.operands[0], action.operands[1]);
+    }
     return layout.frame.with(
         algebra_.add({std::move(action), std::move(operands), shape, bounds, bounds.has_value()}));
   }

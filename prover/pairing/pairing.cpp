@@ -1,9 +1,9 @@
 #include "prover/pairing/pairing.hpp"
 
-#include <ranges>
 #include "graph/interruption.hpp"
-
+#include "prover/pairing/discrete.hpp"
 #include "prover/pairing/fusion.hpp"
+#include "prover/pairing/hazards.hpp"
 #include "prover/pairing/pointwise.hpp"
 
 namespace exactq::prover::pairing {
@@ -21,41 +21,6 @@ bool rescales(const Node& node) {
          node.op == Operator(op::Binary{op::Binary::Div});
 }
 
-bool finds_places(const Operator& op) {
-  const auto* top = std::get_if<op::TopK>(&op);
-  const auto* pool = std::get_if<op::Pool>(&op);
-  return (top != nullptr && top->kind == op::TopK::Indices) ||
-         (pool != nullptr && pool->kind >= op::Pool::MaxIndex);
-}
-
-// The values of which one step is no small error: truths, and indices of any type.
-std::vector<bool> discrete_values(const Graph& graph) {
-  std::vector<bool> are_indices(graph.values.size());
-  for (const Node& node : graph.nodes) {
-    are_indices[node.output] =
-        is_integer(graph.values[node.output].type) &&
-        (finds_places(node.op) ||
-         (!is_any_of<op::Gather>(node.op) &&
-          std::ranges::any_of(node.inputs, [&](ValueId id) { return are_indices[id]; })));
-  }
-  const auto is_wide = [&](ValueId id) {
-    return is_integer(graph.values[id].type) && !is_code(graph.values[id].type);
-  };
-  // Then all the wide integers that a Gather's indices are computed from.
-  std::vector<bool> pick(graph.values.size());
-  for (const Node& node : graph.nodes | std::views::reverse) {
-    if (is_any_of<op::Gather>(node.op)) pick[node.inputs[1]] = true;
-    if (!pick[node.output]) continue;
-    for (const ValueId id : node.inputs) pick[id] = pick[id] || is_wide(id);
-  }
-  for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
-    const DataType type = graph.values[id].type;
-    are_indices[id] =
-        are_indices[id] || pick[id] || type == DataType::Bool || type == DataType::Int64;
-  }
-  return are_indices;
-}
-
 class Matcher {
  public:
   Matcher(Pairing& result, const Subject& original, const Subject& foreign, int64_t max_ulp,
@@ -64,7 +29,7 @@ class Matcher {
         algebra_(result.algebra),
         original_(algebra_, original.graph, original.plans),
         foreign_(algebra_, foreign.graph, foreign.plans),
-        must_be_exact_(discrete_values(original.graph)),
+        discrete_(discrete_values(original.graph)),
         max_ulp_(max_ulp),
         agrees_(agrees) {
     for (size_t i = 0; i < original.inputs.size(); ++i) {
@@ -86,7 +51,10 @@ class Matcher {
       if (outputs_.contains(tensor)) {
         pair_outputs(tensor);
       } else if (!original_.is_linked(tensor) && !is_only_moved(tensor)) {
-        if (std::optional<Pair> pair = find_pair(tensor)) settle(std::move(*pair));
+        if (std::optional<Pair> pair = find_pair(tensor)) {
+          allow_for_fusion(*pair, true);
+          settle(std::move(*pair));
+        }
       }
     }
     while (!outputs_.empty()) pair_outputs(outputs_.begin()->first);
@@ -116,7 +84,8 @@ class Matcher {
     const DataType type = original_value(tensor).type;
     Pair pair{original_.part_for(tensor), foreign_.part_for(candidate)};
     pair.shift = shift_between(type, foreign_value(candidate).type).value();
-    pair.allowed = must_be_exact_[tensor] ? 0 : max_ulp_;
+    pair.is_discrete = discrete_[tensor];
+    pair.allowed = pair.is_discrete ? 0 : max_ulp_;
     const auto [own, other] = terms_of(original_.symbol(tensor), pair, in_any_layout);
     if (in_any_layout)
       pair.order =
@@ -126,31 +95,27 @@ class Matcher {
     } else {
       pair.distance.doubt = "they differ in float operators";
     }
-    if (pair.distance.bound && may_fail_alone(pair))
-      pair.distance = {.doubt = "the lowered model has a step that may have no meaning"};
+    require_meaning(pair);
     return pair;
   }
 
   // This costs more than the algebra, and so comes after it.
-  void compare_pointwise(Pair& pair, bool in_any_layout) {
-    const auto terms = terms_of(original_.symbol(pair.original.output), pair, in_any_layout);
-    if (auto distance = pointwise_distance(algebra_, original_.graph, foreign_.graph, pair, terms))
+  void compare_pointwise(Pair& pair) {
+    if (auto distance = pointwise_distance(algebra_, original_.graph, foreign_.graph, pair))
       pair.distance = *std::move(distance);
   }
 
-  std::set<Slot> atoms_in(Side& side, const Part& part) const {
-    std::set<Slot> atoms;
-    for (const Region& region : part.regions)
-      algebra_.add_atoms_below(side.symbol(region.output).term.sum, atoms);
-    return atoms;
+  // Whether the foreign part may have no meaning where `own` and all above it have one.
+  bool may_fail_alone(const Part& foreign, const std::set<Slot>& own) {
+    return std::ranges::any_of(hazards_in(algebra_, foreign_, foreign), [&](Slot slot) {
+      return !own.contains(slot) && !settled_hazards_.contains(slot);
+    });
   }
 
-  // A result that cancels, or is clamped to one step, leaves no trace of a division by zero in it.
-  bool may_fail_alone(const Pair& pair) {
-    const std::set<Slot> own = atoms_in(original_, pair.original);
-    return std::ranges::any_of(atoms_in(foreign_, pair.foreign), [&](Slot slot) {
-      return algebra_[slot].as<atom::Opaque>() != nullptr && !own.contains(slot);
-    });
+  void require_meaning(Pair& pair) {
+    if (pair.distance.bound &&
+        may_fail_alone(pair.foreign, hazards_in(algebra_, original_, pair.original)))
+      pair.distance = {.doubt = "the lowered model has a step that may have no meaning"};
   }
 
   std::pair<Term, Term> terms_of(const Symbol& own, const Pair& pair, bool in_any_layout) {
@@ -227,7 +192,7 @@ class Matcher {
     std::optional<Pair> proved = best_proved(tensor, pairs);
     if (proved || !is_code(original_value(tensor).type)) return proved;
     for (Pair& pair : pairs) {
-      compare_pointwise(pair, true);
+      compare_pointwise(pair);
       if (pair.distance.bound == 0) return pair;
     }
     proved = best_proved(tensor, pairs);
@@ -264,13 +229,12 @@ class Matcher {
     const auto agrees = [&](const Pair& pair) { return agrees_(result_, pair); };
     if (has_rival || (all.size() > 1 && !agrees(best) && std::ranges::any_of(all, agrees)))
       return std::nullopt;
-    allow_for_fusion(best, true);
     return std::move(best);
   }
 
   void allow_for_fusion(Pair& pair, bool in_any_layout) {
-    note_fused_roundings(original_, pair);
-    if (pair.fused.empty() || pair.nudges.empty() ||
+    note_fused_roundings(original_, discrete_, pair);
+    if (pair.distance.bound || pair.fused.empty() || pair.nudges.empty() ||
         is_float(original_value(pair.original.output).type))
       return;
     std::vector<Term> results;
@@ -279,19 +243,24 @@ class Matcher {
       std::tie(results.emplace_back(), foreign) =
           terms_of(original_.nudged_symbol(pair.original, nudges), pair, in_any_layout);
     Distance distance = distance_from_span(algebra_, results, foreign, pair.allowed);
-    pair.needs_nudges = distance.bound.has_value();
     if (distance.bound || !distance.suspects.empty()) pair.distance = std::move(distance);
+    require_meaning(pair);
+    pair.needs_nudges = pair.distance.bound.has_value();
   }
 
   void pair_outputs(ValueId tensor) {
-    const auto [first, end] = outputs_.equal_range(tensor);
-    for (auto each = first; each != end; ++each) {
-      Pair pair = compared(tensor, each->second, false);
-      if (!pair.distance.bound) compare_pointwise(pair, false);
-      if (!pair.distance.bound) allow_for_fusion(pair, false);
+    // All are compared before any is linked, or the errors of two could add up.
+    std::vector<Pair> pairs;
+    for (auto [each, end] = outputs_.equal_range(tensor); each != end; ++each) {
+      Pair& pair = pairs.emplace_back(compared(tensor, each->second, false));
+      if (!pair.distance.bound) compare_pointwise(pair);
+      allow_for_fusion(pair, false);
+    }
+    for (Pair& pair : pairs) {
+      const ValueId other = pair.foreign.output;
       const bool can_link = !original_.is_linked(tensor) && !is_only_moved(tensor) &&
-                            is_comparable(tensor, each->second) &&
-                            original_.symbol(tensor).order == foreign_.symbol(each->second).order;
+                            !foreign_value(other).constant && is_comparable(tensor, other) &&
+                            original_.symbol(tensor).order == foreign_.symbol(other).order;
       if (can_link) {
         settle(std::move(pair));
       } else {
@@ -319,6 +288,8 @@ class Matcher {
       if (symbol.term.shape != own.term.shape) return true;
       const Sum excess = normalized(symbol.term.sum - own.term.sum);
       if (!excess.terms.empty() || !excess.constant.is_scalar()) return other < tensor;
+      // What is linked is in no later part, and so would never be judged.
+      if (may_fail_alone(foreign_.part_for(other), {})) return true;
       links.push_back(
           {other, leaf, symbol.order, offset + excess.constant.values[0].get_num().get_si()});
       return true;
@@ -333,12 +304,16 @@ class Matcher {
     const Sum other =
         normalized(foreign_.symbol(pair.foreign.output).term.sum - number(pair.shift));
     const Atom* sole = algebra_.sole_atom(other);
-    if (sole != nullptr && sole->as<atom::Leaf>() != nullptr) {
+    const DataType type = original_value(pair.original.output).type;
+    // A hazard of the foreign part alone has been ruled out, or else leaves this pair unproved.
+    settled_hazards_.merge(hazards_in(algebra_, original_, pair.original));
+    settled_hazards_.merge(hazards_in(algebra_, foreign_, pair.foreign));
+    if (sole != nullptr && sole->as<atom::Leaf>() != nullptr &&
+        !(sole->is_whole && is_float(type))) {
       pair.leaf = other.terms[0].first;
       original_.link({{pair.original.output, pair.leaf, own.order,
                        other.constant.values[0].get_num().get_si()}});
     } else {
-      const DataType type = original_value(pair.original.output).type;
       pair.leaf = add_leaf({pair.original.output, kNone, own.order}, own.term.shape,
                            shared_bounds(own.term.sum, other, type), is_integer(type));
       original_.link({{pair.original.output, pair.leaf, own.order}});
@@ -362,9 +337,10 @@ class Matcher {
   Algebra& algebra_;
   Side original_;
   Side foreign_;
-  const std::vector<bool> must_be_exact_;
+  const std::vector<bool> discrete_;
   const int64_t max_ulp_;
   const AgreementTest& agrees_;
+  std::set<Slot> settled_hazards_;
   std::multimap<ValueId, ValueId> outputs_;  // Those not yet paired.
 };
 

@@ -14,10 +14,14 @@ struct Pair {
   Order order;
   int64_t shift = 0;
   int64_t allowed = 0;
+  bool is_discrete = false;  // A truth or an index, to which no error is allowed.
   // The outputs of the Qs inside the original part, which the foreign one has fused away.
   std::vector<ValueId> fused;
-  // Every way in which those may be off; none if that is too many, or elements mix after them.
+  // Every way in which those may be off, with all their elements alike; none if that is too many,
+  // or a sum follows them.
   std::vector<std::map<ValueId, int64_t>> nudges;
+  // Where a right fusion lies, given the span of the nudged results.
+  enum Fusion : uint8_t { Inside, WithinItsWidth, Anywhere } fusion = Anywhere;
   Distance distance;
   bool needs_nudges = false;  // The bound is from the span of the nudged results.
   Slot leaf = kNone;          // What the parts below know the pair as.

@@ -20,13 +20,13 @@ double float_of_rank(int64_t rank) {
   return rank < 0 ? -magnitude : magnitude;
 }
 
-// Whether element i of both terms depends on no other element of a leaf than i.
-bool stay_in_place(const Algebra& algebra, const std::pair<Term, Term>& terms) {
-  std::set<Slot> atoms;
-  algebra.add_atoms_below(terms.first.sum, atoms);
-  algebra.add_atoms_below(terms.second.sum, atoms);
-  return std::ranges::none_of(
-      atoms, [&](Slot slot) { return algebra[slot].as<atom::Moved>() != nullptr; });
+// Whether elements that are compared come from the same element of each leaf that both sides read.
+bool move_alike(const Curve& own, const Curve& other, const Order& order, int64_t elements) {
+  return std::ranges::all_of(other.origins(), [&](const auto& origin) {
+    const auto like = own.origins().find(origin.first);
+    return like == own.origins().end() ||
+           like->second == simplified(composed(origin.second, order), elements);
+  });
 }
 
 // The values of each leaf that all its tensors can hold; nothing if one is no narrow integer.
@@ -135,11 +135,11 @@ std::optional<Slot> sole_float(const Graph& original, const Pair& pair) {
 }  // namespace
 
 std::optional<Distance> pointwise_distance(const Algebra& algebra, const Graph& original,
-                                           const Graph& foreign, const Pair& pair,
-                                           const std::pair<Term, Term>& terms) {
+                                           const Graph& foreign, const Pair& pair) {
   std::optional<Curve> own = Curve::of(original, pair.original);
   std::optional<Curve> other = own ? Curve::of(foreign, pair.foreign) : std::nullopt;
-  if (!own || !other || !stay_in_place(algebra, terms)) return std::nullopt;
+  const int64_t elements = element_count(original.values[pair.original.output].shape);
+  if (!own || !other || !move_alike(*own, *other, pair.order, elements)) return std::nullopt;
   Comparison comparison(*std::move(own), *std::move(other), pair);
   try {
     // A NaN that rises into a code has no meaning, and is left out.

@@ -120,11 +120,15 @@ Part Side::part_for(ValueId value) const {
   return part;
 }
 
-Symbol Side::execute(const Region& region, const std::map<ValueId, Symbol>& changed) {
+const plan::Plan* Side::plan_of(const Region& region) const {
   const auto plan = plans_.find(region.output);
+  return plan == plans_.end() ? nullptr : plan->second.get();
+}
+
+Symbol Side::execute(const Region& region, const std::map<ValueId, Symbol>& changed) {
   const auto input = [&](ValueId id) { return changed.contains(id) ? changed.at(id) : symbol(id); };
-  if (plan != plans_.end() && plan->second) {
-    if (std::optional<Symbol> result = execute_plan(algebra_, *plan->second, input))
+  if (const plan::Plan* plan = plan_of(region)) {
+    if (std::optional<Symbol> result = execute_plan(algebra_, *plan, input))
       return std::move(*result);
   }
   return execute_nodes(algebra_, graph, region, input);

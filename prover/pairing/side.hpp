@@ -47,6 +47,8 @@ class Side {
   const Place& place(ValueId value);
   Part part_for(ValueId value) const;
   const Symbol& symbol(ValueId value);
+  // Null if the region has none.
+  const plan::Plan* plan_of(const Region& region) const;
 
   // The part's output, with the tensors in `nudges` off by so many steps.
   Symbol nudged_symbol(const Part& part, const std::map<ValueId, int64_t>& nudges);

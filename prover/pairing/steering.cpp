@@ -75,8 +75,9 @@ std::optional<Range> range_of_codes(const Algebra& algebra, Slot leaf, const Lea
 
 LeafValues steered(const Algebra& algebra, const Suspect& suspect, LeafValues leaves) {
   for (const auto& [leaf, value] : suspect.leaves) {
-    leaves[leaf] = leaves.at(leaf).clone();
-    leaves[leaf].set_real(suspect.element, value);
+    const Tensor& before = leaves.at(leaf);
+    leaves[leaf] =
+        Tensor::of_reals(before.type(), before.shape(), std::vector(before.size(), value));
   }
   for (const auto& [slot, target] : suspect.values) {
     LinearPlan linear(algebra, leaves);

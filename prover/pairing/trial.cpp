@@ -1,8 +1,6 @@
 #include "prover/pairing/trial.hpp"
 
 #include <cmath>
-#include <numeric>
-#include <random>
 
 #include "graph/error.hpp"
 #include "graph/ulp.hpp"
@@ -11,11 +9,6 @@
 
 namespace exactq::prover::pairing {
 namespace {
-
-constexpr int64_t kRandomElements = int64_t{1} << 18;
-constexpr Range kRandomTries{3, 96};
-// A runtime's own rounding could hide a difference that is only just too large.
-constexpr int64_t kClearMargin = 2;
 
 // Saturates.
 Tensor shifted(const Tensor& tensor, int64_t amount, DataType type) {
@@ -34,58 +27,35 @@ double float_allowance(const Tensor& exact) {
   return std::ldexp(largest, -format_of(exact.type()).precision / 2);
 }
 
-void note_excess(Trial& trial, const std::vector<Tensor>& possible) {
-  const double allowance = is_float(trial.exact.type()) ? float_allowance(trial.exact) : 0;
+void compare_results(const Pair& pair, Trial& trial) {
+  trial.exact = trial.original[pair.original.output];
+  trial.actual =
+      shifted(gathered(trial.foreign[pair.foreign.output], pair.order, trial.exact.shape()),
+              -pair.shift, trial.exact.type());
+  trial.gap = difference_between(trial.exact, trial.actual).max_ulp;
+}
+
+// Notes the element that lies farthest outside the possible results. Returns the widest gap, with
+// no regard to the allowance or to where a fusion lies.
+int64_t note_excess(Trial& trial, const std::vector<Tensor>& possible, double allowance,
+                    Pair::Fusion fusion) {
+  int64_t widest = 0;
   for (int64_t i = 0; i < trial.exact.size(); ++i) {
     Range gaps{INT64_MAX, -INT64_MAX};
     for (const Tensor& each : possible) {
-      const int64_t gap = std::max(ulp_distance(each, trial.actual, i), -INT64_MAX);
+      const int64_t gap = ulp_distance(each, trial.actual, i);
       gaps = {std::min(gaps.low, gap), std::max(gaps.high, gap)};
     }
-    const int64_t excess = std::max(gaps.low, -gaps.high);
+    int64_t excess = std::max(gaps.low, -gaps.high);
+    widest = std::max(widest, excess);
+    if (excess > 0 && fusion == Pair::WithinItsWidth) excess -= gaps.high - gaps.low;
     if (excess <= trial.excess ||
         (allowance > 0 && std::fabs(trial.actual.real_at(i) - trial.exact.real_at(i)) <= allowance))
       continue;
     trial.element = i;
     trial.excess = excess;
   }
-}
-
-std::set<Slot> leaves_of(const Part& part) {
-  std::set<Slot> leaves;
-  for (const Link& link : part.inputs) leaves.insert(link.leaf);
-  return leaves;
-}
-
-// Whether the foreign part has all that it needs to work out again, unrounded, a leaf that it
-// lacks.
-bool may_recompute(const Pairing& pairing, const std::set<Slot>& own,
-                   const std::set<Slot>& foreign) {
-  return std::ranges::any_of(pairing.pairs, [&](const Pair& above) {
-    return own.contains(above.leaf) && !foreign.contains(above.leaf) &&
-           std::ranges::includes(foreign, leaves_of(above.original));
-  });
-}
-
-// Over the whole range, at its ends, or near the sample, where fewer sums saturate.
-Tensor random_codes(const Tensor& sample, Range range, int attempt, std::mt19937_64& random) {
-  std::vector<int64_t> values = sample.integers();
-  const int64_t middle =
-      std::reduce(values.begin(), values.end()) / std::max<int64_t>(sample.size(), 1);
-  for (int64_t& value : values) {
-    const int64_t any = std::uniform_int_distribution(range.low, range.high)(random);
-    const int64_t end = any % 2 == 0 ? range.low : range.high;
-    value = attempt % 3 == 0 ? any : attempt % 3 == 1 ? end : random() % 4 == 0 ? end : middle;
-  }
-  return Tensor::of_integers(sample.type(), sample.shape(), values);
-}
-
-// Larger, and of either sign, so that the codes made of them reach their ends.
-Tensor magnified(const Tensor& sample, int attempt) {
-  const auto factor = static_cast<float>(std::pow(-4, 1 + attempt % 3));
-  Tensor floats = sample.clone();
-  for (float& value : floats.elements<float>()) value *= factor;
-  return floats;
+  return widest;
 }
 
 }  // namespace
@@ -96,40 +66,63 @@ Tensors tensors_of(const PartValues& values) {
   return tensors;
 }
 
+PartValues inputs_of(const Graph& graph, const Part& part, const LeafValues& leaves) {
+  PartValues values{{part.output, graph.values[part.output].constant}};
+  for (const Link& link : part.inputs) {
+    const Value& value = graph.values[link.value];
+    values[link.value] =
+        shifted(gathered(leaves.at(link.leaf), link.order, value.shape), link.offset, value.type);
+  }
+  return values;
+}
+
+Tensor leaf_of(const Link& link, const Tensor& tensor, DataType type, const Shape& shape) {
+  return shifted(gathered(tensor, inverted(link.order), shape), -link.offset, type);
+}
+
 Trials::Trials(const Pairing& pairing, Run original, Run foreign)
     : pairing_(pairing),
       original_(std::move(original)),
       foreign_(std::move(foreign)),
       scratch_(std::max(original_.graph.values.size(), foreign_.graph.values.size())) {}
 
-LeafValues Trials::sample_for(const Pair& pair) const {
-  LeafValues sample;
+LeafValues Trials::leaves_in(const Pair& pair, const Tensors& run) const {
+  LeafValues leaves;
   for (const Part* part : {&pair.original, &pair.foreign}) {
-    for (const Slot leaf : leaves_of(*part)) {
-      if (sample.contains(leaf)) continue;
-      const Link& source = pairing_.leaves.at(leaf);
-      sample[leaf] = gathered(original_.tensors[source.value], inverted(source.order),
-                              pairing_.algebra[leaf].shape);
+    for (const Link& link : part->inputs) {
+      if (leaves.contains(link.leaf)) continue;
+      const Link& source = pairing_.leaves.at(link.leaf);
+      const Tensor& tensor = run[source.value];
+      leaves[link.leaf] = leaf_of(source, tensor, tensor.type(), pairing_.algebra[link.leaf].shape);
     }
   }
-  return sample;
+  return leaves;
 }
 
-Tensor Trials::as_original(const Pair& pair, const Tensor& foreign) const {
-  const Value& output = original_.graph.values[pair.original.output];
-  return shifted(gathered(foreign, pair.order, output.shape), -pair.shift, output.type);
-}
-
-PartValues Trials::run_part(const Run& run, const Part& part, const LeafValues& leaves,
-                            const std::map<ValueId, int64_t>& nudges) const {
-  PartValues values{{part.output, run.graph.values[part.output].constant}};
-  bool is_known = nudges.empty() && !run.tensors.empty();
-  for (const Link& link : part.inputs) {
-    const Value& value = run.graph.values[link.value];
-    values[link.value] =
-        shifted(gathered(leaves.at(link.leaf), link.order, value.shape), link.offset, value.type);
-    is_known = is_known && values[link.value] == run.tensors[link.value];
+void Trials::clamp_to_links(const Pair& pair, LeafValues& leaves) const {
+  for (const auto& [run, part] :
+       {std::pair(&original_, &pair.original), std::pair(&foreign_, &pair.foreign)}) {
+    for (const Link& link : part->inputs) {
+      const std::optional<Range> bounds = range_of_codes(pairing_.algebra, link.leaf, leaves);
+      if (!bounds) continue;
+      const Range held = range_of(run->graph.values[link.value].type);
+      const int64_t low = std::max(bounds->low + link.offset, held.low) - link.offset;
+      const int64_t high = std::min(bounds->high + link.offset, held.high) - link.offset;
+      Tensor& codes = leaves[link.leaf];
+      if (Range{low, high}.contains(range_of(codes.type()))) continue;
+      std::vector<int64_t> values = codes.integers();
+      for (int64_t& value : values) value = std::min(std::max(value, low), high);
+      codes = Tensor::of_integers(codes.type(), codes.shape(), values);
+    }
   }
+}
+
+void Trials::run_part(const Run& run, const Part& part, PartValues& values,
+                      const std::map<ValueId, int64_t>& nudges) const {
+  const bool is_known =
+      nudges.empty() && run.is_whole && std::ranges::all_of(part.inputs, [&](const Link& link) {
+        return values[link.value] == run.tensors[link.value];
+      });
   for (const Region& region : part.regions) {
     if (is_known) {
       values[region.output] = run.tensors[region.output];
@@ -141,68 +134,52 @@ PartValues Trials::run_part(const Run& run, const Part& part, const LeafValues& 
     if (nudges.contains(region.output))
       result = shifted(result, nudges.at(region.output), result.type());
   }
-  return values;
 }
 
-Trial Trials::run(const Pair& pair, const LeafValues& leaves) const {
-  Trial trial{run_part(original_, pair.original, leaves), run_part(foreign_, pair.foreign, leaves)};
-  trial.exact = trial.original[pair.original.output];
-  trial.actual = as_original(pair, trial.foreign[pair.foreign.output]);
-  if (pair.distance.bound || pair.nudges.empty()) return trial;
+void Trials::find_excess(const Pair& pair, Trial& trial) const {
+  if (trial.gap <= pair.distance.bound.value_or(pair.allowed) || pair.nudges.empty()) return;
   std::vector<Tensor> possible{trial.exact};
   for (const auto& nudges : pair.nudges) {
-    if (!nudges.empty())
-      possible.push_back(run_part(original_, pair.original, leaves, nudges)[pair.original.output]);
+    if (nudges.empty()) continue;
+    PartValues values = trial.original;
+    run_part(original_, pair.original, values, nudges);
+    possible.push_back(values[pair.original.output]);
   }
-  note_excess(trial, possible);
+  const double allowance = is_integer(trial.exact.type()) || pair.is_discrete
+                               ? 0
+                               : std::max(float_allowance(trial.exact),
+                                          float_allowance(original_.tensors[pair.original.output]));
+  const int64_t beyond_nudges = note_excess(trial, possible, allowance, pair.fusion);
+  if (pair.needs_nudges) trial.gap = beyond_nudges;
+}
+
+Trial Trials::run(const Pair& pair, LeafValues leaves) const {
+  clamp_to_links(pair, leaves);
+  Trial trial{inputs_of(original_.graph, pair.original, leaves),
+              inputs_of(foreign_.graph, pair.foreign, leaves)};
+  run_part(original_, pair.original, trial.original);
+  try {
+    run_part(foreign_, pair.foreign, trial.foreign);
+  } catch (const NoMeaning& error) {
+    trial.failure = error.what();
+    trial.excess = INT64_MAX;
+    return trial;
+  }
+  compare_results(pair, trial);
+  find_excess(pair, trial);
   return trial;
 }
 
-std::optional<Trial> Trials::find_witness(const Pair& pair) const {
-  const std::set<Slot> own = leaves_of(pair.original);
-  const std::set<Slot> other = leaves_of(pair.foreign);
-  if (pair.nudges.empty() || may_recompute(pairing_, own, other)) return std::nullopt;
-  std::optional<Trial> worst;
-  const auto is_clear_on = [&](const LeafValues& leaves) {
-    try {
-      Trial trial = run(pair, leaves);
-      if (trial.excess > (worst ? worst->excess : pair.allowed)) worst = std::move(trial);
-    } catch (const NoMeaning&) {
-      return false;  // Such an input is no witness.
-    }
-    return worst && worst->excess - pair.allowed >= kClearMargin;
+Trial Trials::as_run(const Pair& pair) const {
+  const auto values_in = [](const Run& run, const Part& part) {
+    PartValues values{{part.output, run.tensors[part.output]}};
+    for (const Link& link : part.inputs) values[link.value] = run.tensors[link.value];
+    for (const Region& region : part.regions) values[region.output] = run.tensors[region.output];
+    return values;
   };
-  // One of two different leaves may follow from the other, which only a model's own run respects.
-  const auto is_model_input = [&](Slot leaf) {
-    return original_.graph.values[pairing_.leaves.at(leaf).value].producer == kNone;
-  };
-  const bool are_free = std::ranges::includes(own, other) &&
-                        (own == other || std::ranges::all_of(own, is_model_input));
-  const LeafValues sample = sample_for(pair);
-  if (is_clear_on(sample) || !are_free) return worst;
-  for (const Suspect& suspect : pair.distance.suspects) {
-    if (is_clear_on(steered(pairing_.algebra, suspect, sample))) return worst;
-  }
-
-  const bool is_sole_float_to_codes = own.size() == 1 &&
-                                      sample.at(*own.begin()).type() == DataType::Float32 &&
-                                      is_code(original_.graph.values[pair.original.output].type);
-  std::mt19937_64 random;
-  const int64_t elements = element_count(original_.graph.values[pair.original.output].shape);
-  const int64_t tries =
-      std::clamp(kRandomElements / (elements + 1), kRandomTries.low, kRandomTries.high);
-  for (int attempt = 0; attempt < tries; ++attempt) {
-    LeafValues leaves = sample;
-    for (const Link& link : pair.original.inputs) {
-      if (const std::optional<Range> range = range_of_codes(pairing_.algebra, link.leaf, sample)) {
-        leaves[link.leaf] = random_codes(sample.at(link.leaf), *range, attempt, random);
-      } else if (is_sole_float_to_codes) {
-        leaves[link.leaf] = magnified(sample.at(link.leaf), attempt);
-      }
-    }
-    if (is_clear_on(leaves)) break;
-  }
-  return worst;
+  Trial trial{values_in(original_, pair.original), values_in(foreign_, pair.foreign)};
+  compare_results(pair, trial);
+  return trial;
 }
 
 }  // namespace exactq::prover::pairing

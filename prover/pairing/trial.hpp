@@ -12,6 +12,7 @@ using LeafValues = std::map<Slot, Tensor>;
 struct Run {
   const Graph& graph;
   Tensors tensors;
+  bool is_whole = false;  // If not, some of the tensors are missing or made up.
 };
 
 // The inputs and the results of a part.
@@ -19,42 +20,47 @@ using PartValues = std::map<ValueId, Tensor>;
 
 Tensors tensors_of(const PartValues& values);
 
+PartValues inputs_of(const Graph& graph, const Part& part, const LeafValues& leaves);
+// The leaf's value, given that of a tensor that is linked to it.
+Tensor leaf_of(const Link& link, const Tensor& tensor, DataType type, const Shape& shape);
+
 struct Trial {
   PartValues original;
   PartValues foreign;
   Tensor exact;
-  Tensor actual;  // The foreign result, in the layout and type of the exact one.
-  // The element that is farthest from all that the original may give, and how far.
+  Tensor actual;        // The foreign result, in the layout and type of the exact one.
+  std::string failure;  // Or else why that has no meaning.
+  int64_t gap = 0;      // The largest distance, as the pair's bound counts it.
+  // The element that is farthest from all that a right lowering may give, and how far. Not worked
+  // out if the results are near each other.
   int64_t element = 0;
   int64_t excess = 0;
 };
 
+// Running throws NoMeaning if the original's part has none, and Undecided at the oracle's limit.
 class Trials {
  public:
-  // The runs are of the same input. Only drifted() needs the foreign one to have tensors.
+  // The runs are of the same input. Only as_run() needs the foreign one to be whole.
   Trials(const Pairing& pairing, Run original, Run foreign);
 
-  // With the values that the original's run had at the pair's inputs.
-  Trial on_sample(const Pair& pair) const { return run(pair, sample_for(pair)); }
+  // The values that a run of the original has at the pair's inputs.
+  LeafValues leaves_in(const Pair& pair, const Tensors& run) const;
+  LeafValues sample_for(const Pair& pair) const { return leaves_in(pair, original_.tensors); }
 
-  // The foreign run's own result, in the layout and type of the original's.
-  Tensor drifted(const Pair& pair) const {
-    return as_original(pair, foreign_.tensors[pair.foreign.output]);
-  }
+  // Codes that some tensor of their leaf cannot hold are clamped first.
+  Trial run(const Pair& pair, LeafValues leaves) const;
 
-  // The worst trial found, if it is off by more than is allowed. Tries to reach each suspect, and
-  // random inputs.
-  std::optional<Trial> find_witness(const Pair& pair) const;
+  // With each side on the values of its own run.
+  Trial as_run(const Pair& pair) const;
+  // What run() does last, and as_run() leaves out.
+  void find_excess(const Pair& pair, Trial& trial) const;
 
  private:
-  LeafValues sample_for(const Pair& pair) const;
-  Trial run(const Pair& pair, const LeafValues& leaves) const;
-  Tensor as_original(const Pair& pair, const Tensor& foreign) const;
+  void clamp_to_links(const Pair& pair, LeafValues& leaves) const;
+  void run_part(const Run& run, const Part& part, PartValues& values,
+                const std::map<ValueId, int64_t>& nudges = {}) const;
 
   const Pairing& pairing_;
-  PartValues run_part(const Run& run, const Part& part, const LeafValues& leaves,
-                      const std::map<ValueId, int64_t>& nudges = {}) const;
-
   Run original_;
   Run foreign_;
   mutable Tensors scratch_;  // Holds a part's values while the oracle runs it.

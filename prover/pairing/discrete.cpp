@@ -1,0 +1,87 @@
+#include "prover/pairing/discrete.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <span>
+
+#include "prover/pairing/side.hpp"
+
+namespace exactq::prover::pairing {
+namespace {
+
+bool finds_places(const Operator& op) {
+  const auto* top = std::get_if<op::TopK>(&op);
+  const auto* pool = std::get_if<op::Pool>(&op);
+  return (top != nullptr && top->kind == op::TopK::Indices) ||
+         (pool != nullptr && pool->kind >= op::Pool::MaxIndex);
+}
+
+// A layer makes quantities of whatever it is fed.
+bool is_layer(const Operator& op) {
+  return is_any_of<op::Conv, op::MatMul, op::Gemm, op::Softmax, op::Normalize>(op);
+}
+
+bool gives_discrete(const Graph& graph, const Node& node, const std::vector<bool>& discrete,
+                    const std::vector<bool>& varies) {
+  const DataType type = graph.values[node.output].type;
+  if (type == DataType::Bool || finds_places(node.op)) return true;
+  if (is_any_of<op::Gather>(node.op)) {
+    const Value& table = graph.values[node.inputs[0]];
+    const bool holds_labels = table.constant && is_integer(type) && table.shape.size() == 1;
+    return discrete[node.inputs[holds_labels ? 1 : 0]];
+  }
+  if (!is_layer(node.op) &&
+      std::ranges::all_of(node.inputs, [&](ValueId id) { return discrete[id] || !varies[id]; }))
+    return true;
+  // Mixed with other data, they stay discrete until something rounds.
+  const bool rounds = is_float(type) || is_any_of<op::Quantize>(node.op) ||
+                      node.op == Operator(op::Binary{op::Binary::Div});
+  const auto data = std::span(node.inputs).subspan(is_any_of<op::Where>(node.op) ? 1 : 0);
+  return !rounds && std::ranges::any_of(data, [&](ValueId id) { return discrete[id]; });
+}
+
+std::vector<bool> discrete_by_origin(const Graph& graph) {
+  std::vector<bool> discrete(graph.values.size());
+  std::vector<bool> varies(graph.values.size());
+  for (const ValueId id : graph.inputs) {
+    const DataType type = graph.values[id].type;
+    varies[id] = true;
+    discrete[id] = type == DataType::Bool || type == DataType::Int64;
+  }
+  for (const Node& node : graph.nodes) {
+    varies[node.output] = std::ranges::any_of(node.inputs, [&](ValueId id) { return varies[id]; });
+    discrete[node.output] = varies[node.output] && gives_discrete(graph, node, discrete, varies);
+  }
+  return discrete;
+}
+
+// What is read as an index or as a truth, and the wide integers that it is computed from.
+std::vector<bool> discrete_by_use(const Graph& graph) {
+  const auto is_wide = [&](ValueId id) {
+    return is_integer(graph.values[id].type) && !is_code(graph.values[id].type);
+  };
+  std::vector<bool> discrete(graph.values.size());
+  for (const Node& node : graph.nodes | std::views::reverse) {
+    if (is_any_of<op::Gather>(node.op)) discrete[node.inputs[1]] = true;
+    if (is_any_of<op::Cast>(node.op) && graph.values[node.output].type == DataType::Bool)
+      discrete[node.inputs[0]] = true;
+    if (!discrete[node.output]) continue;
+    const bool moves = is_any_of<op::Reshape, op::Move, op::Concat>(node.op);
+    for (const ValueId id : node.inputs) discrete[id] = discrete[id] || moves || is_wide(id);
+  }
+  return discrete;
+}
+
+}  // namespace
+
+std::vector<bool> discrete_values(const Graph& graph) {
+  std::vector<bool> discrete = discrete_by_origin(graph);
+  const std::vector<bool> by_use = discrete_by_use(graph);
+  for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
+    const DataType type = graph.values[id].type;
+    discrete[id] = discrete[id] || by_use[id] || type == DataType::Bool || type == DataType::Int64;
+  }
+  return discrete;
+}
+
+}  // namespace exactq::prover::pairing
