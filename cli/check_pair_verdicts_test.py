@@ -257,7 +257,8 @@ def test_a_region_with_no_meaning_leaves_the_others_judged(exactq, tmp_path):
 def dynamic_layers(path, scale=0.0005):
     def layer(name, codes, weights):
         return f"""{name}_sums = MatMulInteger({codes}, {weights}, {codes}_zero, wz)
-            {name}_floats = Cast<to = 1>({name}_sums) {name}_scale = Mul({codes}_scale, {weights}_scale)
+            {name}_floats = Cast<to = 1>({name}_sums)
+            {name}_scale = Mul({codes}_scale, {weights}_scale)
             {name}_product = Mul({name}_floats, {name}_scale) {name} = Add(bias, {name}_product) """
 
     body = (

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "driver/case_folders.hpp"
+#include "driver/command_paths.hpp"
 #include "driver/describe.hpp"
 #include "driver/diagnosis.hpp"
 #include "driver/inputs.hpp"
@@ -12,7 +14,6 @@
 #include "driver/pairs/witness.hpp"
 #include "graph/default_arithmetic.hpp"
 #include "graph/error.hpp"
-#include "graph/files.hpp"
 #include "graph/ports.hpp"
 
 namespace exactq {
@@ -341,7 +342,8 @@ class PairChecker {
     for (Finding& finding : result_.findings) {
       if (finding.kind != Finding::WrongValue || options_.witness.empty()) continue;
       const std::filesystem::path folder =
-          ++saved == 1 ? options_.witness : options_.witness / fmt::format("finding_{}", saved);
+          ++saved == 1 ? options_.witness
+                       : place_for_case(options_.witness / fmt::format("finding_{}", saved));
       witnesses_.at(finding.tensor).save(folder);
       finding.witness = folders_[finding.tensor] = folder.string();
     }
@@ -441,8 +443,8 @@ class PairChecker {
 Check check_pair(const Model& original, const Model& lowered, const PairOptions& options) {
   const DefaultArithmetic arithmetic;
   if (!options.witness.empty()) {
-    check_output_files({options.witness / "model.onnx", options.witness / "lowered/model.onnx"},
-                       {original.source, lowered.source});
+    check_witness_folder(options.witness, WitnessLayout::Nested,
+                         paths_in(options.inputs, {}, {original.source, lowered.source}));
   }
   return PairChecker(original, lowered, read_shared_inputs(original, lowered, options.inputs),
                      options)
