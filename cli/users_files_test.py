@@ -100,6 +100,7 @@ def test_two_outputs_need_a_place_each(refused, tmp_path):
     for first, second in ("--html=a", "--json=./a"), ("--fix=link", "--json=a"):
         refused("audit", "model.onnx", first, second, words="two outputs")
     refused("audit", "model.onnx", "--witness=a/b", "--json=a", words="two outputs")
+    refused("run", "model.onnx", "--output-dir=o", "--json=o/output_0.pb", words="two outputs")
 
 
 @pytest.mark.parametrize("path", ["missing/out", "model.onnx/out", ".", "/dev/fd/77"])
@@ -161,6 +162,12 @@ def test_a_witness_replaces_no_input_and_no_golden_vectors(exactq, refused):
     exactq("audit", HAZARD, "--witness", "seen", code=1)
     case = json.loads(exactq("audit", HAZARD, "--witness=seen", "--json=-", code=1).stdout)
     refused("audit", case["findings"][0]["witness"]["case"] + "/model.onnx", "--witness", "seen")
+
+
+def test_a_witness_replaces_no_rewritten_model(exactq, refused, tmp_path):
+    exactq("run", "model.onnx", "--output-dir", "mine/test_data_set_0")
+    exactq("rewrite", "model.onnx", "-o", "mine/model.onnx")
+    refused(*WRONG_PAIR, "--witness", "mine")
 
 
 def test_a_second_witness_leaves_the_users_files_and_nothing_stale(exactq, tmp_path):

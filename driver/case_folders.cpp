@@ -54,11 +54,19 @@ bool holds_a_finding(const fs::path& folder) {
          !fs::exists(folder / "model.textproto") && !fs::exists(folder / "layers");
 }
 
+// Where the folder's name says nothing, the model might be the user's own output of `rewrite`.
+// Only save_case() gives one a version.
+bool holds_a_witness(const fs::path& folder) try {
+  return holds_a_finding(folder) && meaning_version_of(load_model(folder / "model.onnx")) > 1;
+} catch (const Error&) {
+  return false;
+}
+
 Paths with_nested_cases(const fs::path& folder) {
   Paths files = files_of_case(folder);
   if (files.empty()) return files;
   for (const fs::path& name : nested_names(folder)) {
-    if (fs::is_symlink(folder / name) || !holds_a_finding(folder / name)) continue;
+    if (fs::is_symlink(folder / name) || !holds_a_witness(folder / name)) continue;
     for (const fs::path& file : with_nested_cases(folder / name)) files.push_back(name / file);
   }
   return files;
@@ -125,17 +133,18 @@ void check_witness_folder(const fs::path& folder, WitnessLayout layout, const Pa
     return;
   }
   refuse_replacing_inputs(folder, inputs);
-  if (const Paths files = files_of_case(folder); !files.empty() && !holds_a_finding(folder)) {
-    throw BadInput("{}: is of no witness, so it is never overwritten; name another folder",
-                   (folder / files[0]).string());
+  if (const Paths files = files_of_case(folder); !files.empty() && !holds_a_witness(folder)) {
+    throw BadInput(
+        "{}: is of no witness that this exactq knows, so it is never overwritten; name another "
+        "folder",
+        (folder / files[0]).string());
   }
   for (const fs::path& name : nested_names(folder)) {
-    if (!fs::is_symlink(folder / name)) {
-      check_witness_folder(folder / name, layout, inputs);
-      continue;
+    if (fs::is_symlink(folder / name)) {
+      throw BadInput("{}: is a link where a witness may go; name another folder",
+                     (folder / name).string());
     }
-    throw BadInput("{}: is a link where a witness may go; name another folder",
-                   (folder / name).string());
+    check_witness_folder(folder / name, layout, inputs);
   }
 }
 

@@ -15,7 +15,7 @@ bool is_at_or_above(const fs::path& upper, const fs::path& lower) {
   const auto spelled = [](const fs::path& path) {
     return (fs::weakly_canonical(fs::absolute(path)) / "").string();
   };
-  return !lower.empty() && spelled(lower).starts_with(spelled(upper));
+  return !upper.empty() && !lower.empty() && spelled(lower).starts_with(spelled(upper));
 }
 
 void check_file(const CommandPaths& paths, const fs::path& file, FileKind kind) {
@@ -30,6 +30,10 @@ void check_file(const CommandPaths& paths, const fs::path& file, FileKind kind) 
   if (!fs::exists(file) && is_at_or_above(file, paths.folder))
     throw BadInput("{}: is named for two outputs, a file and a folder", file.string());
   const fs::path parent = fs::absolute(file).parent_path();
+  const fs::path extension = file.extension();
+  if (kind != FileKind::Model && is_at_or_above(paths.folder, file) &&
+      (extension == ".onnx" || extension == ".pb" || extension == ".npy"))
+    throw BadInput("{}: may be named for two outputs, as a file of the folder", file.string());
   if (!fs::exists(parent) && (kind == FileKind::Model || !is_at_or_above(parent, paths.folder)))
     throw BadInput("{}: cannot be written: No such file or directory", file.string());
 }
