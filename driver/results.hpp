@@ -71,6 +71,7 @@ struct Verification {
   std::vector<Mismatch> mismatches;
   // Hazards for other compilers, which leave the verdict alone.
   std::vector<AuditFinding> findings;
+  std::vector<std::string> notes;
 
   struct Counts {
     int64_t lowered = 0;

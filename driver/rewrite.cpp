@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <set>
 
 #include "driver/describe.hpp"
 #include "driver/exporting/region.hpp"
@@ -11,6 +12,7 @@
 #include "graph/default_arithmetic.hpp"
 #include "graph/error.hpp"
 #include "graph/files.hpp"
+#include "oracle/oracle.hpp"
 #include "rewriter/export/opset.hpp"
 #include "rewriter/export/splice.hpp"
 
@@ -32,20 +34,64 @@ const char* boundary_role(const Graph& graph, const Region& region) {
   return is_plain ? "it only dequantizes to a float, and stays a DequantizeLinear" : nullptr;
 }
 
+bool is_float_arithmetic(const Graph& graph, const Node& node) {
+  const auto is_float_value = [&](ValueId id) { return is_float(graph.values[id].type); };
+  return !is_any_of<op::Quantize, op::Dequantize, op::Round, op::Cast, op::Reshape, op::Move,
+                    op::Concat, op::Gather, op::Where>(node.op) &&
+         std::ranges::any_of(node.inputs, is_float_value);
+}
+
+// The nodes of the written model that compute with floats at run time, outside the regions that are
+// listed as staying. A lowered region keeps its own if a Shape asks for their result.
+std::vector<std::string> float_nodes_left(const exporter::Source& source,
+                                          const std::vector<Region>& regions,
+                                          const std::vector<ExportedRegion>& outcomes,
+                                          const Model& written) {
+  const Graph& graph = source.graph();
+  std::set<int> accounted_for;
+  for (size_t i = 0; i < regions.size(); ++i) {
+    if (outcomes[i].is_boundary || (outcomes[i].lowered && outcomes[i].method != "unchanged"))
+      continue;
+    for (const NodeId id : regions[i].nodes) accounted_for.insert(graph.nodes[id].origin);
+  }
+  std::set<std::pair<std::string, std::string>> kept;
+  for (const ModelNode& node : written.nodes) {
+    for (const std::string& output : node.outputs) kept.emplace(node.op_type, output);
+  }
+  std::vector<bool> needs_input(graph.values.size());
+  for (const ValueId id : graph.inputs) needs_input[id] = true;
+  std::vector<std::string> labels;
+  for (const Node& node : graph.nodes) {
+    needs_input[node.output] =
+        std::ranges::any_of(node.inputs, [&](ValueId id) { return needs_input[id]; });
+    const ModelNode& origin = source.origin_of(node);
+    const auto is_kept = [&](const std::string& name) {
+      return !name.empty() && kept.contains({origin.op_type, name});
+    };
+    if (needs_input[node.output] && is_float_arithmetic(graph, node) &&
+        std::ranges::any_of(origin.outputs, is_kept) && accounted_for.insert(node.origin).second) {
+      labels.push_back(node.label);
+    }
+  }
+  return labels;
+}
+
 class ModelExport {
  public:
   ModelExport(const Model& model, const RewriteOptions& options)
       : options_(options),
         rules_(options.only, options.skip),
-        original_(specialized(model, options.inputs)),
-        probes_(probe_sizes(original_)) {
-    if (!exporter::needs_later_opset(source())) return;
-    try {
-      raised_ = exporter::with_later_opset(source());
-      probes_ = probe_sizes(raised_);
-    } catch (const Inexpressible& refusal) {
-      obstacle_ = refusal.reason;
+        original_(specialized(model, options.inputs)) {
+    Graph graph = read(original_);
+    if (exporter::needs_later_opset(source())) {
+      try {
+        raised_ = exporter::with_later_opset(source());
+        graph = read(raised_);
+      } catch (const Inexpressible& refusal) {
+        obstacle_ = refusal.reason;
+      }
     }
+    trial_.emplace(source(), std::move(graph));
   }
 
   Rewritten run() const {
@@ -61,18 +107,27 @@ class ModelExport {
       outcomes[i] = rewrite_region(regions[i], report.regions[i]);
       options_.progress("rewriting regions", ++done, regions.size());
     });
-    sum_up(report);
 
     std::vector<Fragment> fragments;
     for (std::optional<Fragment>& outcome : outcomes) {
       if (outcome) fragments.push_back(std::move(*outcome));
     }
-    return {fragments.empty() ? original_ : splice(source(), std::move(fragments)),
-            std::move(report)};
+    const bool is_as_it_was = fragments.empty();
+    Model written = is_as_it_was ? source().model : splice(source(), std::move(fragments));
+    report.float_nodes = float_nodes_left(source(), regions, report.regions, written);
+    sum_up(report);
+    if (is_as_it_was) written = original_;
+    return {std::move(written), std::move(report)};
   }
 
  private:
-  const exporter::Source& source() const { return probes_.sources[0]; }
+  const exporter::Source& source() const { return *source_; }
+
+  Graph read(const Model& model) {
+    Graph graph = resolve(model, read_inputs(model, {}), oracle::evaluate).graph;
+    source_.emplace(model, graph);
+    return graph;
+  }
 
   std::optional<Fragment> rewrite_region(const Region& region, ExportedRegion& result) const {
     result = {describe_region(source().model, source().graph(), region, {})};
@@ -84,7 +139,12 @@ class ModelExport {
     result.reason = rules_.objection(result.operators).value_or(obstacle_);
     if (!result.reason.empty()) return std::nullopt;
     try {
-      RegionExport done = export_region(probes_, region, options_.target);
+      RegionExport done = export_region(source(), *trial_, region, options_.target);
+      if (done.excess) {
+        result.verdict = Verdict::Refuted;
+        result.reason = "a run of its integer nodes contradicts their proof, " + *done.excess;
+        return std::nullopt;
+      }
       if (done.fragment) result.output = done.fragment->output;
       result.lowered = true;
       result.verdict = Verdict::Proved;
@@ -109,14 +169,23 @@ class ModelExport {
         ++(region.is_boundary ? counts.boundaries : counts.refused);
       }
     }
-    report.verdict = options_.strict && counts.refused > 0 ? Verdict::Undecided : Verdict::Proved;
+    const int64_t lowered = counts.exact + counts.within_one;
+    report.scope = {lowered + counts.refused, lowered, sizes_in(source().model, source().graph()),
+                    true};
+    const bool floats_stay = counts.refused > 0 || !report.float_nodes.empty();
+    if (std::ranges::count(report.regions, Verdict::Refuted, &RegionResult::verdict) != 0) {
+      report.verdict = Verdict::Refuted;
+    } else if (lowered > 0 && !(options_.strict && floats_stay)) {
+      report.verdict = Verdict::Proved;
+    }
   }
 
   const RewriteOptions& options_;
   const RuleChoice rules_;
   const Model original_;
   Model raised_;  // If the original's opset is too old.
-  SizeProbes probes_;
+  std::optional<exporter::Source> source_;
+  std::optional<ExportTrial> trial_;
   std::string obstacle_;  // To every region.
 };
 

@@ -20,7 +20,7 @@ struct RewriteOptions {
   // The export's inputs are declared at these shapes. One whose value decides a shape is made
   // constant.
   InputOptions inputs;
-  bool strict = false;  // A region that is refused makes the verdict undecided.
+  bool strict = false;  // Float arithmetic that stays makes the verdict undecided.
   Progress progress = no_progress;
 };
 
@@ -33,7 +33,7 @@ struct Rewritten {
 // proved stays as it was.
 Rewritten rewrite(const Model& model, const RewriteOptions& options);
 
-// The output is not written if the verdict is undecided.
+// The output is written only if the verdict is proved.
 Rewriting rewrite_to_file(const Model& model, const std::filesystem::path& output,
                           const RewriteOptions& options);
 Rewriting rewrite_file(const std::filesystem::path& input, const std::filesystem::path& output,

@@ -22,6 +22,8 @@ struct Rewriting {
   Scope scope;
   std::vector<ExportedRegion> regions;
   std::vector<std::string> fixed_inputs;  // Those that decide a shape, and are now constants.
+  // Nodes outside these regions that compute with floats, and stay.
+  std::vector<std::string> float_nodes;
 
   struct Counts {
     int64_t exact = 0;

@@ -25,6 +25,7 @@ Role role_of(std::string symbol, size_t axis, size_t rank) {
 }
 
 int64_t first_size(Role role, size_t ordinal, SizeChoice choice) {
+  if (choice == SizeChoice::Least) return 1;
   using Row = std::array<int64_t, 4>;
   constexpr std::array kUsual{Row{2, 3, 5, 7}, Row{23, 29, 31, 37}, Row{96, 128, 160, 192},
                               Row{16, 32, 48, 64}};
@@ -76,7 +77,7 @@ class SizeSearch {
     }
     if (!best_.refusal.empty()) keep_if_further(changed(first, [](auto&, int64_t) { return 1; }));
     if (best_.refusal.empty()) {
-      make_room();
+      if (choice != SizeChoice::Least) make_room();
     } else if (sizes_matter_) {
       std::vector<std::string> tried;
       for (const auto& [name, size] : best_.sizes)

@@ -5,10 +5,11 @@
 
 namespace exactq {
 
-// Where the search for sizes starts. Both are realistic and unequal, and they differ in every size.
+// Where the search for sizes starts. The first two are realistic and unequal.
 enum class SizeChoice : uint8_t {
   Usual,  // Images are multiples of 32.
   Odd,    // So that halving leaves a remainder.
+  Least,  // 1, or not much more, so that axes collapse and broadcast.
 };
 
 // The inputs, at the given sizes and at chosen ones for the rest. The model accepts those if the

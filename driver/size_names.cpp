@@ -1,9 +1,6 @@
 #include "driver/size_names.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <charconv>
 #include <functional>
@@ -54,15 +51,6 @@ Number evaluate(std::string_view text, const Lookup& symbol) {
 }
 
 }  // namespace
-
-std::optional<std::string> size_name(const Port& port, size_t axis) {
-  // What exporters write for a size that they know nothing of.
-  constexpr std::array<std::string_view, 5> kNoNames{"", "?", "*", "-1", "None"};
-  const Dimension size = port.shape ? (*port.shape)[axis] : Dimension("");
-  const auto* name = std::get_if<std::string>(&size);
-  if (name == nullptr) return std::nullopt;
-  return std::ranges::count(kNoNames, *name) != 0 ? fmt::format("{}[{}]", port.name, axis) : *name;
-}
 
 bool has_symbolic_size(const Port& port) {
   return port.shape && std::ranges::any_of(*port.shape, [](const Dimension& size) {

@@ -6,12 +6,9 @@
 #include <vector>
 
 #include "driver/scope.hpp"
-#include "graph/model.hpp"
+#include "graph/sizes/size.hpp"
 
 namespace exactq {
-
-// The name of a symbolic size of an input, as Sizes has it. Nothing if the size is fixed.
-std::optional<std::string> size_name(const Port& port, size_t axis);
 
 bool has_symbolic_size(const Port& port);
 

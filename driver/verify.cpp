@@ -11,6 +11,7 @@
 #include "driver/threads.hpp"
 #include "graph/default_arithmetic.hpp"
 #include "graph/error.hpp"
+#include "graph/ports.hpp"
 #include "oracle/oracle.hpp"
 #include "prover/ties.hpp"
 
@@ -41,6 +42,7 @@ class Verifier {
     }
     test_regions_at_edges();
     sum_up();
+    note_stale_declarations();
     result_.findings = audit(model_, graph(), exact_).findings;
     return std::move(result_);
   }
@@ -172,6 +174,17 @@ class Verifier {
       }
     }
     return true;
+  }
+
+  // Where inputs are symbolic, exporters often declare the output sizes of their one trial run.
+  void note_stale_declarations() {
+    for (size_t i = 0; i < model_.outputs.size() && result_.scope.sizes.empty(); ++i) {
+      const Port& port = model_.outputs[i];
+      const Shape& shape = graph().values[graph().outputs[i]].shape;
+      if (takes_shape(port, shape)) continue;
+      result_.notes.push_back(fmt::format("Output {} is declared {}, but has shape {}.", port.name,
+                                          declared_shape(port), to_string(shape)));
+    }
   }
 
   void note_run_time_value(ValueId id) {

@@ -103,6 +103,7 @@ std::string to_json(const Verification& verification) {
   Json json = document("verify", verification.verdict);
   json["model"] = verification.model;
   json["scope"] = json_of_scope(verification.scope);
+  json["notes"] = verification.notes;
   json["isas"] = verification.isas;
   json["ties_solved"] = verification.ties_solved;
   json["table_entries"] = verification.counts.table_entries;
@@ -124,6 +125,8 @@ std::string to_json(const Rewriting& rewriting) {
   json["model"] = rewriting.model;
   json["output"] = rewriting.output.empty() ? Json() : Json(rewriting.output);
   json["target"] = rewriting.target;
+  json["scope"] = json_of_scope(rewriting.scope);
+  json["float_nodes"] = rewriting.float_nodes;
   json["fixed_inputs"] = rewriting.fixed_inputs;
   json["bound_scope"] = "per region, never end to end";
   json["regions"] = Json::array();

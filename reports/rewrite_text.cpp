@@ -8,8 +8,12 @@ namespace {
 
 std::string headline(const Rewriting& rewriting) {
   if (rewriting.verdict != Verdict::Proved) {
-    return line("undecided: {}: nothing was written, since --strict wants every region lowered",
-                rewriting.model);
+    const char* const cause = rewriting.verdict == Verdict::Refuted ? "exactq's own export is wrong"
+                              : rewriting.scope.judged == 0
+                                  ? "no region could be lowered"
+                                  : "--strict wants no float arithmetic left";
+    return line("{}: {}: nothing was written, since {}", name_of(rewriting.verdict),
+                rewriting.model, cause);
   }
   if (rewriting.output.empty())
     return line("rewrote {} for the {} target", rewriting.model, rewriting.target);
@@ -22,7 +26,7 @@ std::string headline(const Rewriting& rewriting) {
 std::string to_text(const Rewriting& rewriting) {
   const Rewriting::Counts& counts = rewriting.counts;
   const int64_t lowered = counts.exact + counts.within_one;
-  std::string text = headline(rewriting);
+  std::string text = headline(rewriting) + line("  {}", sentence_of(rewriting.scope));
   text += line("  {} of {} lowered.", lowered, counted(lowered + counts.refused, "region"));
   if (counts.exact > 0)
     text += line("  Proved exact (0 ULP) for all inputs: {}.", counted(counts.exact, "region"));
@@ -43,6 +47,8 @@ std::string to_text(const Rewriting& rewriting) {
     text += line("  not lowered: {} ({}): {}", region.output, fmt::join(region.operators, ", "),
                  region.reason);
   }
+  if (!rewriting.float_nodes.empty())
+    text += line("  {}", sentence_on_float_nodes(rewriting.float_nodes));
   return text;
 }
 

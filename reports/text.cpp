@@ -65,6 +65,7 @@ std::string to_text(const Verification& verification) {
   for (const Mismatch& mismatch : verification.mismatches) {
     text += line("  mismatch: {} on {}: {}", mismatch.tensor, mismatch.engine, mismatch.detail);
   }
+  for (const std::string& note : verification.notes) text += line("  {}", note);
   text += oracle_line(verification.work);
   if (verification.counts.table_entries > 0) {
     text += line("  Beforehand, the oracle filled {} table entries.",

@@ -46,6 +46,14 @@ std::string sentence_of(const Scope& scope) {
   return text + ".";
 }
 
+std::string sentence_on_float_nodes(const std::vector<std::string>& labels) {
+  const auto shown = std::min<int64_t>(std::ssize(labels), 5);
+  return fmt::format("Outside those regions, float arithmetic stays in {}: {}{}.",
+                     counted(std::ssize(labels), "node"),
+                     fmt::join(labels.begin(), labels.begin() + shown, ", "),
+                     shown < std::ssize(labels) ? " and others" : "");
+}
+
 std::string printable(std::string_view text) {
   std::string result;
   for (size_t i = 0; i < text.size(); ++i) {

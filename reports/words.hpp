@@ -23,6 +23,9 @@ std::string at_sizes(const Sizes& sizes);
 // One sentence, such as "Judged 3 of 4 regions, at height=224."
 std::string sentence_of(const Scope& scope);
 
+// For the nodes outside its regions that an export leaves in float.
+std::string sentence_on_float_nodes(const std::vector<std::string>& labels);
+
 // Text from a model, with the control characters that could steer a terminal written out.
 std::string printable(std::string_view text);
 

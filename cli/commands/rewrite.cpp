@@ -22,7 +22,7 @@ struct RewriteArguments {
     options.list("--only", choices.only, "RULE,...", "Lower only regions of these operator types");
     options.list("--skip", choices.skip, "RULE,...", "Leave regions with these operator types");
     options.flag("--strict", choices.strict,
-                 "Write nothing and exit with 3 if a region is not lowered");
+                 "Write nothing and exit with 3 if any float arithmetic stays");
     report.declare(options);
   }
 

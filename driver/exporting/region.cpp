@@ -74,31 +74,10 @@ Emission proved_emission(const Source& source, const Region& region, const plan:
   return emission;
 }
 
-// A sum along a symbolic axis has a range that grows with it. Indices need no bound but int64's.
-bool same_ranges(const plan::Plan& a, const plan::Plan& b) {
-  return std::ranges::equal(a.steps, b.steps, [](const plan::Step& x, const plan::Step& y) {
-    const auto* apply = std::get_if<plan::Apply>(&x.action);
-    return x.range == y.range || (apply != nullptr && std::holds_alternative<op::TopK>(apply->op));
-  });
-}
-
-void require_all_sizes(const SizeProbes& probes, const Region& region, const plan::Plan& plan,
-                       const exporter::Fragment& fragment, Target target) {
-  bool holds = probes.covers_all_sizes && !probes.sources[0].hides_a_node(region);
-  if (holds && probes.sources.size() > 1) {
-    const Source& other = probes.sources[1];
-    const PlanPointer other_plan = proved_plan(other.graph(), region);
-    holds =
-        same_ranges(plan, *other_plan) &&
-        same_computation(fragment, proved_emission(other, region, *other_plan, target).fragment);
-  }
-  if (!holds) throw Inexpressible{exporter::kDependsOnSizes};
-}
-
 }  // namespace
 
-RegionExport export_region(const SizeProbes& probes, const Region& region, Target target) {
-  const Source& source = probes.sources[0];
+RegionExport export_region(const Source& source, const ExportTrial& trial, const Region& region,
+                           Target target) {
   const Graph& graph = source.graph();
   const Node& last = graph.producer(region.output);
   if (exporter::is_portable_integer_product(source, last)) return {.method = "unchanged"};
@@ -110,8 +89,10 @@ RegionExport export_region(const SizeProbes& probes, const Region& region, Targe
 
   const PlanPointer plan = proved_plan(graph, region);
   Emission emission = proved_emission(source, region, *plan, target);
-  require_all_sizes(probes, region, *plan, emission.fragment, target);
-  if (emission.approximations.empty()) {
+  const int64_t bound = emission.approximations.empty() ? 0 : 1;
+  if (auto excess = trial.excess(region, *plan, emission.fragment, bound))
+    return {.excess = std::move(excess)};
+  if (bound == 0) {
     const RegionResult facts = describe_region(source.model, graph, region, {plan});
     return {std::move(emission.fragment), 0, facts.method, facts.table_entries};
   }

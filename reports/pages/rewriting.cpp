@@ -1,5 +1,6 @@
 #include "driver/rewrite_results.hpp"
 #include "reports/pages/cells.hpp"
+#include "reports/words.hpp"
 
 namespace exactq::reports {
 
@@ -11,7 +12,11 @@ Page page_of(const Rewriting& rewriting) {
   page.figures = {{std::to_string(counts.exact), "regions proved at 0 ULP"},
                   {std::to_string(counts.within_one), "proved within 1 ULP"},
                   {std::to_string(counts.refused), "not lowered"}};
-  if (counts.within_one > 0) page.notes = {"A bound of 1 ULP is per region, never end to end."};
+  page.notes = {sentence_of(rewriting.scope)};
+  if (counts.within_one > 0)
+    page.notes.emplace_back("A bound of 1 ULP is per region, never end to end.");
+  if (!rewriting.float_nodes.empty())
+    page.notes.push_back(sentence_on_float_nodes(rewriting.float_nodes));
 
   page.row_kind = "region";
   page.columns = {"operators", "lowering", "bound, ULP"};

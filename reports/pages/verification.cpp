@@ -12,6 +12,7 @@ Page page_of(const Verification& verification) {
                   {fmt::format("{:.3g}%", 100 * verification.work.share()),
                    "of elements computed by the oracle"}};
   page.notes = {sentence_of(verification.scope)};
+  page.notes.insert(page.notes.end(), verification.notes.begin(), verification.notes.end());
   for (const Mismatch& mismatch : verification.mismatches) {
     page.findings.push_back(
         {fmt::format("{} is wrong on {}", mismatch.tensor, mismatch.engine), {mismatch.detail}});

@@ -3,15 +3,12 @@
 #include <map>
 
 #include "rewriter/export/fragment.hpp"
-#include "rewriter/export/source.hpp"
+#include "rewriter/export/region_sizes.hpp"
 #include "rewriter/export/target.hpp"
 #include "rewriter/plan/formula.hpp"
 #include "rewriter/plan/plan.hpp"
 
 namespace exactq::exporter {
-
-inline constexpr const char* kDependsOnSizes =
-    "its integer form depends on a symbolic size; fix that size with --shape";
 
 // A fragment, and all in which it departs from its plan. That is yet to be proved.
 struct Emission {
@@ -21,7 +18,8 @@ struct Emission {
   std::map<plan::Slot, plan::Requantize> approximations;
 };
 
-// Writes the plan of a region with an integer output as ONNX nodes. Throws Inexpressible.
+// Writes the plan of a region with an integer output as ONNX nodes that are right at every size.
+// Throws Inexpressible.
 Emission emit(const Source& source, const Region& region, const plan::Plan& plan, Target target);
 
 }  // namespace exactq::exporter

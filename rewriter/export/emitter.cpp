@@ -29,14 +29,35 @@ Integers rearranged(Emitter& emitter, const Node& node, const Integers& x) {
 Integers stored_input(Emitter& emitter, ValueId id) {
   const Graph& graph = emitter.source.graph();
   const Value& value = graph.values[id];
+  if (emitter.source.sizes.hides_a_node(id)) refuse_for_sizes("a node that reads " + value.name);
   if (value.constant) return constant_of(value.constant);
   if (!value.name.empty() && is_integer(value.type)) {
     return {emitter.writer.import(value.name), {value.type}, range_of(value.type), value.shape};
   }
-  if (is_float(value.type) || graph.producer(id).inputs.empty())
-    throw Inexpressible{kDependsOnSizes};
+  if (is_float(value.type) || value.producer == kNone)
+    refuse_for_sizes("a constant that is worked out from it");
   return rearranged(emitter, graph.producer(id),
                     stored_input(emitter, graph.producer(id).inputs[0]));
+}
+
+// Of two nodes that do the same at these sizes.
+bool agree_at_every_size(const Source& source, const Node& a, const Node& b) {
+  if (!source.follows_sizes(a) && !source.follows_sizes(b)) return true;
+  const auto same_axes = [&](ValueId x, ValueId y) {
+    return source.sizes.axes_of(x) == source.sizes.axes_of(y);
+  };
+  const auto same_setting = [&](const std::string& x, const std::string& y) {
+    if (x == y || x.empty() || y.empty()) return x == y;
+    const Tensor& value = source.graph().values[source.value_named(x)].constant;
+    return value && value == source.graph().values[source.value_named(y)].constant;
+  };
+  const ModelNode& x = source.origin_of(a);
+  const ModelNode& y = source.origin_of(b);
+  return same_axes(a.inputs[0], b.inputs[0]) && same_axes(a.output, b.output) &&
+         (is_any_of<op::Reshape>(a.op) ||
+          (x.op_type == y.op_type && x.attributes == y.attributes &&
+           std::equal(x.inputs.begin() + 1, x.inputs.end(), y.inputs.begin() + 1, y.inputs.end(),
+                      same_setting)));
 }
 
 class StepWriter {
@@ -167,6 +188,7 @@ Emitter::Emitter(const Source& from, const Region& part, const plan::Plan& steps
       region(part),
       plan(steps),
       target(aim),
+      sizes(from, part),
       writer(from.model.opsets.at("")),
       results_(steps.steps.size()) {}
 
@@ -196,35 +218,60 @@ std::string Emitter::tensor(const std::string& name) {
 
 const Node* Emitter::node_for(const Operator& op, const Shape& from, const Shape& to) const {
   const Graph& graph = source.graph();
+  const Node* first = nullptr;
   for (const NodeId id : region.nodes) {
     const Node& node = graph.nodes[id];
-    if (node.op == op && graph.values[node.inputs[0]].shape == from &&
-        graph.values[node.output].shape == to) {
-      return &node;
+    if (node.op != op || graph.values[node.inputs[0]].shape != from ||
+        graph.values[node.output].shape != to) {
+      continue;
     }
+    if (first == nullptr) first = &node;
+    if (!agree_at_every_size(source, *first, node)) refuse_for_sizes(node.label);
   }
-  return nullptr;
+  return first;
 }
 
 // A shape that follows a symbolic size is taken from an input that has it.
 Integers Emitter::expanded(const Integers& x, const Shape& shape) {
   if (x.shape == shape) return x;
-  const auto like = std::ranges::find_if(region.inputs, [&](ValueId id) {
-    const Value& input = source.graph().values[id];
-    return source.varies(id) && input.shape == shape && !input.name.empty();
-  });
-  const std::string sizes =
-      like == region.inputs.end()
-          ? writer.integers(shape)
-          : writer.node("Shape", {writer.import(source.graph().values[*like].name)});
+  return expanded(x, shape,
+                  sizes.may_vary(shape)
+                      ? writer.node("Shape", {writer.import(sizes.input_shaped(shape).name)})
+                      : writer.integers(shape));
+}
+
+Integers Emitter::expanded(const Integers& x, const Shape& shape, const std::string& sizes_name) {
   const Holding holding = shared_holding({x});
-  return {writer.node("Expand", {held(writer, x, holding), sizes}), holding, x.range, shape};
+  return {writer.node("Expand", {held(writer, x, holding), sizes_name}), holding, x.range, shape};
+}
+
+Integers Emitter::broadcast_to_inputs(Integers x) {
+  Shape fixed;
+  for (const sizes::Size& size : source.sizes.axes_of(region.output))
+    fixed.push_back(size.varies() ? 1 : size.value);
+  for (const ValueId id : region.inputs) {
+    if (!source.sizes.varies(id)) continue;
+    const std::string& name = source.graph().values[id].name;
+    if (name.empty()) refuse_for_sizes("a broadcast");
+    x = expanded(x, x.shape, writer.node("Shape", {writer.import(name)}));
+  }
+  return element_count(fixed) == 1 ? x : expanded(x, x.shape, writer.integers(fixed));
 }
 
 Emission emit(const Source& source, const Region& region, const plan::Plan& plan, Target target) {
   const Graph& graph = source.graph();
   Emitter emitter(source, region, plan, target);
+  emitter.sizes.require_uniform_parameters(plan);
   Integers result = emitter.result(static_cast<Slot>(plan.steps.size()) - 1);
+  for (const NodeId id : region.nodes) {
+    const Node& node = graph.nodes[id];
+    if (is_any_of<op::Move>(node.op) && source.follows_sizes(node) &&
+        !emitter.repeated.contains(emitter.node_for(node.op, graph.values[node.inputs[0]].shape,
+                                                    graph.values[node.output].shape))) {
+      emitter.sizes.require_varying_axes_untouched(node);
+    }
+  }
+  if (emitter.sizes.broadcasts_loosely()) result = emitter.broadcast_to_inputs(result);
   const Value* output = &graph.values[region.output];
   while (output->name.empty()) {
     const Node& maker = graph.nodes[output->producer];

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "rewriter/export/emit.hpp"
@@ -19,7 +20,9 @@ class Emitter {
   const Region& region;
   const plan::Plan& plan;
   const Target target;
+  const RegionSizes sizes;
   FragmentWriter writer;
+  std::set<const Node*> repeated;  // Those that are written as the model has them.
   Emission emission;
 
   // A step is written on first demand, so that one operator can stand for several steps.
@@ -32,8 +35,13 @@ class Emitter {
   // The region's node that has this result, from an input of this shape, by this operator.
   const Node* node_for(const Operator& op, const Shape& from, const Shape& to) const;
 
+  // The region's result in the shape that all of its inputs broadcast to, though the plan may have
+  // no use for some, or take a constant as one number.
+  Integers broadcast_to_inputs(Integers x);
+
  private:
   Integers expanded(const Integers& x, const Shape& shape);
+  Integers expanded(const Integers& x, const Shape& shape, const std::string& sizes_name);
 
   std::vector<std::optional<Integers>> results_;
 };

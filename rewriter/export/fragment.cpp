@@ -4,16 +4,6 @@
 
 namespace exactq::exporter {
 
-bool same_computation(const Fragment& a, const Fragment& b) {
-  const auto same_node = [](const ModelNode& x, const ModelNode& y) {
-    return x.op_type == y.op_type && x.inputs == y.inputs && x.outputs == y.outputs &&
-           x.attributes == y.attributes;
-  };
-  return a.imports == b.imports && a.result == b.result &&
-         a.body.initializers == b.body.initializers &&
-         std::ranges::equal(a.body.nodes, b.body.nodes, same_node);
-}
-
 std::string FragmentWriter::import(const std::string& name) {
   return imports_.emplace(fresh_name("input"), name).first->first;
 }

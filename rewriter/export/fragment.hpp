@@ -21,8 +21,6 @@ struct Fragment {
   int position = 0;    // The index of the model's node that made it.
 };
 
-bool same_computation(const Fragment& a, const Fragment& b);
-
 class FragmentWriter : public ModelBuilder {
  public:
   explicit FragmentWriter(int64_t opset) : ModelBuilder(opset) {}

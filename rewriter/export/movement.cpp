@@ -9,6 +9,7 @@ namespace exactq::exporter {
 namespace {
 
 constexpr int64_t kFill = op::Move::kFill;
+constexpr const char* kByTable = "a table of places along that axis";
 
 bool has_fill(const std::vector<int64_t>& table) { return std::ranges::count(table, kFill) != 0; }
 
@@ -20,14 +21,7 @@ bool is_every_step(const std::vector<int64_t>& table, int64_t size, int64_t stri
 }
 
 bool follows_sizes(const Emitter& emitter, const Node* node) {
-  const auto is_sized = [&](const std::string& name) {
-    return !name.empty() &&
-           !emitter.source.graph().values[emitter.source.value_named(name)].constant;
-  };
-  if (node == nullptr) return false;
-  const std::vector<std::string>& inputs = emitter.source.origin_of(*node).inputs;
-  return emitter.source.varies(node->inputs[0]) || emitter.source.varies(node->output) ||
-         (inputs.size() > 1 && is_sized(inputs[1]));
+  return node != nullptr && emitter.source.follows_sizes(*node);
 }
 
 // Runtimes work out Resize's coordinates in floats, which is exact for these scales.
@@ -52,7 +46,7 @@ bool can_repeat(const Emitter& emitter, const Node& node, Holding holding) {
            origin.attributes.at("mode") == Attribute("constant") || follows_sizes(emitter, &node);
   if (origin.op_type == "Gather") return std::holds_alternative<op::Move>(node.op);
   const auto mode = origin.attributes.find("mode");
-  return origin.op_type == "Resize" && emitter.source.varies(node.output, 1) &&
+  return origin.op_type == "Resize" && emitter.source.sizes.varies(node.output, 1) &&
          holding.type != DataType::Int64 &&
          (mode == origin.attributes.end() || mode->second == Attribute("nearest")) &&
          resizes_exactly(emitter.source, origin);
@@ -62,6 +56,7 @@ Integers repeated(Emitter& emitter, const Node& node, const Integers& x, const I
   FragmentWriter& writer = emitter.writer;
   const ModelNode& origin = emitter.source.origin_of(node);
   const Holding holding = shared_holding({x, fill});
+  emitter.repeated.insert(&node);
   ModelBuilder::Names inputs{held(writer, x, holding)};
   for (size_t i = 1; i < origin.inputs.size(); ++i) {
     const bool is_fill = origin.op_type == "Pad" && i == 2;
@@ -101,7 +96,8 @@ std::vector<int64_t> axes_of_size_one(const Shape& shape) {
 }
 
 // Names as few sizes as it can, since a batch's may be symbolic.
-std::string reshape(FragmentWriter& writer, const std::string& x, const Shape& from, Shape to) {
+std::string reshape(Emitter& emitter, const std::string& x, const Shape& from, Shape to) {
+  FragmentWriter& writer = emitter.writer;
   if (from == to) return x;
   const auto is_long = [](int64_t size) { return size != 1; };
   if (std::ranges::count_if(from, is_long) == std::ranges::count_if(to, is_long)) {
@@ -114,13 +110,17 @@ std::string reshape(FragmentWriter& writer, const std::string& x, const Shape& f
                             axes_of_size_one(to));
     }
   }
-  std::fill(to.begin(), std::ranges::mismatch(to, from).in1, 0);
+  const auto kept = std::ranges::mismatch(to, from).in1 - to.begin();
+  for (size_t axis = kept; axis < to.size(); ++axis) {
+    if (emitter.sizes.may_vary(to, axis)) refuse_for_sizes("a shape that it has to name");
+  }
+  std::fill_n(to.begin(), kept, 0);
   return writer.node("Reshape", {x, writer.integers(to)});
 }
 
-Integers with_shape(FragmentWriter& writer, const Integers& x, const Shape& to) {
+Integers with_shape(Emitter& emitter, const Integers& x, const Shape& to) {
   const Holding holding = shared_holding({x});
-  return {reshape(writer, held(writer, x, holding), x.shape, to), holding, x.range, to};
+  return {reshape(emitter, held(emitter.writer, x, holding), x.shape, to), holding, x.range, to};
 }
 
 // One more position at the end of `axis` holds the fill.
@@ -155,15 +155,16 @@ bool keeps_axes_apart(const op::Move& move, const Shape& from) {
   return true;
 }
 
-Integers gathered_by_axis(FragmentWriter& writer, const op::Move& move, Integers x,
+Integers gathered_by_axis(Emitter& emitter, const op::Move& move, Integers x,
                           const Integers& fill) {
   const Shape from = x.shape;
   const Shape strides = row_major_strides(from);
   for (size_t axis = 0; axis < from.size(); ++axis) {
     std::vector<int64_t> places = move.offsets[axis];
     if (is_every_step(places, from[axis], strides[axis])) continue;
+    if (emitter.sizes.may_vary(from, axis)) refuse_for_sizes(kByTable);
     for (int64_t& place : places) place = place == kFill ? from[axis] : place / strides[axis];
-    x = gathered(writer, x, axis, known({{std::ssize(places)}, places}), fill);
+    x = gathered(emitter.writer, x, axis, known({{std::ssize(places)}, places}), fill);
   }
   return x;
 }
@@ -186,12 +187,15 @@ Array<int64_t> offsets_of(const op::Move& move, size_t first, int64_t fill_offse
 }
 
 // Any Move. A leading axis that stays in place is left out of the indices.
-Integers gathered_flat(FragmentWriter& writer, const op::Move& move, const Integers& x,
+Integers gathered_flat(Emitter& emitter, const op::Move& move, const Integers& x,
                        const Integers& fill) {
   const int64_t inner = x.shape.empty() ? 1 : element_count(x.shape) / x.shape[0];
   const bool keeps_batch = !x.shape.empty() && is_every_step(move.offsets[0], x.shape[0], inner);
   const Shape flat = keeps_batch ? Shape{x.shape[0], inner} : Shape{element_count(x.shape)};
-  return gathered(writer, with_shape(writer, x, flat), flat.size() - 1,
+  for (size_t axis = flat.size() - 1; axis < x.shape.size(); ++axis) {
+    if (emitter.sizes.may_vary(x.shape, axis)) refuse_for_sizes(kByTable);
+  }
+  return gathered(emitter.writer, with_shape(emitter, x, flat), flat.size() - 1,
                   known(offsets_of(move, flat.size() - 1, flat.back())), fill);
 }
 
@@ -216,7 +220,7 @@ Integers reshaped(Emitter& emitter, const Integers& x, const Shape& to) {
   if (follows_sizes(emitter, node) && can_repeat(emitter, *node, shared_holding({x}))) {
     return repeated(emitter, *node, x, known(x.range.low));
   }
-  return x.values ? known_as(*x.values, to) : with_shape(emitter.writer, x, to);
+  return x.values ? known_as(*x.values, to) : with_shape(emitter, x, to);
 }
 
 Integers moved(Emitter& emitter, const op::Move& move, const Integers& x,
@@ -240,9 +244,9 @@ Integers moved(Emitter& emitter, const op::Move& move, const Integers& x,
     const Holding holding = shared_holding({x});
     return {writer.transpose(held(writer, x, holding), {1, 0}), holding, x.range, to};
   }
-  return with_shape(writer,
-                    keeps_axes_apart(move, x.shape) ? gathered_by_axis(writer, move, x, fill)
-                                                    : gathered_flat(writer, move, x, fill),
+  return with_shape(emitter,
+                    keeps_axes_apart(move, x.shape) ? gathered_by_axis(emitter, move, x, fill)
+                                                    : gathered_flat(emitter, move, x, fill),
                     to);
 }
 

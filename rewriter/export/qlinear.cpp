@@ -4,6 +4,7 @@
 
 #include "graph/layouts.hpp"
 #include "rewriter/export/steps.hpp"
+#include "rewriter/export/unchanged.hpp"
 
 // QLinearConv and QLinearMatMul, always on uint8: uint8 by int8 saturates on AVX2.
 namespace exactq::exporter {
@@ -52,9 +53,6 @@ std::optional<Factor> as_columns(const Integers& x) {
   }
   return factor;
 }
-
-// Far enough from float32's limits that a runtime's products and quotients of three stay normal.
-bool is_moderate(const Rational& scale) { return scale >= 0x1p-40 && scale <= 0x1p40; }
 
 // The magnitude of a Q's or DQ's scale where it has just one; else any will do.
 float scale_of(const Graph& graph, const Node& node) {

@@ -29,7 +29,13 @@ def exactq(*arguments, code=0):
 
 
 def rewrite(model, export, *options):
-    return json.loads(exactq("rewrite", model, "-o", export, "--json", "-", *options).stdout)
+    command = [os.environ["EXACTQ"], "rewrite", model, "-o", export, "--json", "-", *options]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.stdout, done.stderr
+    report = json.loads(done.stdout)
+    is_lowered = any(each["lowered"] for each in report["regions"])
+    assert (done.returncode, export.exists()) == ((0, True) if is_lowered else (3, False)), report
+    return report
 
 
 def exact_tensors(model, folder, *inputs):
@@ -72,6 +78,8 @@ def check_export(model, target, folder, *runs):
     """Each of `runs` is a list of options that choose inputs. Returns the report."""
     export = folder / f"{target}.onnx"
     report = rewrite(model, export, "--target", target)
+    if not export.exists():
+        return report
     onnx.checker.check_model(export, full_check=True)
     bounds = {each["output"]: each["bound_ulp"] for each in report["regions"] if each["lowered"]}
     assert max(bounds.values(), default=0) <= TARGETS.index(target)
@@ -100,9 +108,9 @@ def test_corpus(case, target, tmp_path):
             or "only at run time" in region["reason"]
             or "output is a float" in region["reason"]
         )
-    original = onnx.load(case).graph
-    export = onnx.load(tmp_path / f"{target}.onnx").graph
-    assert (export.input, export.output) == (original.input, original.output)
+    if report["output"]:
+        original, export = onnx.load(case).graph, onnx.load(report["output"]).graph
+        assert (export.input, export.output) == (original.input, original.output)
 
 
 @pytest.mark.parametrize("target", TARGETS)

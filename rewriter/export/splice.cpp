@@ -30,8 +30,10 @@ void append(Fragment fragment, ModelBuilder& builder) {
 }
 
 // The nearest stored tensor that has the shape of `value` at all sizes; else `value` itself.
-ValueId stored_with_shape_of(const Graph& graph, ValueId value) {
+ValueId stored_with_shape_of(const Source& source, ValueId value) {
+  const Graph& graph = source.graph();
   for (ValueId id = value;; id = graph.producer(id).inputs[0]) {
+    if (source.sizes.hides_a_node(id)) return value;
     if (!graph.values[id].real) return graph.values[id].name.empty() ? value : id;
     const Operator& op = graph.producer(id).op;
     if (!std::holds_alternative<op::Dequantize>(op) && !std::holds_alternative<op::Unary>(op) &&
@@ -49,7 +51,7 @@ void release_floats(const Source& source, ModelNode& node) {
   if (!graph.values[input].real) return;
   if (const Tensor& sizes = graph.values[source.value_named(node.outputs[0])].constant) {
     node = {"Constant", {}, node.outputs, {{"value", sizes}}, node.name};
-  } else if (const ValueId stored = stored_with_shape_of(graph, input); stored != input) {
+  } else if (const ValueId stored = stored_with_shape_of(source, input); stored != input) {
     node.inputs[0] = graph.values[stored].name;
   }
 }

@@ -22,6 +22,10 @@ struct Inputs {
     const Tensor& values = (*this)[index].constant;
     return values && std::ranges::count(values.integers(), values.integer_at(0)) == values.size();
   }
+  bool has_moderate_scales(size_t index) const {
+    const Tensor& scales = (*this)[index].constant;
+    return scales && std::ranges::all_of(scales.reals(), is_moderate);
+  }
 };
 
 }  // namespace
@@ -39,7 +43,8 @@ bool is_portable_qlinear_product(const Source& source, const Node& node) {
   return (is_matrix || inputs.node.op_type == "QLinearConv") && inputs.is_unsigned(0) &&
          inputs.is_unsigned(3) && inputs.is_unsigned(7) && inputs.is_single(1) &&
          inputs.is_single(2) && inputs[1].type == DataType::Float32 &&
-         (is_matrix || inputs.is_uniform(5));
+         (is_matrix || inputs.is_uniform(5)) && inputs.has_moderate_scales(1) &&
+         inputs.has_moderate_scales(4) && inputs.has_moderate_scales(6);
 }
 
 }  // namespace exactq::exporter

@@ -6,15 +6,8 @@ namespace exactq::exporter {
 namespace {
 
 bool is_placed_by_size(const Source& source, const Node& node) {
-  const auto& attributes = source.origin_of(node).attributes;
-  const auto is_not = [&](const char* name, const Attribute& usual) {
-    return attributes.contains(name) && attributes.at(name) != usual;
-  };
-  const bool has_window =
-      std::holds_alternative<op::Conv>(node.op) || std::holds_alternative<op::Pool>(node.op);
-  return has_window && source.varies(node.inputs[0], 2) &&
-         ((is_not("auto_pad", "NOTSET") && is_not("auto_pad", "VALID")) ||
-          is_not("ceil_mode", int64_t{0}) || attributes.contains("output_shape"));
+  return is_any_of<op::Conv, op::Pool>(node.op) && source.sizes.varies(node.inputs[0], 2) &&
+         sizes::places_windows_by_size(source.origin_of(node));
 }
 
 }  // namespace
@@ -45,7 +38,7 @@ ModelBuilder::Attributes attributes_of(const Emitter& emitter, const op::Conv& c
   }
   // Two nodes that agree at these sizes need not at others.
   if (std::ranges::count(choices, choices.at(0)) != std::ssize(choices)) {
-    throw Inexpressible{kDependsOnSizes};
+    refuse_for_sizes("the pads of its windows");
   }
   return choices[0];
 }
@@ -53,7 +46,7 @@ ModelBuilder::Attributes attributes_of(const Emitter& emitter, const op::Conv& c
 void require_fixed_windows(const Emitter& emitter) {
   for (const NodeId id : emitter.region.nodes) {
     if (is_placed_by_size(emitter.source, emitter.source.graph().nodes[id])) {
-      throw Inexpressible{kDependsOnSizes};
+      refuse_for_sizes("the pads of its windows");
     }
   }
 }
