@@ -272,3 +272,14 @@ def test_a_piece_of_several_regions_keeps_the_roundings_inside_it(exactq, tmp_pa
     exactq("check", "m.onnx", "--dump", "all", "--witness", "witness", code=1)
     alone = onnx.load_tensor(next(tmp_path.glob("witness/*/test_data_set_0/output_0.pb")))
     assert np.array_equal(numpy_helper.to_array(alone), right)
+
+
+def test_a_product_of_what_codes_select_keeps_its_bits_in_an_export(exactq, tmp_path):
+    net = Net()
+    codes = net.static(net.x)
+    chosen = net.op("Where", net.op("Greater", codes, 0.1), codes, 0.7)
+    net.save(tmp_path, net.weights_only(net.op("Tanh", chosen)))
+    exactq("rewrite", "m.onnx", "--target", "exact", "-o", "exact.onnx")
+    run(exactq)
+    run(exactq, model="exact.onnx", folder="exact")
+    assert np.array_equal(*(np.load(tmp_path / f"{x}/output_0.npy") for x in ("all", "exact")))

@@ -116,6 +116,16 @@ GEMM = "g (float[2, 2] x) => (float[2, 2] y) { y = Gemm<beta = %s>(x, x, x) }"
 POOL = """g (int8[1, 1, 5, 5] x) => (int8[a, b, c, d] y) <float s = {1}, int8 z = {0}> {
   y = com.microsoft.QLinearAveragePool<kernel_shape = [2, 2], strides = [2, 2], ceil_mode = 1,
                                        count_include_pad = %d>(x, s, z, s, z) }"""
+SAME = """g (int8[1, 8, 8, 1] x) => (int8[a, b, c, d] y) {
+  y = com.microsoft.NhwcMaxPool<kernel_shape = [2, 2], strides = [%d, 1],
+                                auto_pad = "SAME_UPPER">(x) }"""
+CODES = """g (int8[2, 2] x) => (float[2, 2] y) <float s = {1}> {
+  sums = MatMulInteger(x, x)
+  codes = Cast<to = 3>(sums)
+  floats = Cast<to = 1>(codes)
+  real = DequantizeLinear(codes, s)
+  factor = Mul(real, %s)
+  y = MatMul(factor, real) }"""
 PRODUCT = """g (int8[2, 2] x) => (float[2, 2] y) <float one = {1}, float[2, 1] rows = {1, 2},
                                                   float[2] columns = {1, 2}> {
   y = com.microsoft.MatMulIntegerToFloat(x, x, %s) }"""
@@ -135,6 +145,10 @@ PRODUCT = """g (int8[2, 2] x) => (float[2, 2] y) <float one = {1}, float[2, 1] r
         (GEMM % 0.5, "failed"),
         (POOL % 1, "undecided"),
         (POOL % 0, "failed"),
+        (SAME % 4, "undecided"),
+        (SAME % 2, "failed"),
+        (CODES % "floats", "undecided"),
+        (CODES % "real", "failed"),
         (PRODUCT % "rows, one", "undecided"),
         (PRODUCT % "one, columns", "failed"),
     ],

@@ -21,6 +21,50 @@ bool has_input(const ModelNode& node, size_t index) {
   return index < node.inputs.size() && !node.inputs[index].empty();
 }
 
+// A SAME padding falls short of the input only with strides that are longer than the window.
+bool may_pad_negatively(const ModelNode& node) {
+  const auto integers = [&](const std::string& name) {
+    const auto found = node.attributes.find(name);
+    return found == node.attributes.end() ? std::vector<int64_t>()
+                                          : std::get<std::vector<int64_t>>(found->second);
+  };
+  const auto pads = [&](const char* mode) {
+    return has_attribute(node, "auto_pad", std::string(mode));
+  };
+  if (!node.op_type.ends_with("Pool") || !(pads("SAME_UPPER") || pads("SAME_LOWER"))) return false;
+  const std::vector<int64_t> strides = integers("strides");
+  return !strides.empty() &&
+         !std::ranges::equal(strides, integers("kernel_shape"), std::less_equal());
+}
+
+// Version 1 took codes for a Q's only at a DQ. So it rounded a real factor that came from a product
+// by way of codes that no DQ read. These are the products that take such a factor.
+std::set<std::string> products_behind_bare_codes(const Model& model, const Graph& graph) {
+  enum Source : uint8_t { Quantized, Unquantized, BareCodes };
+  std::vector<Source> sources(graph.values.size(), Quantized);
+  const auto is_narrow = [&](ValueId id) {
+    const DataType type = graph.values[id].type;
+    return is_integer(type) && type != DataType::Bool && bit_width(type) <= 16;
+  };
+  std::set<std::string> names;
+  for (const Node& node : graph.nodes) {
+    if (is_any_of<op::Quantize, op::DynamicParameter>(node.op) ||
+        (is_any_of<op::Dequantize>(node.op) && is_narrow(node.inputs[0])))
+      continue;
+    const bool is_product = is_any_of<op::Conv, op::MatMul, op::Gemm>(node.op);
+    Source& source = sources[node.output];
+    for (const ValueId input : node.inputs) {
+      source = std::max(source, sources[input]);
+      if (is_product && sources[input] == BareCodes && graph.values[input].real)
+        names.insert(model.nodes[node.origin].outputs[0]);
+    }
+    if (is_product || is_any_of<op::Softmax, op::Normalize, op::BatchNormalize>(node.op))
+      source = Unquantized;
+    if (source == Unquantized && is_narrow(node.output)) source = BareCodes;
+  }
+  return names;
+}
+
 // Which nodes version 2 reads otherwise than version 1 did.
 class SecondVersion {
  public:
@@ -28,6 +72,7 @@ class SecondVersion {
       : graph_(graph),
         known_(initial_tensors(graph, inputs)),
         stream_sums_(rounded_stream_sums(model, graph)),
+        behind_bare_codes_(products_behind_bare_codes(model, graph)),
         ids_(graph.aliases.begin(), graph.aliases.end()) {
     for (ValueId id = 0; id < std::ssize(graph.values); ++id) ids_[graph.values[id].name] = id;
   }
@@ -36,6 +81,8 @@ class SecondVersion {
   const char* change_of(const ModelNode& node) const {
     const std::string& op = node.op_type;
     if (stream_sums_.contains(node.outputs[0])) return "a residual stream is now rounded";
+    if (behind_bare_codes_.contains(node.outputs[0]))
+      return "codes now count as a Q's before any DQ";
     if (op == "Resize" && has_fractional_length(node)) return "Resize now takes another length";
     if (op.starts_with("Cast") && casts_float_to_nibbles(node))
       return "a Cast to integers of 4 or 2 bits now rounds to even";
@@ -46,7 +93,9 @@ class SecondVersion {
     const bool pools_past_the_pads = op.ends_with("AveragePool") &&
                                      has_attribute(node, "ceil_mode", int64_t{1}) &&
                                      has_attribute(node, "count_include_pad", int64_t{1});
-    return pools_past_the_pads ? "the pool now counts its taps as ONNX Runtime does" : nullptr;
+    return pools_past_the_pads || may_pad_negatively(node)
+               ? "the pool now takes the elements that ONNX Runtime does"
+               : nullptr;
   }
 
  private:
@@ -83,15 +132,17 @@ class SecondVersion {
   bool has_unusual_scales(const ModelNode& node) const {
     const bool has_left_scale = node.op_type == "MatMulIntegerToFloat";
     if (!has_left_scale && node.op_type != "DynamicQuantizeMatMul") return false;
-    if (has_left_scale && element_count(value_of(node.inputs[2]).shape) != 1) return true;
+    const auto is_scalar = [](const Shape& shape) { return shape.empty() || shape == Shape{1}; };
+    if (has_left_scale && !is_scalar(value_of(node.inputs[2]).shape)) return true;
     const Shape& scale = value_of(node.inputs[has_left_scale ? 3 : 2]).shape;
     const Shape& right = value_of(node.inputs[1]).shape;
-    return element_count(scale) != 1 && (right.size() < 2 || scale != Shape{right.back()});
+    return !is_scalar(scale) && (right.size() != 2 || scale != Shape{right.back()});
   }
 
   const Graph& graph_;
   Tensors known_;
   std::set<std::string> stream_sums_;
+  std::set<std::string> behind_bare_codes_;
   std::map<std::string, ValueId> ids_;
 };
 

@@ -9,10 +9,11 @@
 namespace exactq::ops {
 namespace {
 
-bool leaves_unquantized(const Operator& op, const GraphWriter::Inputs& inputs) {
+bool leaves_unquantized(const Operator& op, const GraphWriter::Inputs& inputs, DataType type) {
   if (is_any_of<op::Quantize, op::DynamicParameter>(op)) return false;
+  // Narrow codes are quantized, even where integer arithmetic made them in place of a Q.
+  if (is_integer(type) && type != Bool && bit_width(type) <= 16) return false;
   if (is_any_of<op::Dequantize>(op)) {
-    // Narrow codes are quantized, even where integer arithmetic made them in place of a Q.
     const Operand& codes = inputs.front();
     return codes.unquantized && bit_width(codes.type) > 16;
   }
@@ -70,7 +71,7 @@ Operand GraphWriter::emit(Operator op, const Inputs& inputs, DataType type, Shap
 Operand GraphWriter::emit_as(bool real, Operator op, const Inputs& inputs, DataType type,
                              Shape shape) {
   limits::check_shape(shape);
-  Operand output{kNone, type, std::move(shape), real, true, leaves_unquantized(op, inputs)};
+  Operand output{kNone, type, std::move(shape), real, true, leaves_unquantized(op, inputs, type)};
   Node node{std::move(op), {}, kNone, origin_, label_};
   node.inputs.reserve(inputs.size());
   for (const Operand& input : inputs) {
