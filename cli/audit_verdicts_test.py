@@ -100,6 +100,18 @@ def test_a_model_from_quantize_dynamic_is_judged_in_full(audit, tmp_path):
     assert "pair-saturation" in kinds(audit("model.onnx", "--arithmetic", "avx2-u8s8", code=1))
 
 
+@pytest.mark.parametrize(("axis", "code"), [(0, 1), (1, 3)])
+def test_run_time_parameters_may_vary_along_rows_but_not_along_a_sum(audit, tmp_path, axis, code):
+    model = Builder()
+    codes = np.zeros((2, 300), np.uint16)
+    count = codes.shape[axis]
+    operands = codes, np.ones(count, f32), np.zeros(count, np.uint16)
+    x = model.dq(*map(model.input, operands), axis=axis)
+    y = model.node("MatMul", x, model.dq(np.full((300, 2), 127, i8), 0.01))
+    report = audit(model.save(tmp_path / "model.onnx", y, kind=FLOAT), code=code)
+    assert kinds(report) == ["overflow"] * (code == 1)
+
+
 def test_two_activations_overflow_at_a_length_that_is_named(audit, tmp_path):
     model = Builder()
     a = model.dq(model.input(np.uint16(0), shape=[2, "length"]), 1e-4)
@@ -252,6 +264,28 @@ def test_a_fixed_bias_for_all_channels_takes_any_number_of_them(audit, moved, tm
     path = model.save(tmp_path / "model.onnx", model.q(y, 0.03, u8(128)))
     assert len(audit(path, "--fix", "fixed.onnx")["fix"]["changes"]) == 1
     assert moved(path, a=np.full((2, 4), 140, u8), b=np.full((4, 5), 100, u8)) <= 1
+
+
+def test_a_fix_relies_on_nothing_that_follows_a_size(audit, tmp_path):
+    def fix_of(finish, code):
+        model = Builder()
+        x = model.input(u8(0), "x", ["rows", 4])
+        y = model.node("MatMul", model.dq(x, 0.02, u8(128)), model.dq(WEIGHTS[:, :2, 0, 0], 0.01))
+        rows = model.node("Cast", model.node("Shape", x, end=1), to=FLOAT)
+        path = model.save(tmp_path / "model.onnx", model.q(finish(model, y, rows), 0.03, u8(128)))
+        return audit(path, "--fix", "fixed.onnx", code=code)["fix"]
+
+    def biased(model, y, scale=0.001):
+        return model.node("Add", y, model.dq(i32([300, -200]), scale))
+
+    for finish in (
+        lambda m, y, rows: m.node("ReduceSum", biased(m, y), i64([0])),
+        lambda m, y, rows: m.node("Mul", biased(m, y), rows),
+    ):
+        (change,) = fix_of(finish, 0)["changes"]
+        assert change["moves_ulp"] is None
+    fix = fix_of(lambda m, y, rows: biased(m, y, m.node("Mul", rows, 0.001)), 1)
+    assert fix["changes"] == [] and "symbolic size" in fix["not_fixed"][0]["reason"]
 
 
 def test_each_bias_of_one_product_is_fixed(audit, tmp_path):

@@ -134,7 +134,9 @@ std::vector<std::string> run_time_values_of(const Graph& graph, const Tensors& t
     if (row.layer.bias != kNone) used.insert(row.layer.bias);
     for (const NodeId id : row.region->nodes) {
       const Node& node = graph.nodes[id];
-      if (is_any_of<op::Quantize, op::Dequantize>(node.op))
+      const bool may_scale_a_bias =
+          row.layer.bias != kNone && prover::is_kind<op::Binary>(node, op::Binary::Mul);
+      if (may_scale_a_bias || is_any_of<op::Quantize, op::Dequantize>(node.op))
         used.insert(node.inputs.begin() + 1, node.inputs.end());
     }
   }
@@ -185,6 +187,7 @@ Audit audit(const Model& model, const AuditOptions& options) {
   const DefaultArithmetic arithmetic;
   const AuditSubject subject(model, options.inputs);
   Audit result = audit(model, subject.graph, subject.tensors, options);
+  std::ranges::copy(subject.pinned_inputs, std::back_inserter(result.scope.run_time_values));
   const InputOptions& given = options.inputs;
   const bool are_sizes_ours = given.files.empty() && given.directory.empty() &&
                               given.shapes.empty() && given.values.empty();
@@ -204,8 +207,9 @@ AuditSubject::AuditSubject(const Model& model, const InputOptions& inputs) {
   const std::vector<InputFacts> given = read_inputs(model, inputs);
   Resolved resolved = resolve(model, given, oracle::evaluate);
   graph = std::move(resolved.graph);
+  for (const int input : resolved.pinned_inputs) pinned_inputs.push_back(model.inputs[input].name);
   takes_other_sizes =
-      !resolved.pinned_inputs.empty() || std::ranges::any_of(model.inputs, [](const Port& port) {
+      !pinned_inputs.empty() || std::ranges::any_of(model.inputs, [](const Port& port) {
         return !port.shape || has_symbolic_size(port);
       });
   check_given_scales(graph, given);

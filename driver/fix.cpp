@@ -6,6 +6,7 @@
 #include <set>
 
 #include "driver/auditing/edits.hpp"
+#include "driver/auditing/other_sizes.hpp"
 #include "driver/auditing/region.hpp"
 #include "driver/auditing/trial.hpp"
 #include "driver/describe.hpp"
@@ -44,7 +45,8 @@ class Fixer {
         options_(options),
         subject_(model, options.inputs),
         graph_(subject_.graph),
-        regions_(regions_of(graph_)) {
+        regions_(regions_of(graph_)),
+        sizes_(model, graph_) {
     options_.arithmetic.reset();
     options_.witness_directory.clear();
   }
@@ -73,6 +75,10 @@ class Fixer {
   // The new file takes any values at run time, so those that were given play no part in it.
   prover::Site site_of(size_t region) const { return {graph_, regions_[region], none_}; }
 
+  bool keeps_slopes(size_t region) const {
+    return subject_.pinned_inputs.empty() && keeps_its_slopes(site_of(region), sizes_);
+  }
+
   void refuse(const std::string& node, const std::string& reason) {
     if (std::ranges::count(report_.not_fixed, node, &AuditFix::Refusal::node) == 0)
       report_.not_fixed.push_back({node, reason});
@@ -84,23 +90,26 @@ class Fixer {
         subject_.takes_other_sizes ? prover::Taps::All : prover::Taps::AtTheseSizes);
     const prover::Product& product = survey.product;
     if (!handled_.insert(product.sum).second) return;
+    require_same_constants(site_of(region), product, sizes_);
     // Where several regions go on from the product, no one of their clamps may be relied on.
-    if (users_[layer.product].size() > 1) survey.product.tail.reset();
+    const bool is_alone = users_[layer.product].size() == 1;
+    if (!is_alone || !keeps_slopes(region)) survey.product.tail.reset();
+    if (!keeps_slopes(region)) survey.gain.reset();
     const prover::Refit refit = prover::refit(survey, bias_limit_of(options_));
     Repair repair{layer.product, region, refit.widened_channels > 0,
                   edits_for(model_, graph_, product, refit)};
+    known_if(!repair.edits.empty(), "its parameters arrive at run time");
     for (const Repair& other : repairs_) {
       known_if(other.product != repair.product || (!other.widens && !repair.widens),
                "it has several biases, and one needs other weights");
     }
     for (const size_t user :
          users_[repair.widens ? layer.product : graph_.values[product.sum].producer]) {
-      repair.changes[user] = {layer.row.product->node, name_of(graph_, regions_[user].output),
-                              action_of(product, refit),
-                              users_[layer.product].size() == 1
-                                  ? refit.moves_ulp
-                                  : prover::ulp_of_move(site_of(user), survey, refit.moves_sum),
-                              refit.moves_sum};
+      AuditFix::Change& change = repair.changes[user] = {
+          layer.row.product->node, name_of(graph_, regions_[user].output),
+          action_of(product, refit), is_alone ? refit.moves_ulp : std::nullopt, refit.moves_sum};
+      if (!is_alone && keeps_slopes(user))
+        change.moves_ulp = prover::ulp_of_move(site_of(user), survey, refit.moves_sum);
     }
     for (const AuditedLayer::Found& found : layer.found)
       repair.witnesses.push_back(found.tensors_of(regions_[region]));
@@ -160,6 +169,7 @@ class Fixer {
   const AuditSubject subject_;
   const Graph& graph_;
   const std::vector<Region> regions_;
+  const SizeDependence sizes_;
   const Tensors none_;
   std::map<NodeId, std::vector<size_t>> users_;  // The regions that hold each node.
   std::set<ValueId> handled_;                    // Sums.

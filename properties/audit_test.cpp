@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "driver/auditing/region.hpp"
+#include "driver/auditing/trial.hpp"
 #include "driver/describe.hpp"
 #include "driver/fix.hpp"
 #include "driver/program.hpp"
@@ -11,6 +13,7 @@
 #include "graph/ulp.hpp"
 #include "properties/property.hpp"
 #include "prover/arithmetic/compute.hpp"
+#include "prover/audit/product_witness.hpp"
 
 // Holds the code to the bounds that docs/audit-reference.md derives.
 namespace exactq::fuzz {
@@ -237,6 +240,8 @@ TEST(Fix, RemovesFindingsAndMovesNoOutputFartherThanItSays) {
     const std::vector<Tensor> after = run_oracle({fixed.model, sample.inputs});
     if (fixed.report.not_fixed.empty())
       require(audit(fixed.model).findings.empty(), "no finding is left", sample);
+    for (const AuditFix::Refusal& refusal : fixed.report.not_fixed)
+      require(!refusal.reason.starts_with("when both were run"), "no move is misjudged", sample);
     if (fixed.report.changes.empty()) require_equal(before, after, sample);
     for (const AuditFix::Change& change : fixed.report.changes) {
       if (!change.moves_ulp || change.output != sample.model.outputs[0].name) continue;
@@ -244,6 +249,34 @@ TEST(Fix, RemovesFindingsAndMovesNoOutputFartherThanItSays) {
               "the stated move holds", sample);
     }
   });
+}
+
+TEST(Fix, ItsTrialCatchesAMoveThatIsUnderstated) {
+  // A bias of 3 is 3 in the sum, and 6 steps of the output.
+  const Layer layer{1, 0, 0.5, 0};
+  const AuditSubject before(layer.product(1, 0).model, {});
+  const AuditSubject after(layer.product(1, 3).model, {});
+  const Region old_region = regions_of(before.graph)[0];
+  const Region new_region = regions_of(after.graph)[0];
+  const prover::Site site{before.graph, old_region, before.tensors};
+  const auto holds = [&](int64_t ulp, double sum) {
+    return holds_when_run(site, {after.graph, new_region, after.tensors},
+                          {ulp, {{prover::product_nodes(site)[0], sum}}});
+  };
+  EXPECT_TRUE(holds(6, 3));
+  EXPECT_FALSE(holds(5, 3));
+  EXPECT_FALSE(holds(6, 2.9));
+}
+
+TEST(Audit, ARunCatchesABoundThatIsUnderstated) {
+  // As above, folding 0.5 to 0 costs 4 ULP.
+  const AuditSubject subject(Layer{1, 0, 0.125, 0}.product(1, 0.5).model, {});
+  const Region region = regions_of(subject.graph)[0];
+  const prover::Site site{subject.graph, region, subject.tensors};
+  const prover::ProductSurvey survey(site, prover::product_nodes(site)[0]);
+  const prover::TargetProduct target(site, survey.product, kFolding);
+  EXPECT_FALSE(find_excess(site, survey, target, {{4, 4}}));
+  EXPECT_EQ(find_excess(site, survey, target, {{3, 3}}).value().ulp, 4);
 }
 
 // A bias of 0.9 output steps is 0.45 of the accumulator's, and folds to 0. One such costs 1 ULP,

@@ -88,8 +88,9 @@ class ProductAuditor {
 
   // That of an integer operator is on the accumulator's scale by definition.
   bool is_bias_on_any_grid() const {
-    return is_passed_through() &&
-           site_.graph.producer(product_.bias->value).origin == product_.node->origin;
+    if (!is_passed_through()) return false;
+    const Node& maker = site_.graph.producer(product_.bias->value);
+    return is_any_of<op::Binary>(maker.op) && maker.origin == product_.node->origin;
   }
 
   Arithmetic::Bias usual_rule() const {

@@ -13,6 +13,7 @@ namespace exactq {
 struct AuditSubject {
   Graph graph;
   Tensors tensors;
+  std::vector<std::string> pinned_inputs;  // Whose given values decided a shape.
   bool takes_other_sizes = false;
 
   AuditSubject(const Model& model, const InputOptions& inputs);

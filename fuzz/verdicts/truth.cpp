@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "driver/describe.hpp"
 #include "graph/error.hpp"
 #include "graph/region.hpp"
 #include "graph/ulp.hpp"
@@ -21,7 +22,8 @@ std::vector<std::optional<int64_t>> limits_in(const Graph& graph, const Bounds& 
   }
   for (const Region& region : regions_of(graph)) {
     std::optional<int64_t>& limit = limits[region.output];
-    const auto stated = bounds.find(graph.values[region.output].name);
+    auto stated = bounds.find(name_of(graph, region.output));
+    if (stated == bounds.end()) stated = bounds.find(graph.values[region.output].name);
     if (stated != bounds.end()) limit = stated->second;
     if (limit && is_flag(graph, region.output)) limit = 0;
     if (std::ranges::any_of(region.inputs, [&](ValueId id) { return limits[id] != 0; }))

@@ -8,6 +8,20 @@
 namespace exactq::prover {
 namespace {
 
+// Whether the parameters that this node takes are sure to be one for each sum of the product.
+bool keeps_off_the_summed_axis(const Site& site, const Node& node, const Node& product) {
+  if (node.origin == product.origin) return true;
+  const auto* dequantize = std::get_if<op::Dequantize>(&node.op);
+  const bool is_left = node.output == product.inputs[0];
+  if (dequantize == nullptr || dequantize->granularity.block_size != 0 ||
+      is_any_of<op::Conv>(product.op) || is_left == (node.output == product.inputs[1]))
+    return false;
+  const auto* gemm = std::get_if<op::Gemm>(&product.op);
+  const bool is_transposed = gemm != nullptr && (is_left ? gemm->transpose_a : gemm->transpose_b);
+  return dequantize->granularity.axis !=
+         std::ssize(site.value(node.output).shape) - (is_left != is_transposed ? 1 : 2);
+}
+
 // Those of the DQs behind a real value.
 std::set<ValueId> open_zero_points(const Site& site, const Node& product, ValueId operand) {
   std::set<ValueId> zero_points;
@@ -16,7 +30,8 @@ std::set<ValueId> open_zero_points(const Site& site, const Node& product, ValueI
     if (!is_any_of<op::Dequantize>(node.op) || site.tensor(node.inputs[2])) continue;
     // Otherwise it might vary along the summed axis unseen.
     known_if(element_count(site.value(node.inputs[2]).shape) == 1 ||
-                 node.origin == product.origin || !site.value(node.inputs[1]).constant,
+                 keeps_off_the_summed_axis(site, node, product) ||
+                 !site.value(node.inputs[1]).constant,
              "its zero points arrive at run time, and may vary along the summed axis");
     zero_points.insert(node.inputs[2]);
   }
@@ -60,8 +75,8 @@ std::vector<Tensors> with_stand_ins(const Site& site, NodeId product) {
     is_any_open |= !site.tensor(node.inputs[1]);
     if (const Value& scale = site.value(node.inputs[1]); !scale.constant) {
       Tensor& made_up = tensors[node.inputs[1]] = ones_like(scale);
-      // A scale that differs shows the axis along which they vary. An operator's own is right.
-      if (made_up.size() > 1 && node.origin != own.origin) made_up.set_real(0, 2);
+      // A scale that differs shows the axis along which they vary.
+      if (made_up.size() > 1 && !keeps_off_the_summed_axis(site, node, own)) made_up.set_real(0, 2);
     }
     if (node.inputs.size() < 3 || site.tensor(node.inputs[2])) continue;
     is_any_open = true;
