@@ -52,6 +52,11 @@ std::pair<double, double> error_of(const op::Unary& op, const Precision& precisi
   __builtin_unreachable();
 }
 
+bool is_mask(const Ranges& ranges) {
+  return std::ranges::all_of(
+      ranges, [](Interval x) { return x.is_point() && (x.low == 0 || std::fabs(x.low) == 1); });
+}
+
 }  // namespace
 
 // It may be computed as code * scale - zero_point * scale.
@@ -134,6 +139,11 @@ FloatResult bound(const op::Unary& op, const FloatStep& in) {
 
 FloatResult bound(const op::Binary& op, const FloatStep& in) {
   using enum op::Binary::Kind;
+  // Arithmetic on a mask is exact, and must be seen to be: its result is multiplied by -3.4e38.
+  if (in.precision.is_typical() &&
+      ((op.kind == Mul && (is_mask(in[0]) || is_mask(in[1]))) ||
+       ((op.kind == Add || op.kind == Sub) && is_mask(in[0]) && is_mask(in[1]))))
+    return {exactly(op, in)};
   if (op.kind == Add || op.kind == Sub) return weighted_sum(op, in, 1);
   Ranges ranges = exactly(op, in);
   if (op.kind == Mul || op.kind == Div || op.kind == PRelu)

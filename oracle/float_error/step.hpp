@@ -21,6 +21,8 @@ class Precision {
   Precision() = default;  // Exact, as integers are.
   explicit Precision(DataType type, Case errors = Case::Worst);
 
+  bool is_typical() const { return case_ == Case::Typical; }
+
   // The relative error after so many roundings: (1 + u)^count - 1 is at most this.
   double after(double count) const { return std::expm1(count * unit_); }
   // The error of a sum, relative to the sum of its terms' magnitudes. `share` is what is left of
