@@ -52,7 +52,7 @@ std::string safe_stem(const std::string& name) { return file_stem_for(without_re
 Files tensor_files(const fs::path& folder) {
   Files files;
   if (folder.extension() == ".npz" && !fs::is_directory(folder)) {
-    for (const auto& [name, array] : load_tensors(folder))
+    for (const auto& [name, array] : load_tensors(folder, [](const std::string&) { return false; }))
       files.emplace(name, File{folder / name, array});
     return files;
   }

@@ -95,6 +95,7 @@ class RuntimeJudge {
   // `trial` is of the piece's model.
   Outcome attempt(const Piece& piece, const Trial& trial) {
     Outcome outcome = outcome_of(adapter_.run(trial.model(), trial.inputs()), piece, trial);
+    if (outcome.output && !outcome.judgement.is_right()) try_with_quantizers(piece, trial, outcome);
     if (!outcome.judgement.doubt.empty() && piece.inside.size() > 1) {
       Tensors own(whole_.tensors().size());
       for (size_t i = 0; i < piece.inputs.size(); ++i) own[piece.inputs[i]] = trial.inputs()[i];
@@ -103,6 +104,14 @@ class RuntimeJudge {
         outcome.judgement = {outcome.judgement.error};
     }
     return outcome;
+  }
+
+  // Cutting off the Qs before a piece can change the runtime's kernel, and that would be our fault.
+  void try_with_quantizers(const Piece& piece, const Trial& trial, Outcome& outcome) {
+    const std::optional<Fed> fed = cutter_.with_quantizers(trial.model(), trial.inputs());
+    if (!fed) return;
+    Outcome second = outcome_of(adapter_.run(fed->model, fed->inputs), piece, trial);
+    if (second.output && !second.judgement.finding) outcome = std::move(second);
   }
 
   // Puts the runtime's tensors for these values in `own`. Returns its message if it gives none.
