@@ -26,7 +26,7 @@ def test_a_seed_gives_the_same_graphs_on_any_number_of_threads(exactq):
 
 
 def test_generated_graphs_pass_onnxs_checker_and_replay(exactq, tmp_path):
-    report = fuzz_report(exactq, "--graphs", "300", "--save-all", "--out", tmp_path / "all")
+    report = fuzz_report(exactq, "--graphs", "3000", "--save-all", "--out", tmp_path / "all")
     models = list(tmp_path.glob("all/*/model.onnx"))
     assert len(models) == report["graphs"]
     for model in models:
@@ -89,6 +89,19 @@ open(3, "rb").read()
 """)
     runtime = "--runtime", "adapter.py", "--python", sys.executable, "--threads", 1
     assert "nested more than" in exactq("fuzz", "--graphs", 1, *runtime, code=2).stderr
+
+
+def test_shrunk_findings_pass_onnxs_checker(exactq, tmp_path):
+    arguments = faulty_runtime(tmp_path)
+    # Each set of operators is a cause of its own, which a smaller model must keep.
+    names = "sorted({node.op_type for node in onnx.load_from_string(model).graph.node})"
+    refusal = f"raise RuntimeError(' '.join({names}))\n            if model:"
+    arguments[1].write_text(arguments[1].read_text().replace("if int('never'):", refusal))
+    exactq("fuzz", "--graphs", "60", *arguments, code=1)
+    models = list(tmp_path.glob("findings/*/model.onnx"))
+    assert len(models) > 20
+    for model in models:
+        onnx.checker.check_model(model, full_check=True)
 
 
 def test_a_full_disk_leaves_nothing_half_written_and_names_the_finding(exactq, tmp_path):

@@ -148,6 +148,8 @@ DQ = "y = DequantizeLinear"
         (21, "float[4] x, int64 k", "y, i = TopK(x, k)", "must be a list"),
         (21, "float[4] x", "y, z = Split(x)", "needs either split or num_outputs"),
         (21, "float[4] x, int64[1, 1] axes", "y = Unsqueeze(x, axes)", "a list or a scalar"),
+        (21, "float[4] x, int64 axis", "y = ReduceSum(x, axis)", "must be a list"),
+        (21, "float[1, 1, 2] x", "y = ConvTranspose<output_padding = [1]>(x, x)", "output_padding"),
         (21, "float[4, 2] x", "y = Transpose<perm = [-1, 0]>(x)", "perm is -1"),
     ],
 )

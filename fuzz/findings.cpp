@@ -18,13 +18,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Before opset 22, ONNX's shape inference counts a window that ceil_mode drops.
+bool may_infer_other_sizes(const Model& model) {
+  return std::ranges::any_of(model.nodes, [&](const ModelNode& node) {
+    return node.domain.empty() && node.attributes.contains("ceil_mode") && model.opsets.at("") < 22;
+  });
+}
+
 Case case_of(const Sample& sample) {
   Case made{sample.model, {{sample.inputs}}};
   try {
     const Program program(sample.model, sample.inputs);
     for (size_t i = 0; i < made.model.outputs.size(); ++i) {
       const Shape& shape = program.graph().values[program.graph().outputs[i]].shape;
-      made.model.outputs[i].shape.emplace(shape.begin(), shape.end());
+      auto& declared = made.model.outputs[i].shape.emplace(shape.begin(), shape.end());
+      if (may_infer_other_sizes(sample.model)) std::ranges::fill(declared, "");
     }
     made.data_sets[0].outputs = program.run_oracle(sample.inputs);
   } catch (const std::exception& error) {

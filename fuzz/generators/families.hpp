@@ -42,6 +42,7 @@ Flow add_integer_conv(Draft& draft);
 
 // matmul.cpp
 Flow add_matmul(Draft& draft);
+Flow add_residual_stream(Draft& draft);
 Flow add_gemm(Draft& draft);
 
 // integer_matmul.cpp

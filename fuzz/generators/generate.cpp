@@ -18,6 +18,7 @@ constexpr Entry kFamilies[] = {
     {5, add_conv_transpose},
     {14, add_matmul},
     {12, add_gemm},
+    {2, add_residual_stream},
     {16, add_sum},
     {8, add_product},
     {4, add_extreme},

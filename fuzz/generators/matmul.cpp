@@ -59,6 +59,23 @@ Flow add_matmul(Draft& draft) {
                   y.extent);
 }
 
+// As in a transformer whose products alone are quantized: no Q follows the sums.
+Flow add_residual_stream(Draft& draft) {
+  Flow stream = take(draft, kWithAxes);
+  const int64_t width = stream.shape.back();
+  if (width * width > 4 * draft.habits.most_elements) return stream;
+  const auto depth = static_cast<double>(width);
+  for (int64_t rest = draft.choose.between(2, 3); rest > 0; --rest) {
+    const Flow x = dequantize(draft, quantize(draft, stream));
+    const Flow weights =
+        new_weights(draft, {width, width}, Extent::around(0, 1 / std::sqrt(depth)), 1);
+    const std::string branch = draft.node("MatMul", {x.name, weights.name});
+    stream = stream.mapped(draft.node("Add", {stream.name, branch}),
+                           sum_of(stream.extent, sum_of_products(x.extent, weights.extent, depth)));
+  }
+  return stream;
+}
+
 Flow add_gemm(Draft& draft) {
   Choices& choose = draft.choose;
   const Flow x = take(draft, {2, 2});
@@ -69,7 +86,7 @@ Flow add_gemm(Draft& draft) {
   const int64_t axis = transpose_b ? 0 : 1;
   const Flow weights = new_weights(draft, matrices.right, matrices.weight_extent(), axis);
   const float alpha = choose_gemm_factor(choose);
-  const float beta = choose_gemm_factor(choose);
+  const float beta = choose.one_in(32) ? 0 : choose_gemm_factor(choose);
   const Product product{x, weights, axis, scaled(matrices.product(x, weights), alpha)};
 
   Attributes attributes;

@@ -2,6 +2,19 @@
 #include "fuzz/generators/window.hpp"
 
 namespace exactq::fuzz {
+namespace {
+
+// Before opset 22, ONNX's shape inference counts a window that is dropped. A Slice of everything
+// puts it right for the nodes that follow.
+Flow pooled(Draft& draft, const Flow& x, std::string name, const Window& window) {
+  if (window.drops_last && !draft.has_opset(22)) {
+    name = draft.node("Slice", {name, draft.builder.integers(Integers(x.rank())),
+                                draft.builder.integers(window.output)});
+  }
+  return x.moved(std::move(name), window.output);
+}
+
+}  // namespace
 
 Flow add_max_pool(Draft& draft) {
   const Flow x = take_movable(draft, kSpatial);
@@ -12,7 +25,7 @@ Flow add_max_pool(Draft& draft) {
   const Names outputs =
       draft.builder.node_with_outputs(with_indices ? 2 : 1, "MaxPool", {x.name}, window.attributes);
   if (with_indices) draft.builder.output(outputs[1], DataType::Int64, window.output);
-  return x.moved(outputs[0], window.output);
+  return pooled(draft, x, outputs[0], window);
 }
 
 Flow add_channels_last_max_pool(Draft& draft) {
@@ -31,7 +44,7 @@ Flow add_average_pool(Draft& draft) {
   Window window = choose_window(draft.choose, x.shape, {draft.has_opset(19), true});
   window.attributes["kernel_shape"] = window.kernel;
   if (draft.choose.one_in(2)) window.attributes["count_include_pad"] = int64_t{1};
-  return x.moved(draft.node("AveragePool", {x.name}, window.attributes), window.output);
+  return pooled(draft, x, draft.node("AveragePool", {x.name}, window.attributes), window);
 }
 
 Flow add_global_pool(Draft& draft) {
@@ -62,8 +75,8 @@ Flow add_blocked_pool(Draft& draft) {
     attributes["kernel_shape"] = Integers{shape[2], shape[3]};
   }
   shape[2] = shape[3] = 1;
-  const std::string pooled = draft.node(domain + op_type, {blocked}, attributes);
-  return x.moved(draft.node(domain + "ReorderOutput", {pooled}, {{"channels", shape[1]}}), shape);
+  const std::string result = draft.node(domain + op_type, {blocked}, attributes);
+  return x.moved(draft.node(domain + "ReorderOutput", {result}, {{"channels", shape[1]}}), shape);
 }
 
 }  // namespace exactq::fuzz

@@ -71,7 +71,9 @@ Window choose_window(Choices& choose, const Shape& input, WindowOptions options)
     }
     const int64_t travel = size + axis.pad_begin + axis.pad_end - reach_of(axis);
     const int64_t last = (travel + (rounds_up ? axis.stride - 1 : 0)) / axis.stride;
-    size = last * axis.stride >= size + axis.pad_begin ? last : last + 1;
+    const bool drops = last * axis.stride >= size + axis.pad_begin;
+    window.drops_last |= drops;
+    size = drops ? last : last + 1;
   }
   describe(axes, window);
   if (!auto_pad.empty()) window.attributes["auto_pad"] = auto_pad;
@@ -81,7 +83,7 @@ Window choose_window(Choices& choose, const Shape& input, WindowOptions options)
 
 Window choose_transposed_window(Draft& draft, const Shape& input) {
   Choices& choose = draft.choose;
-  const bool states_shape = choose.one_in(6);
+  bool states_shape = choose.one_in(6);
   std::vector<Geometry> axes = choose_geometries(choose, input.size() - 2, true, choose.one_in(2));
   Window window{.output = input};
   Integers extra;
@@ -92,6 +94,10 @@ Window choose_transposed_window(Draft& draft, const Shape& input) {
     const int64_t whole = (input[2 + i] - 1) * axis.stride + reach_of(axis) + extra.back();
     if (axis.pad_begin + axis.pad_end >= whole) axis.pad_begin = axis.pad_end = 0;
     window.output[2 + i] = whole - axis.pad_begin - axis.pad_end;
+    // ONNX's shape inference loses the rank at a stated size below the input's.
+    states_shape &= window.output[2 + i] >= input[2 + i];
+  }
+  for (Geometry& axis : axes) {
     if (states_shape) axis.pad_begin = axis.pad_end = 0;
   }
   describe(axes, window);

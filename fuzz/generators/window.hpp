@@ -8,7 +8,8 @@ namespace exactq::fuzz {
 struct Window {
   Attributes attributes;
   Integers kernel;
-  Shape output;  // With the input's channels.
+  Shape output;             // With the input's channels.
+  bool drops_last = false;  // A window that ceil_mode would start in the padding.
 };
 
 struct WindowOptions {

@@ -1,4 +1,5 @@
 #include "graph/ops/readers.hpp"
+#include "graph/ops/schema.hpp"
 #include "graph/ops/steps.hpp"
 
 namespace exactq::ops {
@@ -52,12 +53,10 @@ Operand wrap_to_int32(NodeReader& node, const Operand& sums) {
 
 // ONNX Runtime's MatMulIntegerToFloat and DynamicQuantizeMatMul take a scale into the product if it
 // is a scalar, or B's with one for each column. Any other multiplies the result, bias and all.
-bool is_scalar_scale(const Operand& scale) { return scale.rank() <= 1 && scale.size() == 1; }
-
-bool scales_columns(const Operand& scale, const Operand& codes) {
-  if (is_scalar_scale(scale)) return true;
-  if (codes.rank() == 2 && scale.rank() == 1) return scale.size() == codes.shape[1];
-  return codes.rank() >= 2 && scale.shape == with_unit_axes(codes.shape, {codes.rank() - 2});
+bool suits_columns(const Operand& parameter, const Operand& codes) {
+  if (is_scalar(parameter)) return true;
+  if (codes.rank() == 2 && parameter.rank() == 1) return parameter.size() == codes.shape[1];
+  return codes.rank() >= 2 && parameter.shape == with_unit_axes(codes.shape, {codes.rank() - 2});
 }
 
 Operand scaled_result(NodeReader& node, const Operand& product, const Operand& scale) {
@@ -69,9 +68,11 @@ Operand scaled_result(NodeReader& node, const Operand& product, const Operand& s
 Operand matmul_to_float(NodeReader& node, const Operand& a, const Operand& scale, size_t zero_point,
                         size_t bias) {
   const Operand codes = node.input(1, kBytes);
-  const bool is_inside = scales_columns(scale, codes);
+  const bool is_inside = suits_columns(scale, codes);
   const Parameters parameters{is_inside ? scale : node.filled(scale.type, {}, 1),
                               node.optional_input(zero_point, {codes.type})};
+  if (parameters.zero_point && !suits_columns(parameters.zero_point, codes))
+    throw BadInput("B's zero point is neither a scalar nor one for each column");
   const Operand b = factor(node, dequantize(node, codes, parameters, column_axis(codes)));
   const Operand sums = add_bias(node, matmul(node, a, b), bias);
   return is_inside ? sums : scaled_result(node, sums, scale);
@@ -84,8 +85,9 @@ Operand add_bias(NodeReader& node, const Operand& product, size_t index) {
   if (!bias) return product;
   require_broadcasts_to(bias, product.shape, "bias");
   // The kernels read one value for each column, whatever the shape.
-  if (bias.rank() > 0 && bias.shape.back() != bias.size())
-    require_shape(bias, {product.shape.back()}, "bias");
+  const int64_t columns = product.rank() == 0 ? 1 : product.shape.back();
+  if (bias.size() != columns || (bias.rank() > 0 && bias.shape.back() != columns))
+    require_shape(bias, {columns}, "bias");
   return binary(node, op::Binary::Add, product, bias);
 }
 
@@ -142,11 +144,11 @@ void read_matmul_integer_to_float(NodeReader& node) {
   Operand of_a = scale_input(node, 2);
   Operand of_b = scale_input(node, 3);
   // The fusion that makes this operator may mix the two scales up, so their shapes decide.
-  if (is_scalar_scale(of_a) ? of_b.rank() > 1 && of_b.shape[of_b.rank() - 2] != 1
-                            : of_a.rank() == 1 || of_a.shape.back() != 1) {
+  if (is_scalar(of_a) ? of_b.rank() > 1 && of_b.shape[of_b.rank() - 2] != 1
+                      : of_a.rank() == 1 || of_a.shape.back() != 1) {
     std::swap(of_a, of_b);
   }
-  const bool is_inside = is_scalar_scale(of_a);
+  const bool is_inside = is_scalar(of_a);
   const Parameters parameters{is_inside ? of_a : node.filled(of_a.type, {}, 1),
                               node.optional_input(4, {codes.type})};
   const Operand a = factor(node, dequantize(node, codes, parameters));

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "graph/ops/readers.hpp"
+#include "graph/ops/schema.hpp"
 #include "graph/ops/steps.hpp"
 
 namespace exactq::ops {
@@ -30,7 +31,6 @@ Parameters per_tensor(NodeReader& node, const Parameters& parameters) {
 op::Granularity read_granularity(NodeReader& node, const Operand& x, Parameters& parameters) {
   const int64_t given_axis = node.integer("axis", 1);
   const int64_t block_size = checked_size(node.integer("block_size", 0), 0, "block_size");
-  const auto is_scalar = [](const Operand& y) { return y.size() == 1 && y.rank() <= 1; };
   if (block_size == 0 && is_scalar(parameters.scale)) {
     if (!is_scalar(parameters.zero_point)) require_shape(parameters.zero_point, {}, "zero point");
     parameters = per_tensor(node, parameters);
@@ -151,7 +151,8 @@ void read_dequantize(NodeReader& node) {
   Parameters parameters = completed(node, parameter_inputs(node, 1, {codes.type}), codes.type);
   const op::Granularity granularity = read_granularity(node, codes, parameters);
   const DataType type =
-      node.data_type("output_dtype", kDequantized).value_or(type_lent_by(parameters.scale));
+      node.data_type("output_dtype", kDequantized).value_or(parameters.scale.type);
+  if (type == Float8E8M0) throw BadInput("a float8e8m0 scale needs an output_dtype");
   node.output(emit_dequantize(node, codes, parameters, granularity, type));
 }
 

@@ -60,6 +60,8 @@ void read_top_k(NodeReader& node) {
   if (count[0] < 0 || count[0] > x.shape[axis]) {
     throw BadInput("K is {}, but axis {} has size {}", count[0], axis, x.shape[axis]);
   }
+  // A K that is computed from the data may come to zero, and runtimes take that.
+  if (count[0] == 0 && node.input(1).known) throw BadInput("K is 0, and must be positive");
   // Without `sorted` any order is right, the sorted one included.
   node.flag("sorted", true);
   Shape shape = x.shape;

@@ -58,7 +58,7 @@ std::string_view missed_shape(std::string_view wanted, const Operand& tensor) {
   if (wanted == "]" && tensor.rank() != 0) return "a scalar";
   if (wanted == "n]" && tensor.rank() != 1) return "a list";
   if (wanted == "n?]" && tensor.rank() > 1) return "a list or a scalar";
-  if (wanted == "1]" && (tensor.rank() > 1 || tensor.size() != 1)) return "a scalar";
+  if (wanted == "1]" && !is_scalar(tensor)) return "a scalar";
   return "";
 }
 

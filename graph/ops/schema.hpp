@@ -61,6 +61,9 @@ class Schema {
   std::vector<std::string_view> attributes_;
 };
 
+// Runtimes take a list of one element for a scalar.
+inline bool is_scalar(const Operand& x) { return x.rank() <= 1 && x.size() == 1; }
+
 // ONNX leaves such attributes to the tools that write them.
 inline bool is_private_attribute(std::string_view name) { return name.starts_with("__"); }
 

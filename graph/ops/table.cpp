@@ -49,7 +49,7 @@ constexpr std::string_view kSoftmax = "T:floats axis @13 T:bfloat16";
 constexpr std::string_view kGlobalPool = "T:floats @22 T:bfloat16";
 constexpr std::string_view kGather = "T,indices>T T:plain axis @13 T:bfloat16";
 constexpr std::string_view kReduceExtreme =
-    "T:floats,wide axes keepdims @12 T:bytes @13 T:bfloat16 @18 T,?int64[n?]>T -axes "
+    "T:floats,wide axes keepdims @12 T:bytes @13 T:bfloat16 @18 T,?int64[n]>T -axes "
     "noop_with_empty_axes @20 T:bool";
 constexpr std::string_view kQLinearBinary =
     "T,float32[],?T[],T,float32[],?T[],float32[],?T[]>T T:bytes";
@@ -170,10 +170,10 @@ constexpr Entry kOnnxOperators[] = {
     {"Reciprocal", 6, with<read_unary, op::Unary::Reciprocal>, kFloatFunction},
     {"ReduceMax", 1, with<read_reduce, op::Reduce::Max>, kReduceExtreme},
     {"ReduceMean", 1, with<read_reduce, op::Reduce::Mean>,
-     "T:floats,wide axes keepdims @13 T:bfloat16 @18 T,?int64[n?]>T -axes noop_with_empty_axes"},
+     "T:floats,wide axes keepdims @13 T:bfloat16 @18 T,?int64[n]>T -axes noop_with_empty_axes"},
     {"ReduceMin", 1, with<read_reduce, op::Reduce::Min>, kReduceExtreme},
     {"ReduceSum", 1, with<read_reduce, op::Reduce::Sum>,
-     "T:floats,wide axes keepdims @13 T,?int64[n?]>T T:bfloat16 -axes noop_with_empty_axes"},
+     "T:floats,wide axes keepdims @13 T,?int64[n]>T T:bfloat16 -axes noop_with_empty_axes"},
     {"Relu", 6, with<read_unary, op::Unary::Relu>,
      "T:floats @13 T:bfloat16 @14 T:indices,int8,int16"},
     {"Reshape", 5, read_reshape, "T,int64[n]>T T:plain @13 T:bfloat16 @14 allowzero @19 T:narrow"},
@@ -195,7 +195,7 @@ constexpr Entry kOnnxOperators[] = {
     {"Split", 2, read_split,
      "T>*T T:plain axis split @13 T,?int64[n]>*T T:bfloat16 -split @18 num_outputs"},
     {"Sqrt", 6, with<read_unary, op::Unary::Sqrt>, kFloatFunction},
-    {"Squeeze", 1, read_squeeze, "T:plain axes @13 T,?int64[n?]>T T:bfloat16 -axes @21 T:narrow"},
+    {"Squeeze", 1, read_squeeze, "T:plain axes @13 T,?int64[n]>T T:bfloat16 -axes @21 T:narrow"},
     {"Sub", 7, with<read_binary, op::Binary::Sub>, kArithmetic},
     {"Sum", 6, read_sum, kSum},
     {"Tanh", 6, with<read_unary, op::Unary::Tanh>, kFloatFunction},

@@ -101,6 +101,8 @@ PlacedWindow read_transposed_window(NodeReader& node, const Shape& input, const 
   Shape shape = input;
   for (size_t i = 0; i < window.size(); ++i) {
     op::WindowAxis& axis = window[i];
+    if (extra[i] >= std::max(axis.stride, axis.dilation))
+      throw BadInput("output_padding is {}, and must be below the stride or dilation", extra[i]);
     const int64_t unpadded = (input[2 + i] - 1) * axis.stride + extent_of(axis);
     int64_t& size = shape[2 + i];
     if (wanted || is_same(auto_pad)) {
