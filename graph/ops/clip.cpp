@@ -18,7 +18,7 @@ Operand clip_bound(NodeReader& node, DataType type, bool upper) {
   if (node.opset() < 11) {
     if (const auto value = node.attribute<float>(name))
       return attribute_constant(node, *value, type);
-  } else if (const Operand bound = node.optional_input(upper ? 2 : 1, {type})) {
+  } else if (const Operand bound = node.optional_input(upper ? 2 : 1)) {
     return as_scalar(node, bound, name);
   }
   return no_bound(node, type, upper);
@@ -27,7 +27,7 @@ Operand clip_bound(NodeReader& node, DataType type, bool upper) {
 }  // namespace
 
 void read_clip(NodeReader& node) {
-  const Operand x = node.input(0, kNumbers);
+  const Operand x = node.input(0);
   const Operand low = clip_bound(node, x.type, false);
   const Operand high = clip_bound(node, x.type, true);
   node.output(node.emit(op::Clip{}, {x, low, high}, x.type, x.shape));

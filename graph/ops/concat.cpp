@@ -20,6 +20,6 @@ Operand concat(NodeReader& node, const std::vector<Operand>& parts) {
   return node.emit(op::Concat{axis}, {parts.begin(), parts.end()}, first.type, shape);
 }
 
-void read_concat(NodeReader& node) { node.output(concat(node, node.all_inputs(kAnyType))); }
+void read_concat(NodeReader& node) { node.output(concat(node, node.all_inputs())); }
 
 }  // namespace exactq::ops

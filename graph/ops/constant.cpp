@@ -101,11 +101,11 @@ void read_constant_of_shape(NodeReader& node) {
 }
 
 void read_range(NodeReader& node) {
-  const DataType type = node.input(0, kFloats | kIndices | TypeSet{Int16}).type;
+  const DataType type = node.input(0).type;
   // The precision of the steps has no bearing on an exact result.
   node.data_type("stash_type", kFloats);
   const auto scalar = [&](size_t index, std::string_view what) {
-    return node.value_of(as_scalar(node, node.input(index, {type}), what));
+    return node.value_of(as_scalar(node, node.input(index), what));
   };
   const Tensor start = scalar(0, "start");
   const Tensor limit = scalar(1, "limit");

@@ -36,9 +36,9 @@ Operand conv(NodeReader& node, const Operand& x, const Operand& weights, const O
 }
 
 void read_conv(NodeReader& node, bool transposed) {
-  const Operand x = factor(node, node.input(0, kFloats));
-  const Operand weights = factor(node, node.input(1, {x.type}));
-  const Operand bias = factor(node, node.optional_input(2, {x.type}));
+  const Operand x = factor(node, node.input(0));
+  const Operand weights = factor(node, node.input(1));
+  const Operand bias = factor(node, node.optional_input(2));
   node.output(convolve(node, x, weights, bias, transposed));
 }
 

@@ -6,18 +6,6 @@
 namespace exactq::ops {
 namespace {
 
-TypeSet input_types(op::Unary::Kind kind) {
-  using enum op::Unary::Kind;
-  if (kind == Not) return {Bool};
-  return kind == Neg || kind == Abs || kind == Relu ? kNumbers : kFloats;
-}
-
-TypeSet input_types(op::Binary::Kind kind) {
-  using enum op::Binary::Kind;
-  if (kind == And || kind == Or || kind == Xor) return {Bool};
-  return kind == Equal ? kNumbers | TypeSet{Bool} : kNumbers;
-}
-
 bool is_comparison(op::Binary::Kind kind) {
   using enum op::Binary::Kind;
   return kind == Equal || kind == Less || kind == LessOrEqual || kind == Greater ||
@@ -57,7 +45,7 @@ Operand where(NodeReader& node, const Operand& condition, const Operand& a, cons
 }
 
 void read_unary(NodeReader& node, op::Unary::Kind kind) {
-  node.output(unary(node, kind, node.input(0, input_types(kind))));
+  node.output(unary(node, kind, node.input(0, kind == op::Unary::Erf ? kFloats : kAnyType)));
 }
 
 void read_gelu(NodeReader& node) {
@@ -66,13 +54,13 @@ void read_gelu(NodeReader& node) {
 }
 
 void read_is_nan(NodeReader& node) {
-  const Operand x = node.input(0, kFloats | kFloat8s);
+  const Operand x = node.input(0);
   node.output(unary(node, op::Unary::Not, binary(node, op::Binary::Equal, x, x)));
 }
 
 void read_sign(NodeReader& node) {
   using enum op::Binary::Kind;
-  const Operand x = node.input(0, kNumbers);
+  const Operand x = node.input(0);
   const auto number = [&](double value) { return node.filled(x.type, {}, value); };
   if (is_integer(x.type)) {
     const Operand capped = binary(node, Min, x, number(1));
@@ -88,26 +76,26 @@ void read_sign(NodeReader& node) {
 }
 
 void read_binary(NodeReader& node, op::Binary::Kind kind) {
-  const Operand a = node.input(0, input_types(kind));
-  const Operand b = node.input(1, kind == op::Binary::Pow ? kNumbers : TypeSet{a.type});
+  const Operand a = node.input(0);
+  const Operand b = node.input(1);
   if (kind == op::Binary::PRelu) require_broadcasts_to(b, a.shape, "slope");
   node.output(binary(node, kind, a, b));
 }
 
 void read_extreme(NodeReader& node, op::Binary::Kind kind) {
-  const std::vector<Operand> inputs = node.all_inputs(kNumbers);
+  const std::vector<Operand> inputs = node.all_inputs();
   Operand result = inputs[0];
   for (size_t i = 1; i < inputs.size(); ++i) result = binary(node, kind, result, inputs[i]);
   node.output(result);
 }
 
 void read_sum(NodeReader& node) {
-  const std::vector<Operand> terms = node.all_inputs(kFloats);
+  const std::vector<Operand> terms = node.all_inputs();
   node.output(sum(node, terms, std::ranges::any_of(terms, &Operand::real)));
 }
 
 void read_mean(NodeReader& node) {
-  const std::vector<Operand> terms = node.all_inputs(kFloats);
+  const std::vector<Operand> terms = node.all_inputs();
   const Operand total = sum(node, terms, true);
   const Operand count = node.filled(Float32, {}, static_cast<double>(terms.size()));
   node.output(node.emit_as(std::ranges::any_of(terms, &Operand::real), op::Binary{op::Binary::Div},
@@ -115,9 +103,9 @@ void read_mean(NodeReader& node) {
 }
 
 void read_where(NodeReader& node) {
-  const Operand condition = node.input(0, {Bool});
+  const Operand condition = node.input(0);
   const Operand a = node.input(1);
-  node.output(where(node, condition, a, node.input(2, {a.type})));
+  node.output(where(node, condition, a, node.input(2)));
 }
 
 }  // namespace exactq::ops

@@ -23,7 +23,7 @@ Operand gather_constant(NodeReader& node, const Operand& x, int gathered, const 
 
 void read_gather(NodeReader& node) {
   const Operand x = node.input(0);
-  const Operand indices = node.input(1, kIndices);
+  const Operand indices = node.input(1);
   const int axis = checked_axis(node.integer("axis", 0), x.rank());
   Shape shape = without_axes(x.shape, {axis});
   shape.insert(shape.begin() + axis, indices.shape.begin(), indices.shape.end());
@@ -35,7 +35,7 @@ void read_gather(NodeReader& node) {
 
 void read_gather_elements(NodeReader& node) {
   const Operand x = node.input(0);
-  const Operand indices = node.input(1, kIndices);
+  const Operand indices = node.input(1);
   const int gathered = checked_axis(node.integer("axis", 0), x.rank());
   require_count(indices.rank(), x.rank(), "the indices' shape");
   if (!indices.known) throw Unsupported("indices that are not constant are not supported");

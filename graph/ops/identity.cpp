@@ -6,14 +6,14 @@ namespace exactq::ops {
 void read_identity(NodeReader& node) { node.output(node.input(0)); }
 
 void read_dropout(NodeReader& node) {
-  const Operand x = node.input(0, kFloats | kFloat8s);
+  const Operand x = node.input(0);
   // The ratio and the seed matter only in training.
   if (node.opset() < 12) {
     node.attribute<float>("ratio");
   } else {
     node.attribute<int64_t>("seed");
-    node.optional_input(1, kFloats | kFloat8s);
-    const Operand training = node.optional_input(2, {Bool});
+    node.optional_input(1);
+    const Operand training = node.optional_input(2);
     if (training && node.value_of(as_scalar(node, training, "training_mode")).integer_at(0) != 0) {
       throw Unsupported("training_mode is not supported");
     }

@@ -21,9 +21,8 @@ struct QuantizedInput {
   Operand codes;
   Parameters parameters;
 
-  QuantizedInput(NodeReader& node, size_t index, TypeSet types)
-      : codes(node.input(index, types)),
-        parameters(parameter_inputs(node, index + 1, {codes.type})) {}
+  QuantizedInput(NodeReader& node, size_t index)
+      : codes(node.input(index)), parameters(parameter_inputs(node, index + 1)) {}
 
   Operand as_factor(NodeReader& node, int axis = kPerTensor) const {
     return factor(node, dequantize(node, codes, parameters, axis));
@@ -33,7 +32,7 @@ struct QuantizedInput {
 // An int32 bias, on the exact product of the two scales.
 Operand product_bias(NodeReader& node, size_t index, const QuantizedInput& x,
                      const QuantizedInput& weights) {
-  const Operand codes = node.optional_input(index, {Int32});
+  const Operand codes = node.optional_input(index);
   if (!codes) return codes;
   const Operand& scale = weights.parameters.scale;
   const Operand list = node.reshape(scale, scale.size() == 1 ? Shape() : Shape{scale.size()});
@@ -42,9 +41,8 @@ Operand product_bias(NodeReader& node, size_t index, const QuantizedInput& x,
 
 // The codes at `index` less their zero point, which is two inputs on.
 Operand centered_input(NodeReader& node, size_t index, int (*axis_of)(const Operand&)) {
-  const Operand codes = node.input(index, kBytes);
-  return dequantize(node, codes, {.zero_point = node.optional_input(index + 2, {codes.type})},
-                    axis_of(codes));
+  const Operand codes = node.input(index);
+  return dequantize(node, codes, {.zero_point = node.optional_input(index + 2)}, axis_of(codes));
 }
 
 Operand wrap_to_int32(NodeReader& node, const Operand& sums) {
@@ -67,10 +65,10 @@ Operand scaled_result(NodeReader& node, const Operand& product, const Operand& s
 // Multiplies `a` by the codes at input 1, and adds the optional float bias.
 Operand matmul_to_float(NodeReader& node, const Operand& a, const Operand& scale, size_t zero_point,
                         size_t bias) {
-  const Operand codes = node.input(1, kBytes);
+  const Operand codes = node.input(1);
   const bool is_inside = suits_columns(scale, codes);
   const Parameters parameters{is_inside ? scale : node.filled(scale.type, {}, 1),
-                              node.optional_input(zero_point, {codes.type})};
+                              node.optional_input(zero_point)};
   if (parameters.zero_point && !suits_columns(parameters.zero_point, codes))
     throw BadInput("B's zero point is neither a scalar nor one for each column");
   const Operand b = factor(node, dequantize(node, codes, parameters, column_axis(codes)));
@@ -81,7 +79,7 @@ Operand matmul_to_float(NodeReader& node, const Operand& a, const Operand& scale
 }  // namespace
 
 Operand add_bias(NodeReader& node, const Operand& product, size_t index) {
-  const Operand bias = factor(node, node.optional_input(index, {product.type}));
+  const Operand bias = factor(node, node.optional_input(index));
   if (!bias) return product;
   require_broadcasts_to(bias, product.shape, "bias");
   // The kernels read one value for each column, whatever the shape.
@@ -92,13 +90,13 @@ Operand add_bias(NodeReader& node, const Operand& product, size_t index) {
 }
 
 void read_qlinear_conv(NodeReader& node) {
-  const QuantizedInput x(node, 0, kBytes);
-  const QuantizedInput weights(node, 3, kBytes);
+  const QuantizedInput x(node, 0);
+  const QuantizedInput weights(node, 3);
   const auto convolve = [&](const Operand& codes) {
     const Operand data = factor(node, dequantize(node, codes, x.parameters));
     const Operand filters = weights.as_factor(node, filter_axis(weights.codes));
     const Operand sums = conv(node, data, filters, product_bias(node, 8, x, weights));
-    return quantize(node, sums, {scale_input(node, 6), node.input(7, kBytes)}, codes.type);
+    return quantize(node, sums, {scale_input(node, 6), node.input(7)}, codes.type);
   };
   // Only com.microsoft's form has this attribute.
   node.output(node.flag("channels_last") ? on_channels_last(node, x.codes, convolve)
@@ -106,17 +104,16 @@ void read_qlinear_conv(NodeReader& node) {
 }
 
 void read_qlinear_matmul(NodeReader& node) {
-  constexpr TypeSet kTypes = kBytes | kFloat8s;
-  const QuantizedInput a(node, 0, kTypes);
-  const QuantizedInput b(node, 3, kTypes);
+  const QuantizedInput a(node, 0);
+  const QuantizedInput b(node, 3);
   const Operand left = a.as_factor(node, row_axis(a.codes));
   const Operand sums = matmul(node, left, b.as_factor(node, column_axis(b.codes)));
-  node.output(quantize(node, sums, {scale_input(node, 6), node.input(7, kTypes)}, a.codes.type));
+  node.output(quantize(node, sums, {scale_input(node, 6), node.input(7)}, a.codes.type));
 }
 
 void read_qgemm(NodeReader& node) {
-  const QuantizedInput a(node, 0, kBytes);
-  const QuantizedInput b(node, 3, kBytes);
+  const QuantizedInput a(node, 0);
+  const QuantizedInput b(node, 3);
   // The bias's scale includes alpha.
   const float alpha = node.real("alpha", 1);
   const op::Gemm op{alpha, alpha, node.flag("transA"), node.flag("transB")};
@@ -125,8 +122,7 @@ void read_qgemm(NodeReader& node) {
   const Operand right = b.as_factor(node, op.transpose_b ? 0 : 1);
   const Operand sums = gemm(node, op, left, right, product_bias(node, 6, a, b));
   const bool quantizes = static_cast<bool>(node.optional_input(7));
-  node.output(quantizes ? quantize(node, sums, parameter_inputs(node, 7, kBytes), a.codes.type)
-                        : sums);
+  node.output(quantizes ? quantize(node, sums, parameter_inputs(node, 7), a.codes.type) : sums);
 }
 
 void read_conv_integer(NodeReader& node) {
@@ -140,7 +136,7 @@ void read_matmul_integer(NodeReader& node) {
 }
 
 void read_matmul_integer_to_float(NodeReader& node) {
-  const Operand codes = node.input(0, kBytes);
+  const Operand codes = node.input(0);
   Operand of_a = scale_input(node, 2);
   Operand of_b = scale_input(node, 3);
   // The fusion that makes this operator may mix the two scales up, so their shapes decide.
@@ -150,14 +146,14 @@ void read_matmul_integer_to_float(NodeReader& node) {
   }
   const bool is_inside = is_scalar(of_a);
   const Parameters parameters{is_inside ? of_a : node.filled(of_a.type, {}, 1),
-                              node.optional_input(4, {codes.type})};
+                              node.optional_input(4)};
   const Operand a = factor(node, dequantize(node, codes, parameters));
   const Operand sums = matmul_to_float(node, a, of_b, 5, 6);
   node.output(is_inside ? sums : scaled_result(node, sums, of_a));
 }
 
 void read_dynamic_quantize_matmul(NodeReader& node) {
-  const Operand x = node.stored(node.input(0, {Float32}));
+  const Operand x = node.stored(node.input(0));
   const Parameters parameters = dynamic_parameters(node, x);
   const Operand a = dequantize(node, quantize(node, x, parameters, UInt8), parameters);
   node.output(matmul_to_float(node, a, scale_input(node, 2), 3, 4));

@@ -43,14 +43,14 @@ Operand gemm(NodeReader& node, const op::Gemm& op, const Operand& a, const Opera
 }
 
 void read_matmul(NodeReader& node) {
-  const Operand a = factor(node, node.input(0, kNumbers));
-  node.output(matmul(node, a, factor(node, node.input(1, {a.type}))));
+  const Operand a = factor(node, node.input(0));
+  node.output(matmul(node, a, factor(node, node.input(1))));
 }
 
 void read_gemm(NodeReader& node) {
-  const Operand a = factor(node, node.input(0, kNumbers));
-  const Operand b = factor(node, node.input(1, {a.type}));
-  const Operand c = node.optional_input(2, {a.type});
+  const Operand a = factor(node, node.input(0));
+  const Operand b = factor(node, node.input(1));
+  const Operand c = node.optional_input(2);
   const op::Gemm op{node.real("alpha", 1), node.real("beta", 1), node.flag("transA"),
                     node.flag("transB")};
   if (node.opset() >= 29 && a.rank() != 2 && a.rank() != 0)

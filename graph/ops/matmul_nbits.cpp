@@ -59,8 +59,8 @@ Operand spread_blocks(NodeReader& node, const Operand& values, const PackedLayou
 
 Operand packed_weights(NodeReader& node, const PackedLayout& layout, DataType type) {
   const int64_t blocks = layout.blocks();
-  const Operand codes = unpack_columns(node, node.input(1, {UInt8}), layout, layout.depth,
-                                       blocks * layout.block_size, "B");
+  const Operand codes =
+      unpack_columns(node, node.input(1), layout, layout.depth, blocks * layout.block_size, "B");
   const Operand scales = scale_input(node, 2);
   const Operand given = node.optional_input(3, {UInt8, type});
   if (given && is_float(given.type)) {
@@ -82,7 +82,7 @@ Operand packed_weights(NodeReader& node, const PackedLayout& layout, DataType ty
 }  // namespace
 
 void read_matmul_nbits(NodeReader& node) {
-  const Operand a = factor(node, node.input(0, {Float32, Float16, BFloat16}));
+  const Operand a = factor(node, node.input(0));
   // accuracy_level permits a runtime to be less exact, and leaves the meaning alone.
   node.integer("accuracy_level", 0);
   if (node.integer("weight_prepacked", 0) != 0)

@@ -99,9 +99,9 @@ Operand NodeReader::input(size_t index, TypeSet types) {
   return found;
 }
 
-std::vector<Operand> NodeReader::all_inputs(TypeSet types) {
-  std::vector<Operand> inputs{input(0, types)};
-  for (size_t i = 1; i < input_count(); ++i) inputs.push_back(input(i, {inputs[0].type}));
+std::vector<Operand> NodeReader::all_inputs() {
+  std::vector<Operand> inputs;
+  for (size_t i = 0; i < input_count(); ++i) inputs.push_back(input(i));
   return inputs;
 }
 

@@ -31,8 +31,7 @@ class NodeReader : public GraphWriter {
   size_t input_count() const { return node_->inputs.size(); }
   Operand input(size_t index, TypeSet types = kAnyType);
   Operand optional_input(size_t index, TypeSet types = kAnyType);
-  // One or more, all of one type.
-  std::vector<Operand> all_inputs(TypeSet types);
+  std::vector<Operand> all_inputs();
   // The values of an input that decides a shape.
   Integers integer_input(size_t index);
   std::optional<Integers> optional_integer_input(size_t index);

@@ -8,7 +8,7 @@ constexpr float kDefaultEpsilon = 1e-5F;
 
 // A list with one entry for each channel of x, shaped to broadcast against x.
 Operand channel_input(NodeReader& node, size_t index, const Operand& x, std::string_view what) {
-  const Operand list = node.input(index, kFloats);
+  const Operand list = node.input(index);
   require_shape(list, {x.rank() > 1 ? x.shape[1] : 1}, what);
   Shape shape = list.shape;
   if (x.rank() > 2) shape.resize(x.rank() - 1, 1);
@@ -53,7 +53,7 @@ Operand inverse_deviation(NodeReader& node, const Operand& x, const op::Normaliz
 }  // namespace
 
 void read_batch_normalization(NodeReader& node) {
-  const Operand x = node.input(0, kFloats);
+  const Operand x = node.input(0);
   require_rank_at_least(x, 1);
   const Operand gain = channel_input(node, 1, x, "scale");
   const Operand bias = channel_input(node, 2, x, "bias");
@@ -81,7 +81,7 @@ void read_batch_normalization(NodeReader& node) {
 }
 
 void read_instance_normalization(NodeReader& node) {
-  const Operand x = node.input(0, kFloats);
+  const Operand x = node.input(0);
   require_rank_at_least(x, 3);
   const Operand gain = channel_input(node, 1, x, "scale");
   const Operand bias = channel_input(node, 2, x, "bias");
@@ -90,9 +90,9 @@ void read_instance_normalization(NodeReader& node) {
 }
 
 void read_layer_normalization(NodeReader& node) {
-  const Operand x = node.input(0, kFloats);
+  const Operand x = node.input(0);
   const Operand gain = node.input(1, {x.type});
-  Operand bias = node.optional_input(2, {x.type});
+  Operand bias = node.optional_input(2);
   if (!bias) bias = node.filled(x.type, {}, 0);
   require_broadcasts_to(gain, x.shape, "scale");
   require_broadcasts_to(bias, x.shape, "bias");

@@ -47,10 +47,9 @@ inline constexpr TypeSet kFloats{Float16, BFloat16, Float32, Float64};
 inline constexpr TypeSet kBytes{Int8, UInt8};
 inline constexpr TypeSet kIndices{Int32, Int64};
 inline constexpr TypeSet kIntegers = kBytes | kIndices | TypeSet{Int16, UInt16, UInt32, UInt64};
-inline constexpr TypeSet kNumbers = kFloats | kIntegers;
 inline constexpr TypeSet kFloat8s{Float8E4M3FN, Float8E4M3FNUZ, Float8E5M2, Float8E5M2FNUZ};
 inline constexpr TypeSet kCodes =
     kBytes | kFloat8s | TypeSet{Int16, UInt16, Int4, UInt4, Int2, UInt2, Float4E2M1};
-inline constexpr TypeSet kAnyType = kNumbers | kCodes | TypeSet{Bool, Float8E8M0};
+inline constexpr TypeSet kAnyType = kFloats | kIntegers | kCodes | TypeSet{Bool, Float8E8M0};
 
 }  // namespace exactq::ops

@@ -35,7 +35,7 @@ Operand pad_fill(NodeReader& node, DataType type) {
     const float value = node.real("value", 0);
     return value == 0 ? Operand() : attribute_constant(node, value, type);
   }
-  const Operand fill = node.optional_input(2, {type});
+  const Operand fill = node.optional_input(2);
   return fill ? as_scalar(node, fill, "constant_value") : fill;
 }
 

@@ -68,12 +68,10 @@ Operand average_pool(NodeReader& node, const Operand& x) {
   return pooling.emit(node, op::Pool::AverageWithPads, x.type);
 }
 
-void read_average_pool(NodeReader& node) {
-  node.output(average_pool(node, node.input(0, kFloats)));
-}
+void read_average_pool(NodeReader& node) { node.output(average_pool(node, node.input(0))); }
 
 void read_max_pool(NodeReader& node) {
-  const Operand x = node.input(0, kFloats | kBytes);
+  const Operand x = node.input(0);
   const Pooling pooling = read_pooling(node, x);
   const auto index =
       node.flag("storage_order") ? op::Pool::MaxIndexColumnMajor : op::Pool::MaxIndex;
@@ -82,13 +80,13 @@ void read_max_pool(NodeReader& node) {
 }
 
 void read_nhwc_max_pool(NodeReader& node) {
-  node.output(on_channels_last(node, node.input(0, kBytes), [&](const Operand& x) {
+  node.output(on_channels_last(node, node.input(0), [&](const Operand& x) {
     return read_pooling(node, x).emit(node, op::Pool::Max, x.type);
   }));
 }
 
 void read_global_pool(NodeReader& node, op::Reduce::Kind kind) {
-  const Operand x = node.input(0, kFloats);
+  const Operand x = node.input(0);
   require_rank_at_least(x, 2);
   node.output(reduce(node, kind, x, axes_between(2, x.rank())));
 }

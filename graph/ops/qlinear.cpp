@@ -5,23 +5,23 @@ namespace exactq::ops {
 namespace {
 
 // The codes at `index`, dequantized by the scale and the zero point that follow them.
-Operand dequantized_input(NodeReader& node, size_t index, DataType type) {
-  const Operand codes = node.input(index, {type});
-  return dequantize(node, codes, parameter_inputs(node, index + 1, {type}));
+Operand dequantized_input(NodeReader& node, size_t index) {
+  const Operand codes = node.input(index);
+  return dequantize(node, codes, parameter_inputs(node, index + 1));
 }
 
 Operand quantized_by_inputs(NodeReader& node, const Operand& x, size_t index, DataType type) {
-  return quantize(node, x, parameter_inputs(node, index, {type}), type);
+  return quantize(node, x, parameter_inputs(node, index), type);
 }
 
 // For the inputs (x, scale, zero point, output scale, output zero point).
 void read_one_operand(NodeReader& node, const std::function<Operand(const Operand&)>& apply,
                       bool channels_last = false) {
   const auto on_codes = [&](const Operand& codes) {
-    const Operand x = dequantize(node, codes, parameter_inputs(node, 1, {codes.type}));
+    const Operand x = dequantize(node, codes, parameter_inputs(node, 1));
     return quantized_by_inputs(node, apply(x), 3, codes.type);
   };
-  const Operand codes = node.input(0, kBytes);
+  const Operand codes = node.input(0);
   node.output(channels_last ? on_channels_last(node, codes, on_codes) : on_codes(codes));
 }
 
@@ -50,25 +50,26 @@ void read_qlinear_global_average_pool(NodeReader& node) {
 }
 
 void read_qlinear_binary(NodeReader& node, op::Binary::Kind kind) {
-  const DataType type = node.input(0, kBytes).type;
-  const Operand a = dequantized_input(node, 0, type);
-  const Operand b = dequantized_input(node, 3, type);
+  const DataType type = node.input(0).type;
+  const Operand a = dequantized_input(node, 0);
+  const Operand b = dequantized_input(node, 3);
   node.output(quantized_by_inputs(node, binary(node, kind, a, b), 6, type));
 }
 
 void read_qlinear_where(NodeReader& node) {
-  const Operand condition = node.input(0, {Bool});
-  const DataType type = node.input(1, kBytes).type;
-  const Operand a = dequantized_input(node, 1, type);
-  const Operand b = dequantized_input(node, 4, type);
+  const Operand condition = node.input(0);
+  const DataType type = node.input(1).type;
+  const Operand a = dequantized_input(node, 1);
+  const Operand b = dequantized_input(node, 4);
   node.output(quantized_by_inputs(node, where(node, condition, a, b), 7, type));
 }
 
 void read_qlinear_concat(NodeReader& node) {
-  const DataType type = node.input(2, kBytes).type;
+  const DataType type = node.input(2).type;
   std::vector<Operand> parts;
   for (size_t index = 2; index < node.input_count(); index += 3) {
-    parts.push_back(dequantized_input(node, index, type));
+    node.input(index + 2);  // Each part needs its zero point.
+    parts.push_back(dequantized_input(node, index));
   }
   node.output(quantized_by_inputs(node, concat(node, parts), 0, type));
 }

@@ -7,7 +7,6 @@
 namespace exactq::ops {
 namespace {
 
-constexpr TypeSet kScales{Float32, Float16, BFloat16, Float8E8M0};
 constexpr TypeSet kDequantized{Float32, Float16, BFloat16};
 
 // The type that a scale lends to a result. Float8e8m0 holds powers of two alone, and lends none.
@@ -87,7 +86,7 @@ Operand dequantize_in_steps(NodeReader& node, const Operand& codes, const Parame
 
 Operand scale_input(NodeReader& node, size_t index) {
   if (node.input(index).type == Int32) throw Unsupported("an int32 scale is not supported");
-  Operand scale = node.stored(node.input(index, kScales));
+  Operand scale = node.stored(node.input(index));
   scale.unquantized = false;
   const Tensor values = node.constant_of(scale);
   for (int64_t i = 0; i < values.size(); ++i) {
@@ -97,8 +96,8 @@ Operand scale_input(NodeReader& node, size_t index) {
   return scale;
 }
 
-Parameters parameter_inputs(NodeReader& node, size_t index, TypeSet code_types) {
-  return {scale_input(node, index), node.optional_input(index + 1, code_types)};
+Parameters parameter_inputs(NodeReader& node, size_t index) {
+  return {scale_input(node, index), node.optional_input(index + 1)};
 }
 
 Operand dequantize(NodeReader& node, const Operand& codes, Parameters parameters, int axis) {
@@ -131,10 +130,9 @@ Parameters dynamic_parameters(NodeReader& node, const Operand& x) {
 }
 
 void read_quantize(NodeReader& node) {
-  const Operand x = node.input(0, kDequantized | TypeSet{Int32});
+  const Operand x = node.input(0);
   const std::optional<DataType> stated = node.data_type("output_dtype", kCodes);
-  Parameters parameters =
-      completed(node, parameter_inputs(node, 1, kCodes), stated.value_or(UInt8));
+  Parameters parameters = completed(node, parameter_inputs(node, 1), stated.value_or(UInt8));
   if (stated && stated != parameters.zero_point.type) {
     throw BadInput("output_dtype is {}, but the zero point is {}", name_of(*stated),
                    name_of(parameters.zero_point.type));
@@ -147,8 +145,8 @@ void read_quantize(NodeReader& node) {
 }
 
 void read_dequantize(NodeReader& node) {
-  const Operand codes = node.input(0, kCodes | TypeSet{Int32});
-  Parameters parameters = completed(node, parameter_inputs(node, 1, {codes.type}), codes.type);
+  const Operand codes = node.input(0);
+  Parameters parameters = completed(node, parameter_inputs(node, 1), codes.type);
   const op::Granularity granularity = read_granularity(node, codes, parameters);
   const DataType type =
       node.data_type("output_dtype", kDequantized).value_or(parameters.scale.type);
@@ -157,7 +155,7 @@ void read_dequantize(NodeReader& node) {
 }
 
 void read_dynamic_quantize(NodeReader& node) {
-  const Operand x = node.stored(node.input(0, {Float32}));
+  const Operand x = node.stored(node.input(0));
   const Parameters parameters = dynamic_parameters(node, x);
   node.output(quantize(node, x, parameters, UInt8));
   node.output(parameters.scale, 1);

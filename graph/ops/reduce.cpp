@@ -14,11 +14,6 @@ Operand integer_mean(NodeReader& node, const Operand& x, const std::vector<int>&
   return binary(node, op::Binary::Div, total, node.filled(x.type, {}, static_cast<double>(count)));
 }
 
-TypeSet input_types(op::Reduce::Kind kind) {
-  if (kind == op::Reduce::Max || kind == op::Reduce::Min) return kNumbers | TypeSet{Bool};
-  return kFloats | kIndices | TypeSet{UInt32, UInt64};
-}
-
 Operand keep_or_drop(NodeReader& node, const Operand& reduced, const std::vector<int>& axes) {
   return node.flag("keepdims", true) ? reduced
                                      : node.reshape(reduced, without_axes(reduced.shape, axes));
@@ -34,7 +29,7 @@ Operand reduce(NodeReader& node, op::Reduce::Kind kind, const Operand& x, std::v
 }
 
 void read_reduce(NodeReader& node, op::Reduce::Kind kind) {
-  const Operand x = node.input(0, input_types(kind));
+  const Operand x = node.input(0);
   const Integers given =
       node.attribute_or_input("axes", 1, kind == op::Reduce::Sum ? 13 : 18).value_or(Integers());
   const bool none_means_none = node.flag("noop_with_empty_axes");
@@ -44,7 +39,7 @@ void read_reduce(NodeReader& node, op::Reduce::Kind kind) {
 }
 
 void read_arg_extreme(NodeReader& node, bool largest) {
-  const Operand x = node.input(0, kNumbers);
+  const Operand x = node.input(0);
   const int axis = checked_axis(node.integer("axis", 0), x.rank());
   if (x.shape[axis] == 0) throw BadInput("axis {} is empty", axis);
   const op::TopK op{op::TopK::Indices, axis, 1, largest, node.flag("select_last_index")};
@@ -53,7 +48,7 @@ void read_arg_extreme(NodeReader& node, bool largest) {
 }
 
 void read_top_k(NodeReader& node) {
-  const Operand x = node.input(0, kNumbers);
+  const Operand x = node.input(0);
   const int axis = checked_axis(node.integer("axis", -1), x.rank());
   const Integers count = node.integer_input(1);
   require_count(count.size(), 1, "K");

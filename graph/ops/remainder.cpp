@@ -41,17 +41,16 @@ Operand by_amount(NodeReader& node, const Operand& amounts,
 }  // namespace
 
 void read_mod(NodeReader& node) {
-  const Operand a = node.input(0, kNumbers);
-  const Operand b = node.input(1, {a.type});
+  const Operand a = node.input(0);
+  const Operand b = node.input(1);
   if (is_float(a.type)) throw Unsupported("floats are not supported");
   const Operand quotient = node.flag("fmod") ? binary(node, Div, a, b) : floor_divide(node, a, b);
   node.output(binary(node, Sub, a, binary(node, Mul, quotient, b)));
 }
 
 void read_bit_shift(NodeReader& node) {
-  const Operand x =
-      node.input(0, node.opset() >= 28 ? kIntegers : TypeSet{UInt8, UInt16, UInt32, UInt64});
-  const Operand amounts = node.input(1, {x.type});
+  const Operand x = node.input(0);
+  const Operand amounts = node.input(1);
   const auto direction = node.required<std::string>("direction");
   const int width = bit_width(x.type);
   if (direction == "LEFT") {

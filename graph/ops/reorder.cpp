@@ -30,12 +30,12 @@ Operand on_channels_last(NodeReader& node, const Operand& x,
 }
 
 void read_reorder_input(NodeReader& node) {
-  const Operand x = node.input(0, {Float32});
+  const Operand x = node.input(0);
   node.output(node.flag("channels_last") ? to_channels_first(node, x) : x);
 }
 
 void read_reorder_output(NodeReader& node) {
-  const Operand x = node.input(0, {Float32});
+  const Operand x = node.input(0);
   require_rank_at_least(x, 3);
   if (node.required<int64_t>("channels") != x.shape[1])
     throw Unsupported("channels that only fill a block are not supported");

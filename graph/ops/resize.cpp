@@ -32,8 +32,8 @@ ResizeMethod read_resize_method(NodeReader& node) {
 }
 
 // Before opset 13, an empty tensor stands for an omitted one.
-Operand nonempty_input(NodeReader& node, size_t index, TypeSet types) {
-  Operand x = node.optional_input(index, types);
+Operand nonempty_input(NodeReader& node, size_t index) {
+  Operand x = node.optional_input(index);
   return x && x.size() != 0 ? x : Operand();
 }
 
@@ -97,15 +97,15 @@ std::vector<ResizeAxis> read_resize_axes(NodeReader& node, const Operand& x, boo
     axes.push_back(&all[axis]);
   }
   const bool has_roi = node.opset() >= 11;
-  const Operand scales = nonempty_input(node, has_roi ? 2 : 1, {Float32});
-  const bool has_sizes = static_cast<bool>(nonempty_input(node, 3, {Int64}));
+  const Operand scales = nonempty_input(node, has_roi ? 2 : 1);
+  const bool has_sizes = static_cast<bool>(nonempty_input(node, 3));
   if (static_cast<bool>(scales) == has_sizes) throw BadInput("needs either scales or sizes");
   // The policy concerns sizes alone, and the roi crops alone.
   const auto policy = node.choice<AspectPolicy>("keep_aspect_ratio_policy",
                                                 {"stretch", "not_larger", "not_smaller"});
   has_sizes ? apply_sizes(node.integer_input(3), policy, axes)
             : apply_scales(node, node.value_of(scales), axes);
-  if (has_roi) node.optional_input(1, kFloats);
+  if (has_roi) node.optional_input(1);
   if (crops) apply_crop(node.value_of(node.input(1)), axes);
   return all;
 }
@@ -128,7 +128,7 @@ Operand resample(NodeReader& node, const Operand& x, const ResizeMethod& method,
 }  // namespace
 
 void read_resize(NodeReader& node) {
-  const Operand x = node.input(0, kNumbers | TypeSet{Bool});
+  const Operand x = node.input(0);
   const ResizeMethod method = read_resize_method(node);
   const bool crops = method.coordinates == ResizeMethod::Coordinates::Crop;
   const float outside = node.real("extrapolation_value", 0);

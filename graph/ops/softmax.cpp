@@ -18,7 +18,7 @@ Operand softmax(NodeReader& node, const Operand& x, int64_t opset, int64_t defau
 
 void read_softmax(NodeReader& node, bool logarithm) {
   const int64_t default_axis = softmax_flattens(node.opset()) ? 1 : -1;
-  node.output(softmax(node, node.input(0, kFloats), node.opset(), default_axis, logarithm));
+  node.output(softmax(node, node.input(0), node.opset(), default_axis, logarithm));
 }
 
 }  // namespace exactq::ops

@@ -57,7 +57,7 @@ struct Parameters {
 // Refuses a constant that is zero or not finite.
 Operand scale_input(NodeReader& node, size_t index);
 // The scale at `index`, and the optional zero point after it.
-Parameters parameter_inputs(NodeReader& node, size_t index, TypeSet code_types);
+Parameters parameter_inputs(NodeReader& node, size_t index);
 // The parameters are per tensor; with an `axis`, they may be lists along it or broadcast to x.
 Operand dequantize(NodeReader& node, const Operand& codes, Parameters parameters,
                    int axis = op::Granularity::kPerTensor);

@@ -29,9 +29,9 @@ int64_t scalar_value(NodeReader& node, const Operand& x, std::string_view what) 
 }  // namespace
 
 void read_trilu(NodeReader& node) {
-  const Operand x = node.input(0, kNumbers | TypeSet{Bool});
+  const Operand x = node.input(0);
   require_rank_at_least(x, 2);
-  const Operand diagonal = node.optional_input(1, {Int64});
+  const Operand diagonal = node.optional_input(1);
   const Operand kept =
       triangle(node, Bool, x.shape[x.rank() - 2], x.shape.back(),
                diagonal ? scalar_value(node, diagonal, "k") : 0, node.flag("upper", true));
@@ -40,10 +40,10 @@ void read_trilu(NodeReader& node) {
 
 // A product with a triangle of ones, which suits the short sums that number a sequence's tokens.
 void read_cumulative_sum(NodeReader& node) {
-  const Operand x = node.input(0, kNumbers);
+  const Operand x = node.input(0);
   // The triangle's zeros would meet infinities that the sum leaves out.
   if (is_float(x.type)) throw Unsupported("a cumulative sum of floats is not supported");
-  const int axis = checked_axis(scalar_value(node, node.input(1, kIndices), "axis"), x.rank());
+  const int axis = checked_axis(scalar_value(node, node.input(1), "axis"), x.rank());
   const bool reverse = node.flag("reverse");
   const int64_t skipped = node.flag("exclusive") ? 1 : 0;
   const auto [outer, length, inner] = split_at(x.shape, axis);
