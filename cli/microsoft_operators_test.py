@@ -127,7 +127,8 @@ def concat(draw):
 def softmax(draw):
     shape = draw.shape(2)
     axis = draw.maybe(draw.randrange(-len(shape), len(shape)))
-    output = [np.float32(1 / 256), draw.byte(np.iinfo(draw.byte).min)]
+    usual = [np.float32(1 / 256), draw.byte(np.iinfo(draw.byte).min)]
+    output = draw.choice([usual, draw.parameters(near=0.003)])
     return [*draw.operand(shape, True), *output], {"axis": axis, "opset": draw.choice([11, 13])}
 
 
@@ -169,7 +170,7 @@ def gemm(draw):
     inputs.append(draw.weights([columns, depth] if flip_b else [depth, columns], kind))
     bias = draw.codes(draw.broadcast([rows, columns]), np.int16).astype(np.int32) // 8
     inputs += [draw.scale(each), draw.weights(each, kind), draw.maybe(bias)]
-    inputs += draw.choice([[], draw.parameters(near=0.3)])
+    inputs += draw.parameters(near=0.3)[: draw.randint(0, 2)]
     return inputs, {"transA": flip_a, "transB": flip_b, "alpha": draw.choice([None, 0.5, -1.5])}
 
 
