@@ -14,7 +14,12 @@ from timing import EXACTQ
 
 
 def report(*arguments: str | Path) -> Any:
-    return json.loads(subprocess.check_output([EXACTQ, *arguments, "--json", "-"]))
+    done = subprocess.run([EXACTQ, *arguments, "--json", "-"], stdout=subprocess.PIPE)
+    result = json.loads(done.stdout)
+    # An operator that forms no region leaves nothing to judge.
+    if done.returncode != 3 or result["regions"]:
+        done.check_returncode()
+    return result
 
 
 def method(name: str, scratch: Path) -> str:

@@ -89,6 +89,8 @@ class SecondVersion {
     if (op == "Gemm" && has_input(node, 2) && has_attribute(node, "beta", 0.0F))
       return "a Gemm with beta 0 now ignores C";
     if (node.domain.empty()) return nullptr;
+    if (op == "QGemm" && has_input(node, 7) && !has_input(node, 8))
+      return "a QGemm with no output zero point now gives floats";
     if (has_unusual_scales(node)) return "the product's scales now broadcast as in ONNX Runtime";
     const bool pools_past_the_pads = op.ends_with("AveragePool") &&
                                      has_attribute(node, "ceil_mode", int64_t{1}) &&

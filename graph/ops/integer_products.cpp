@@ -121,8 +121,11 @@ void read_qgemm(NodeReader& node) {
   const Operand left = a.as_factor(node);
   const Operand right = b.as_factor(node, op.transpose_b ? 0 : 1);
   const Operand sums = gemm(node, op, left, right, product_bias(node, 6, a, b));
-  const bool quantizes = static_cast<bool>(node.optional_input(7));
-  node.output(quantizes ? quantize(node, sums, parameter_inputs(node, 7), a.codes.type) : sums);
+  if (!node.optional_input(7)) return node.output(sums);
+  const Parameters parameters = parameter_inputs(node, 7);
+  // Without a zero point the output is a float, which the kernel still divides by the scale.
+  node.output(parameters.zero_point ? quantize(node, sums, parameters, a.codes.type)
+                                    : binary(node, op::Binary::Div, sums, parameters.scale));
 }
 
 void read_conv_integer(NodeReader& node) {
