@@ -19,6 +19,7 @@ CONSTANTS = {
     **{f"l{n}": np.int64([n]) for n in (0, 1, 2, 4, 8)},
     **{"head": np.int64([0, 0, -1, 0, 0, 0]), "tail": np.int64([0, 0, 0, 0, 0, -1])},
     **{"short": np.zeros(255, np.uint8), "labels": np.uint8([3, 7]), "others": np.uint8([3, 8])},
+    "mixed": np.uint8(np.arange(256) * 37 % 251),
     **{"unit": np.float32(1), "rare": np.uint8(np.arange(256) != 77)},
 }
 CODES, FLOATS = "uint8[1, 2, 8] x", "float[1, 2, 8] x"
@@ -86,6 +87,11 @@ WRONG = {
         "best = ArgMin<axis = 1>(x) f = Cast<to = 1>(best) y = Cast<to = 2>(f)",
     ),
     "other-label": (CODES, BEST + "y = Gather(labels, best)", BEST + "y = Gather(others, best)"),
+    "narrow-index": (
+        CODES,
+        "row = Div(x, u3) i = Cast<to = 7>(row) y = Gather(mixed, i)",
+        "third = Div(x, u3) row = Add(third, u1) i = Cast<to = 7>(row) y = Gather(mixed, i)",
+    ),
     "cast-before-clip": (
         FLOATS,
         "y = QuantizeLinear(x, s500, u3)",
@@ -291,6 +297,14 @@ def test_a_fusion_of_dynamic_products_is_proved_with_what_it_is_allowed(exactq, 
     exactq("check", own, fused, "--max-ulp", 0, code=3)
     other = fused_by_onnx_runtime(dynamic_layers(tmp_path / "c.onnx", 0.0006), tmp_path / "d.onnx")
     exactq("check", own, other, code=1)
+
+
+def test_doubt_about_a_float_stays_before_its_dynamic_quantization(exactq, tmp_path):
+    rest = """codes, scale, zero = DynamicQuantizeLinear(v)
+        real = DequantizeLinear(codes, scale, zero) y = QuantizeLinear(real, s200, u128)"""
+    paths = save_pair(tmp_path, FLOATS, "v = Div(x, f2) " + rest, "v = Mul(x, s500) " + rest)
+    regions = report(exactq, *paths, code=3)["regions"]
+    assert [each["output"] for each in regions if each["verdict"] != "proved"] == ["v"]
 
 
 def test_a_large_constant_does_not_stop_a_proof(exactq, tmp_path):

@@ -115,7 +115,8 @@ class PairChecker {
       if (!trials) trials.emplace(so_far, original_.sample, lowered_.sample);
       try {
         const Trial trial = trials->run(pair, trials->sample_for(pair));
-        return trial.failure.empty() && trial.gap <= pair.allowed;
+        return trial.failure.empty() &&
+               (pair.nudges.empty() ? trial.gap : trial.excess) <= pair.allowed;
       } catch (const Error&) {
         return false;
       }

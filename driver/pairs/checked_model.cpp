@@ -18,8 +18,8 @@ std::shared_ptr<const plan::Plan> proved_plan(const Graph& graph, const Region& 
     const auto plan = lower_region(graph, region, {}, rewriter::Goal::IntegersOnly).plan;
     return plan && prove_region(graph, region, {}, plan).verdict == prover::Proof::Proved ? plan
                                                                                           : nullptr;
-  } catch (const Undecided&) {
-    return nullptr;  // The region is then read node by node.
+  } catch (const Error&) {
+    return nullptr;  // Past a limit, the region is read node by node.
   }
 }
 

@@ -21,13 +21,14 @@ bool is_layer(const Operator& op) {
   return is_any_of<op::Conv, op::MatMul, op::Gemm, op::Softmax, op::Normalize>(op);
 }
 
+bool is_list(const Value& table) { return table.constant && table.shape.size() == 1; }
+
 bool gives_discrete(const Graph& graph, const Node& node, const std::vector<bool>& discrete,
                     const std::vector<bool>& varies) {
   const DataType type = graph.values[node.output].type;
   if (type == DataType::Bool || finds_places(node.op)) return true;
   if (is_any_of<op::Gather>(node.op)) {
-    const Value& table = graph.values[node.inputs[0]];
-    const bool holds_labels = table.constant && is_integer(type) && table.shape.size() == 1;
+    const bool holds_labels = is_integer(type) && is_list(graph.values[node.inputs[0]]);
     return discrete[node.inputs[holds_labels ? 1 : 0]];
   }
   if (!is_layer(node.op) &&
@@ -55,19 +56,36 @@ std::vector<bool> discrete_by_origin(const Graph& graph) {
   return discrete;
 }
 
-// What is read as an index or as a truth, and the wide integers that it is computed from.
+// The codes of quantities, as a Q, a narrowing Cast or a table gives them.
+std::vector<bool> rounded_codes(const Graph& graph) {
+  std::vector<bool> rounded(graph.values.size());
+  for (const Node& node : graph.nodes) {
+    if (!is_code(graph.values[node.output].type)) continue;
+    rounded[node.output] =
+        is_any_of<op::Quantize, op::Gather>(node.op) ||
+        (is_any_of<op::Cast>(node.op) && !is_code(graph.values[node.inputs[0]].type)) ||
+        std::ranges::any_of(node.inputs, [&](ValueId id) { return rounded[id]; });
+  }
+  return rounded;
+}
+
+// What is read as an index or as a truth, and the integers that it is computed from. Rounded codes
+// that only index a list of constants are an activation's input, and no index.
 std::vector<bool> discrete_by_use(const Graph& graph) {
-  const auto is_wide = [&](ValueId id) {
-    return is_integer(graph.values[id].type) && !is_code(graph.values[id].type);
-  };
+  const std::vector<bool> rounded = rounded_codes(graph);
   std::vector<bool> discrete(graph.values.size());
+  std::vector<bool> even_if_rounded(graph.values.size());
+  const auto mark = [&](ValueId id, bool in_any_case) {
+    even_if_rounded[id] = even_if_rounded[id] || in_any_case;
+    discrete[id] = is_integer(graph.values[id].type) && (even_if_rounded[id] || !rounded[id]);
+  };
   for (const Node& node : graph.nodes | std::views::reverse) {
-    if (is_any_of<op::Gather>(node.op)) discrete[node.inputs[1]] = true;
+    if (is_any_of<op::Gather>(node.op))
+      mark(node.inputs[1], !is_list(graph.values[node.inputs[0]]));
     if (is_any_of<op::Cast>(node.op) && graph.values[node.output].type == DataType::Bool)
-      discrete[node.inputs[0]] = true;
+      mark(node.inputs[0], true);
     if (!discrete[node.output]) continue;
-    const bool moves = is_any_of<op::Reshape, op::Move, op::Concat>(node.op);
-    for (const ValueId id : node.inputs) discrete[id] = discrete[id] || moves || is_wide(id);
+    for (const ValueId id : node.inputs) mark(id, even_if_rounded[node.output]);
   }
   return discrete;
 }

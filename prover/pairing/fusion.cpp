@@ -70,6 +70,7 @@ bool is_fused_rounding(Side& side, const Region& region, ValueId end) {
 
 void note_fused_roundings(Side& original, const std::vector<bool>& discrete, Pair& pair) {
   const Graph& graph = original.graph;
+  pair.fused.clear();
   std::set<ValueId> uncertain;
   bool is_judgeable = true;
   for (const Region& region : pair.original.regions) {

@@ -21,6 +21,14 @@ bool rescales(const Node& node) {
          node.op == Operator(op::Binary{op::Binary::Div});
 }
 
+std::set<ValueId> dynamically_quantized(const Graph& graph) {
+  std::set<ValueId> floats;
+  for (const Node& node : graph.nodes) {
+    if (is_any_of<op::DynamicParameter>(node.op)) floats.insert(node.inputs[0]);
+  }
+  return floats;
+}
+
 class Matcher {
  public:
   Matcher(Pairing& result, const Subject& original, const Subject& foreign, int64_t max_ulp,
@@ -190,13 +198,28 @@ class Matcher {
       pairs.push_back(std::move(pair));
     }
     std::optional<Pair> proved = best_proved(tensor, pairs);
-    if (proved || !is_code(original_value(tensor).type)) return proved;
+    if (proved) return proved;
+    if (!is_code(original_value(tensor).type)) return near_float(tensor, pairs);
     for (Pair& pair : pairs) {
       compare_pointwise(pair);
       if (pair.distance.bound == 0) return pair;
     }
     proved = best_proved(tensor, pairs);
     return proved ? proved : likeliest(tensor, pairs);
+  }
+
+  // No proof gets through a dynamic quantization of floats that are not proved equal. Pairing those
+  // keeps their doubt from all later regions.
+  std::optional<Pair> near_float(ValueId tensor, std::vector<Pair>& unproved) {
+    if (!dynamic_in_original_.contains(tensor)) return std::nullopt;
+    for (Pair& pair : unproved) {
+      if (!dynamic_in_foreign_.contains(pair.foreign.output) ||
+          foreign_.is_linked(pair.foreign.output))
+        continue;
+      note_fused_roundings(original_, discrete_, pair);
+      if (agrees_(result_, pair)) return std::move(pair);
+    }
+    return std::nullopt;
   }
 
   std::optional<Pair> best_proved(ValueId tensor, const std::vector<Pair>& pairs) {
@@ -338,6 +361,8 @@ class Matcher {
   Side original_;
   Side foreign_;
   const std::vector<bool> discrete_;
+  const std::set<ValueId> dynamic_in_original_ = dynamically_quantized(original_.graph);
+  const std::set<ValueId> dynamic_in_foreign_ = dynamically_quantized(foreign_.graph);
   const int64_t max_ulp_;
   const AgreementTest& agrees_;
   std::set<Slot> settled_hazards_;
