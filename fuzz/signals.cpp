@@ -55,13 +55,19 @@ void install(int signal, void (*handler)(int)) {
 }
 
 // A handler needs a stack of its own when the thread's has overflowed.
-void give_thread_a_signal_stack() {
-  thread_local std::vector<char> memory(1 << 16);
-  stack_t stack{};
-  stack.ss_sp = memory.data();
-  stack.ss_size = memory.size();
-  sigaltstack(&stack, nullptr);
-}
+class SignalStack {
+ public:
+  SignalStack() {
+    const stack_t stack{.ss_sp = memory_.data(), .ss_size = memory_.size()};
+    sigaltstack(&stack, &before_);
+  }
+  SignalStack(const SignalStack&) = delete;
+  ~SignalStack() { sigaltstack(&before_, nullptr); }
+
+ private:
+  std::vector<char> memory_ = std::vector<char>(1 << 16);
+  stack_t before_{};
+};
 
 }  // namespace
 
@@ -75,7 +81,8 @@ void handle_signals() {
 bool is_interrupted() { return interrupted; }
 
 void note_graph(uint64_t seed, uint64_t number, std::string_view arguments) {
-  if (!position && is_handling) give_thread_a_signal_stack();
+  thread_local std::optional<SignalStack> stack;
+  if (!stack && is_handling) stack.emplace();
   position = {seed, number, arguments};
 }
 

@@ -18,6 +18,7 @@ WEIGHTS = np.array([[1, -2], [3, 4], [-5, 6]], np.int8)
 X = np.array([[1, 2, 3], [-4, 5, 7]], np.int8)
 # Half of X @ WEIGHTS, with ties to even.
 Y = [[-4, 12], [-12, 35]]
+USUAL_SPACE = 4 << 30
 
 
 def parse(text: str) -> onnx.ModelProto:
@@ -57,7 +58,7 @@ def tree(folder: Path) -> dict[Path, bytes | None]:
 def run_limited(
     folder: Path,
     *arguments: object,
-    space: int = 4 << 30,
+    space: int | str = USUAL_SPACE,
     cpu: int = 5,
     file_size: int = 1 << 40,
     stdout: Any = subprocess.PIPE,
@@ -80,5 +81,9 @@ def run_limited(
         timeout=120,
     )
     if "Sanitizer" in done.stderr and "ulimit -v" in done.stderr:
-        pytest.skip("a sanitizer's shadow memory does not fit the address space")
+        if space != USUAL_SPACE:
+            pytest.skip("a sanitizer's shadow memory does not fit the address space")
+        return run_limited(
+            folder, *arguments, space="unlimited", cpu=10 * cpu, file_size=file_size, stdout=stdout
+        )
     return done

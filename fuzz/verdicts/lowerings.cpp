@@ -121,6 +121,10 @@ void question_check(Subject& subject, Choices& choose, Outcomes& outcomes) {
     falsehood =
         is_right ? "the lowering is right" : falsehood_of_refutation(subject, lowered, options);
   }
+  for (const CheckedRegion& region : check.regions) {
+    // The prover was wrong, and only its own execution caught that.
+    if (region.reason.find("which is a bug") != std::string::npos) falsehood = region.reason;
+  }
   if (!falsehood.empty()) {
     falsehood += fmt::format("; at --max-ulp {}, of this lowering:\n{}", options.max_ulp,
                              fmt::join(listing_of({lowered, subject.sample().inputs}), "\n"));

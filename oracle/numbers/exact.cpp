@@ -10,6 +10,11 @@ namespace {
 
 thread_local const Effort* current_effort = nullptr;
 
+// MPFR keeps constants and spare integers for each thread, and a thread's end does not free them.
+struct ThreadCaches {
+  ~ThreadCaches() { mpfr_free_cache2(MPFR_FREE_LOCAL_CACHE); }
+};
+
 std::shared_ptr<const Enclosure> enclosure_of(const Fraction& fraction) {
   auto result = std::make_shared<Enclosure>();
   mpfi_set_q(result->get(), fraction.get());
@@ -43,6 +48,7 @@ Exact power_of_two(int exponent) {
 
 Effort::Effort(int precision, bool irrational)
     : precision_(precision), irrational_(irrational), outer_(current_effort) {
+  thread_local const ThreadCaches caches;
   current_effort = this;
 }
 Effort::~Effort() { current_effort = outer_; }
