@@ -268,3 +268,44 @@ def test_a_model_that_computes_nothing_is_undecided(save, check, dump):
     save("g (float[2] x) => (float[2] y) { y = Identity(x) }")
     check(*spoiled("y"), code=OPEN)
     check(*dump(x=np.float32([1, 2]), y=np.float32([1, 2])), code=OPEN)
+
+
+def test_a_dumped_float16_may_be_the_rounding_of_what_the_device_had(save, check, dump):
+    save(
+        "g (float[2] x) => (float16[2] y) { h = Cast<to = 10>(x) f = Floor(h) y = Neg(f) }",
+    )
+    x = np.float32([2.9999, 40.5])
+    check(*dump(x=x, h=np.float16(x), y=np.float16([-2, -40])), code=PASS)
+    check(*dump(x=x, h=np.float16(x), y=np.float16([-2, -39])), code=FAIL)
+
+
+def test_a_mask_leaves_the_allowance_narrow(save, check, dump):
+    model = save(
+        """g (float[8, 4] x, int64[4] m) => (float[8, 4] y) {
+            f = Cast<to = 1>(m)
+            hidden = Sub(one, f)
+            penalty = Mul(hidden, lowest)
+            scores = Add(x, penalty)
+            y = Softmax(scores)
+        }""",
+        one=np.float32(1),
+        lowest=np.finfo(np.float32).min,
+    )
+    feed = {
+        "x": np.random.default_rng(0).normal(size=(8, 4)).astype(np.float32),
+        "m": np.int64([1, 1, 1, 0]),
+    }
+    [y] = ReferenceEvaluator(model).run(None, feed)
+    check(*dump(**feed, y=y * np.float32(1 + 2**-21)), code=PASS)
+    check(*dump(**feed, y=y * np.float32(1.01)), code=OPEN)
+
+
+@pytest.mark.parametrize("scale", [np.float32([1, 1e-4]), np.float16([0.01, 0.01])])
+def test_onnxs_reference_evaluator_is_not_blamed_for_huge_floats(save, check, scale):
+    kind = "float16" if scale.dtype == np.float16 else "float"
+    save(
+        f"g ({kind}[32, 2] x) => (int8[32, 2] y) {{ y = QuantizeLinear(x, s, z) }}",
+        s=scale,
+        z=np.int8([-3, 5]),
+    )
+    assert check(*spoiled("y"), code=PASS)["verdict"] == "tested"

@@ -135,14 +135,15 @@ class DumpChecker {
       return set_aside(value, std::move(found));
     }
     try {
-      judge(piece, found.candidates);
+      return judge(piece, found.candidates);
     } catch (const NoMeaning& error) {
       region.reason = std::string("its dumped inputs have no meaning: ") + error.what();
-      set_aside(value, std::move(found));
     } catch (const Undecided& error) {
       region.reason = error.what();
-      set_aside(value, std::move(found));
+    } catch (const Unsupported& error) {
+      region.reason = error.what();
     }
+    set_aside(value, std::move(found));
   }
 
   Trial trial_of(const Piece& piece) const {
@@ -184,8 +185,10 @@ class DumpChecker {
     settle_inputs(piece, candidates);
     const Trial trial = trial_of(piece);
     const Candidate& chosen = nearest(trial, candidates);
-    judging::Judgement judgement =
-        trial.judge(0, chosen.tensor, options_.max_ulp, discrete_[piece.output]);
+    const bool has_computed_input = std::ranges::any_of(
+        piece.inputs, [&](ValueId id) { return graph().values[id].producer != kNone; });
+    judging::Judgement judgement = trial.judge(0, chosen.tensor, options_.max_ulp,
+                                               {discrete_[piece.output], has_computed_input});
     CheckedRegion& region = regions_[piece.output];
     if (!judgement.is_right() && chosen.is_shared) {
       missing_.insert(piece.output);

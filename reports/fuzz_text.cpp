@@ -51,8 +51,10 @@ std::string to_text(const Fuzzing& fuzzing) {
     text += line("  The oracle reached its limit of work on {}.",
                  counted(reach.undecided_graphs, "graph"));
   if (reach.unsupported_graphs > 0) {
-    text += line("  {:.1f}% held something that the runtime does not support, or ONNX leaves open.",
-                 100 * fuzzing.per_graph(reach.unsupported_graphs));
+    text += line(
+        "  {:.1f}% held something that the runtime does not support, or that ONNX or rounding "
+        "leaves open.",
+        100 * fuzzing.per_graph(reach.unsupported_graphs));
   }
   for (const Fuzzing::Group& group : fuzzing.findings) {
     if (group.is_known) {

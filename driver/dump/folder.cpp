@@ -49,10 +49,11 @@ std::string letters_of(const std::string& name) {
 
 std::string safe_stem(const std::string& name) { return file_stem_for(without_repeat(name)); }
 
-Files tensor_files(const fs::path& folder) {
+Files tensor_files(const fs::path& folder, const std::set<std::string>& names) {
   Files files;
   if (folder.extension() == ".npz" && !fs::is_directory(folder)) {
-    for (const auto& [name, array] : load_tensors(folder, [](const std::string&) { return false; }))
+    for (const auto& [name, array] :
+         load_tensors(folder, [&](const std::string& array) { return names.contains(array); }))
       files.emplace(name, File{folder / name, array});
     return files;
   }
@@ -107,9 +108,9 @@ void match_numbered(std::string_view stem, const std::vector<Port>& ports, Files
 Tensor File::load() const { return array ? array : load_tensor(path); }
 
 Folder scan_folder(const fs::path& path, const Model& model) {
-  Files files = tensor_files(path);
-  if (files.empty()) throw BadInput("{} holds no .npy or .pb file", path.string());
   const std::set<std::string> names = tensor_names(model);
+  Files files = tensor_files(path, names);
+  if (files.empty()) throw BadInput("{} holds no .npy or .pb file", path.string());
   Folder folder;
   for (const Spelling spell : {safe_stem, words_of, letters_of})
     match_by(spell, names, files, folder);

@@ -35,6 +35,15 @@ bool only_swaps_ends(const Tensor& exact, const Tensor& actual) {
   return true;
 }
 
+// With several scales, or in a narrow float, a huge input can leave int32 too.
+bool has_plain_quotients(const Graph& graph) {
+  return std::ranges::all_of(graph.nodes, [](const Node& node) {
+    const auto* quantize = std::get_if<op::Quantize>(&node.op);
+    return quantize == nullptr || (quantize->precision == DataType::Float32 &&
+                                   quantize->granularity.axis == op::Granularity::kPerTensor);
+  });
+}
+
 class RuntimeJudge {
  public:
   RuntimeJudge(runtime::Adapter& adapter, const Trial& whole, const RuntimeJudging& options)
@@ -88,7 +97,7 @@ class RuntimeJudge {
   Outcome outcome_of(const Reply& reply, const Piece& piece, const Trial& trial) const {
     if (reply.kind == Reply::Unsupported) return {.unsupported = "unsupported: " + reply.message};
     if (reply.kind != Reply::Outputs) return {{.finding = failure_of(reply)}};
-    return {trial.judge(0, reply.outputs[0], options_.max_ulp, discrete_[piece.output]), "",
+    return {trial.judge(0, reply.outputs[0], options_.max_ulp, {discrete_[piece.output]}), "",
             reply.outputs[0]};
   }
 
@@ -138,7 +147,7 @@ class RuntimeJudge {
       std::vector<Tensor> inputs = inputs_of(piece, own);
       if (!own[id] || !std::ranges::all_of(inputs, &Tensor::operator bool)) return false;
       const std::optional<Trial> trial = Trial::if_meaningful(piece.model, std::move(inputs));
-      return trial && trial->judge(0, own[id], options_.max_ulp, discrete_[id]).is_right();
+      return trial && trial->judge(0, own[id], options_.max_ulp, {discrete_[id], true}).is_right();
     });
   }
 
@@ -212,7 +221,7 @@ class RuntimeJudge {
     on("ties", trial.inputs_at_ties(seed));
     for (std::vector<Tensor>& inputs : trial.inputs_at_hazards())
       on("an input that audit solves for", std::move(inputs));
-    on("huge floats", trial.other_inputs(Spread::Huge, seed));
+    on("huge floats", trial.other_inputs(Spread::Huge, seed), !has_plain_quotients(trial.graph()));
     on("infinite and huge floats", trial.other_inputs(Spread::Infinite, seed), true);
   }
 

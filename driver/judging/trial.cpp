@@ -20,18 +20,17 @@ std::string type_and_shape(const Tensor& tensor) {
 }
 
 // MatMulNBits' accuracy_level names the coarsest type that a runtime may compute it in.
-oracle::Leeway leeway_of(const Model& model, int64_t steps) {
+std::map<int, DataType> coarser_types_in(const Model& model) {
   const std::map<int64_t, DataType> types{
       {2, DataType::Float16}, {3, DataType::BFloat16}, {4, DataType::Int8}};
-  oracle::Leeway leeway{steps};
+  std::map<int, DataType> coarser;
   for (int index = 0; index < std::ssize(model.nodes); ++index) {
     const auto level = model.nodes[index].attributes.find("accuracy_level");
     if (level == model.nodes[index].attributes.end()) continue;
     const auto* number = std::get_if<int64_t>(&level->second);
-    if (number != nullptr && types.contains(*number))
-      leeway.coarser_types[index] = types.at(*number);
+    if (number != nullptr && types.contains(*number)) coarser[index] = types.at(*number);
   }
-  return leeway;
+  return coarser;
 }
 
 }  // namespace
@@ -70,13 +69,13 @@ void Trial::explain(size_t output, const Tensor& actual, Finding& finding) const
 }
 
 std::vector<Judgement> Trial::judge_all(const std::vector<Tensor>& actual, int64_t max_ulp,
-                                        bool are_discrete) const {
+                                        Setting setting) const {
   const std::vector<bool> discrete = oracle::discrete_values(graph());
   std::vector<Judgement> results(actual.size());
   std::map<size_t, Comparison> open;  // The outputs that need an excuse.
   for (size_t i = 0; i < actual.size(); ++i) {
     if (!actual[i]) continue;
-    const bool is_discrete = are_discrete || discrete[graph().outputs[i]];
+    const bool is_discrete = setting.is_discrete || discrete[graph().outputs[i]];
     results[i].error = error_between(exact(i), actual[i]);
     if (!results[i].error) {
       results[i].finding = {.detail =
@@ -86,11 +85,12 @@ std::vector<Judgement> Trial::judge_all(const std::vector<Tensor>& actual, int64
       open.emplace(i, comparison_of(i, actual[i], max_ulp, is_discrete));
     }
   }
+  const oracle::Leeway leeway{max_ulp, coarser_types_in(model_), setting.has_wider_inputs};
   const auto weigh_open = [&](auto propagate, auto weigh) {
     std::vector<ValueId> ids;
     for (const auto& [i, pair] : open) ids.push_back(graph().outputs[i]);
     if (ids.empty()) return;
-    const auto allowances = propagate(graph(), ids, exact_, leeway_of(model_, max_ulp));
+    const auto allowances = propagate(graph(), ids, exact_, leeway);
     auto allowance = allowances.begin();
     for (const auto& [i, pair] : open) weigh(pair, *allowance++, results[i]);
     std::erase_if(open,
@@ -105,10 +105,10 @@ std::vector<Judgement> Trial::judge_all(const std::vector<Tensor>& actual, int64
 }
 
 Judgement Trial::judge(size_t output, const Tensor& actual, int64_t max_ulp,
-                       bool is_discrete) const {
+                       Setting setting) const {
   std::vector<Tensor> outputs(output + 1);
   outputs[output] = actual;
-  return judge_all(outputs, max_ulp, is_discrete)[output];
+  return judge_all(outputs, max_ulp, setting)[output];
 }
 
 std::string Trial::lean_of(size_t output, const Tensor& actual) const {

@@ -12,6 +12,12 @@
 
 namespace exactq::judging {
 
+// What a piece of a model does not show of its place in the whole.
+struct Setting {
+  bool is_discrete = false;       // Its output holds indices or truth values.
+  bool has_wider_inputs = false;  // A runtime may have kept its 16-bit float inputs in float32.
+};
+
 // A model on one set of inputs, with its exact results.
 class Trial {
  public:
@@ -26,13 +32,11 @@ class Trial {
   const Tensors& tensors() const { return exact_; }
   const Tensor& exact(size_t output) const { return exact_[graph().outputs[output]]; }
 
-  // By the rule of allowance.hpp, where each Q on the way may be `max_ulp` off too. A piece of a
-  // model may not show that its output holds indices or truth values; `is_discrete` says so.
-  Judgement judge(size_t output, const Tensor& actual, int64_t max_ulp,
-                  bool is_discrete = false) const;
+  // By the rule of allowance.hpp, where each Q on the way may be `max_ulp` off too.
+  Judgement judge(size_t output, const Tensor& actual, int64_t max_ulp, Setting setting = {}) const;
   // The same for all outputs at once, but those that are left empty.
   std::vector<Judgement> judge_all(const std::vector<Tensor>& actual, int64_t max_ulp,
-                                   bool are_discrete = false) const;
+                                   Setting setting = {}) const;
 
   // How an output that is within its allowance errs systematically; empty if it does not.
   std::string lean_of(size_t output, const Tensor& actual) const;

@@ -23,6 +23,8 @@ struct Leeway {
   int64_t steps = 0;
   // The model's nodes that may compute in a coarser type. Int8 quantizes a product's first factor.
   std::map<int, DataType> coarser_types;
+  // Its inputs of 16-bit float types may be the roundings of what it really had.
+  bool has_wider_inputs = false;
 };
 
 // For each element of each stored value in `outputs`, all that an evaluation can give, with sums in

@@ -129,6 +129,12 @@ void Propagation::provide(ValueId value) {
   const Value& facts = graph_.values[value];
   if (facts.producer != kNone) return evaluate(graph_.producer(value));
   results_[value] = {points_of(facts.constant ? facts.constant : exact_[value])};
+  if (!leeway_.has_wider_inputs || facts.constant || bit_width(facts.type) != 16) return;
+  const Precision precision(facts.type);
+  for (Interval& x : results_[value]->ranges) {
+    if (is_float(facts.type) && std::isinf(x.low)) x = Interval::unknown();
+    x = precision.widen(x, precision.after(1), magnitude_of(x) + outward::kTiny);
+  }
 }
 
 void Propagation::evaluate(const Node& node) {
