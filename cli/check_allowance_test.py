@@ -101,17 +101,24 @@ def test_an_offset_after_missing_tensors(save, check, dump, count):
     assert result["scope"]["judged"] == 0
 
 
-def test_honest_drift_across_missing_tensors(save, check, dump):
-    """The device is one step off in a tenth of each layer's elements."""
-    model, x = layers(save, 6, 64)
+@pytest.mark.parametrize(("count", "code"), [(2, PASS), (6, OPEN)])
+def test_honest_drift_across_missing_tensors(save, check, dump, count, code):
+    """The device is one step off in a fifth of each layer's elements."""
+    model, x = layers(save, count, 256)
     random, codes = np.random.default_rng(1), x
-    for i in range(6):
-        weights = numpy_helper.to_array(model.graph.initializer[3 + i]) / 32 / 8
-        steps = (codes - 128.0) @ weights + random.uniform(-0.2, 0.2, x.shape)
+    for i in range(count):
+        weights = numpy_helper.to_array(model.graph.initializer[3 + i]) / 32 / 16
+        steps = (codes - 128.0) @ weights + random.uniform(-0.4, 0.4, x.shape)
         codes = (steps.round() + 128).clip(0, 255).astype(np.uint8)
-    result = check(*dump(t0=x, t6=codes), code=PASS)
+    result = check(*dump(t0=x, **{f"t{count}": codes}), code=code)
     assert result["regions"][0]["local"]["max_ulp"] > 1
-    assert (result["scope"]["judged"], result["scope"]["regions"]) == (6, 6)
+
+
+def test_the_whole_model_may_drift_in_a_way_of_its_own(save, check):
+    layers(save, 12, 64)
+    is_whole = "len(model.graph.node) > 40 and len(model.graph.output) == 1"
+    drifted = "y.clip(2, 253) + np.random.default_rng(0).integers(-2, 3, y.shape)"
+    check(*spoiled(f"{drifted} if {is_whole} else y"), code=PASS)
 
 
 @pytest.mark.parametrize("wrong", ["y * 0", "y * 0 + 128", "y[::-1]", "y.clip(0, 245) + 10"])

@@ -23,6 +23,9 @@ namespace {
 using dump::Candidate;
 using judging::Trial;
 
+// Across more Qs than this, the drift that is typical hides most faults of one layer.
+constexpr int kMostMissingInARow = 1;
+
 // The sizes that a dumped input gives to a port's symbolic ones; nothing if it does not fit.
 std::optional<Shape> shape_for(const Port& port, Shape dumped) {
   if (takes_shape(port, dumped)) return dumped;
@@ -198,12 +201,18 @@ class DumpChecker {
     dumped_[piece.output] = chosen.tensor;
     count(chosen);
     by_agreement_ += candidates.size() > 1 ? 1 : 0;
-    excused_ += judgement.excused;
 
     region = judging::describe_piece(piece.model);
     region.counterpart = chosen.file;
     region.local = judgement.error;
     const std::vector<ValueId> bridged = missing_in(piece);
+    if (const int count = quantizers_in_a_row(bridged);
+        count > kMostMissingInARow && judgement.excused > 0) {
+      judgement.doubt =
+          fmt::format("across {} Qs in a row, a fault cannot be told from drift", count);
+      judgement.excused = 0;
+    }
+    excused_ += judgement.excused;
     const std::string how =
         bridged.empty() ? "" : "together with the regions before it that are not dumped: ";
     if (std::optional<Finding>& finding = judgement.finding) {
@@ -226,6 +235,20 @@ class DumpChecker {
     std::vector<ValueId> missing = piece.inside;
     std::erase_if(missing, [&](ValueId id) { return !missing_.contains(id); });
     return missing;
+  }
+
+  // The most Qs on any path through these values, which are in the model's order.
+  int quantizers_in_a_row(const std::vector<ValueId>& values) const {
+    std::map<ValueId, int> depths;
+    int deepest = 0;
+    for (const ValueId id : values) {
+      int depth = 0;
+      for (const ValueId input : region_of(graph(), id).inputs)
+        depth = std::max(depth, depths[input]);
+      depths[id] = depth + (is_any_of<op::Quantize>(graph().producer(id).op) ? 1 : 0);
+      deepest = std::max(deepest, depths[id]);
+    }
+    return deepest;
   }
 
   void measure_drift() {

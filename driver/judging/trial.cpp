@@ -85,7 +85,7 @@ std::vector<Judgement> Trial::judge_all(const std::vector<Tensor>& actual, int64
       open.emplace(i, comparison_of(i, actual[i], max_ulp, is_discrete));
     }
   }
-  const oracle::Leeway leeway{max_ulp, coarser_types_in(model_), setting.has_wider_inputs};
+  oracle::Leeway leeway{max_ulp, coarser_types_in(model_), setting.has_wider_inputs};
   const auto weigh_open = [&](auto propagate, auto weigh) {
     std::vector<ValueId> ids;
     for (const auto& [i, pair] : open) ids.push_back(graph().outputs[i]);
@@ -93,11 +93,19 @@ std::vector<Judgement> Trial::judge_all(const std::vector<Tensor>& actual, int64
     const auto allowances = propagate(graph(), ids, exact_, leeway);
     auto allowance = allowances.begin();
     for (const auto& [i, pair] : open) weigh(pair, *allowance++, results[i]);
-    std::erase_if(open,
-                  [&](const auto& entry) { return results[entry.first].finding.has_value(); });
   };
   weigh_open(oracle::possible_bounds, weigh_possible);
+  std::erase_if(open, [&](const auto& entry) { return results[entry.first].finding.has_value(); });
   weigh_open(oracle::typical_errors, weigh_typical);
+  // Where a step at every Q would drown the values, the floats' own error may still explain it all.
+  std::erase_if(open, [&](const auto& entry) { return !results[entry.first].is_blind; });
+  leeway.steps = 0;
+  weigh_open(oracle::typical_errors,
+             [](const Comparison& pair, const auto& errors, Judgement& result) {
+               Judgement narrow{result.error};
+               weigh_typical(pair, errors, narrow);
+               if (narrow.is_right()) result = narrow;
+             });
   for (size_t i = 0; i < actual.size(); ++i) {
     if (std::optional<Finding>& finding = results[i].finding) explain(i, actual[i], *finding);
   }

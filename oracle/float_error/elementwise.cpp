@@ -52,6 +52,13 @@ std::pair<double, double> error_of(const op::Unary& op, const Precision& precisi
   __builtin_unreachable();
 }
 
+// The oracle's own Floor and Ceil are loose on an interval that holds a half.
+Interval range_under(const op::Unary& op, Interval x) {
+  if (op.kind == op::Unary::Floor) return {std::floor(x.low), std::floor(x.high)};
+  if (op.kind == op::Unary::Ceil) return {std::ceil(x.low), std::ceil(x.high)};
+  return oracle::apply(op, x);
+}
+
 bool is_mask(const Ranges& ranges) {
   return std::ranges::all_of(
       ranges, [](Interval x) { return x.is_point() && (x.low == 0 || std::fabs(x.low) == 1); });
@@ -130,7 +137,7 @@ FloatResult bound(const op::Clip& op, const FloatStep& in) { return {exactly(op,
 
 FloatResult bound(const op::Unary& op, const FloatStep& in) {
   return {each_element(in, [&](int64_t i) {
-    const Interval y = oracle::apply(op, in[0][i]);
+    const Interval y = range_under(op, in[0][i]);
     const auto [ratio, magnitude] =
         error_of(op, in.precision, magnitude_of(in[0][i]), magnitude_of(y));
     return in.precision.widen(y, ratio, magnitude);
