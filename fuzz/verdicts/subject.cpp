@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "driver/inputs.hpp"
 #include "driver/program.hpp"
 #include "driver/samples.hpp"
 #include "fuzz/defined.hpp"
@@ -25,6 +26,14 @@ int64_t elements_in(const Graph& graph) {
   int64_t elements = 1;
   for (const Value& value : graph.values) elements += element_count(value.shape);
   return elements;
+}
+
+int64_t elements_by_default(const Model& model) try {
+  int64_t elements = 0;
+  for (const InputFacts& input : read_inputs(model, {})) elements += element_count(input.shape);
+  return elements;
+} catch (const BadInput&) {
+  return 0;
 }
 
 // A truth value or an index that goes on as a code.
@@ -136,16 +145,20 @@ std::optional<Subject> Subject::generate(Choices& choose) {
 Subject::Subject(Sample sample, Choices& choose) : sample_(std::move(sample)) {
   if (!choose.one_in(2)) return;
   for (Port& output : sample_.model.outputs) output.shape.reset();
+  // The commands choose the sizes of real images, which take long if every axis is symbolic.
+  const int64_t most_elements = choose.one_in(24) ? 100000 : 4000;
   for (size_t i = 0; i < sample_.inputs.size(); ++i) {
     if (!is_data(model().inputs[i]) || sample_.inputs[i].size() == 0) continue;
-    for (size_t axis = 0; axis < sample_.inputs[i].shape().size(); ++axis) {
-      if (!choose.one_in(4)) make_symbolic(i, axis);
+    const int64_t rank = std::ssize(sample_.inputs[i].shape());
+    const int64_t first = choose.below(std::max<int64_t>(rank, 1));
+    for (int64_t axis = first; axis < first + rank; ++axis) {
+      if (!choose.one_in(4)) make_symbolic(i, axis % rank, most_elements);
     }
   }
 }
 
 // Unless the model then takes no other size. Like axes of other inputs get the same symbol.
-void Subject::make_symbolic(size_t input, size_t axis) {
+void Subject::make_symbolic(size_t input, size_t axis, int64_t most_elements) {
   const std::vector<Port> before = model().inputs;
   const std::vector<Dimension>& shape = *before[input].shape;
   if (!std::holds_alternative<int64_t>(shape[axis])) return;
@@ -157,7 +170,7 @@ void Subject::make_symbolic(size_t input, size_t axis) {
   }
   Sizes larger = own_sizes_;
   larger[symbol] = 2 * std::get<int64_t>(shape[axis]);
-  if (graph_at(larger)) {
+  if (graph_at(larger) && elements_by_default(model()) <= most_elements) {
     own_sizes_[symbol] = std::get<int64_t>(shape[axis]);
   } else {
     sample_.model.inputs = before;

@@ -49,7 +49,7 @@ class Subject {
  private:
   Subject(Sample sample, Choices& choose);
 
-  void make_symbolic(size_t input, size_t axis);
+  void make_symbolic(size_t input, size_t axis, int64_t most_elements);
   std::vector<Tensor> inputs_at(const Sizes& sizes, Random& random) const;
   std::optional<Graph> graph_at(const Sizes& sizes) const;
   // Null if the model does not take these sizes, or is too large there.
