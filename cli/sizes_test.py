@@ -15,7 +15,8 @@ def save(tmp_path):
     """Saves a model whose nodes make `y` from the real tensor `r`, which is the input `x`."""
 
     def write(inputs, nodes, constants=""):
-        model = parse(f"""m ({inputs}) => (uint8[] q) <{CONSTANTS}{constants and ", "}{constants}> {{
+        constants = ", ".join(filter(None, [CONSTANTS, constants]))
+        model = parse(f"""m ({inputs}) => (uint8[] q) <{constants}> {{
           r = DequantizeLinear(x, s, z)
           {nodes}
           q = QuantizeLinear(y, s, z)
@@ -100,8 +101,9 @@ def test_the_model_takes_the_chosen_sizes(save, sizes, inputs, nodes, constants,
 
 @pytest.mark.parametrize("total", ["past + 1", "past + length"])
 def test_a_name_may_be_a_formula(save, sizes, total):
+    spelled = total.replace(" + ", "_plus_")
     save(
-        f"uint8[1, length] x, float[1, past] cache, float[1, {total.replace(' + ', '_plus_')}] mask",
+        f"uint8[1, length] x, float[1, past] cache, float[1, {spelled}] mask",
         "all = Concat<axis=1>(cache, r) y = Mul(all, mask)",
     )
     chosen = sizes()
@@ -143,6 +145,11 @@ def test_verify_does_not_pass_a_float_model(exactq, tmp_path, strict):
     onnx.save(parse("m (float[2] x) => (float[2] y) { y = Relu(x) }"), tmp_path / "m.onnx")
     said = exactq("verify", "m.onnx", *strict, code=3).stdout.splitlines()
     assert said[:2] == ["undecided: m.onnx", "  Judged 0 of 0 regions."]
+
+
+def test_verify_judges_a_model_of_integers_alone(exactq, tmp_path):
+    onnx.save(parse("m (uint8[2] x) => (uint8[2] y) { y = Max(x, x) }"), tmp_path / "m.onnx")
+    assert "Judged 1 of 1 region." in exactq("verify", "m.onnx").stdout
 
 
 def test_verify_judges_the_regions_beside_one_without_a_meaning(save, exactq):

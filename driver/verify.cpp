@@ -20,6 +20,12 @@ namespace {
 
 constexpr int kTiesPerRounding = 2;
 
+// Such a model, as an export can be, has no Q or DQ to mark its quantized arithmetic.
+bool has_only_integers(const Graph& graph) {
+  return std::ranges::none_of(graph.values,
+                              [](const Value& value) { return is_float(value.type); });
+}
+
 class Verifier {
  public:
   Verifier(const Model& model, const VerifyOptions& options)
@@ -201,6 +207,7 @@ class Verifier {
 
   void sum_up() {
     Verification::Counts& counts = result_.counts;
+    const bool lists_all = has_only_integers(graph());
     bool is_refuted = !result_.mismatches.empty();
     for (size_t i = 0; i < regions_.size(); ++i) {
       RegionResult& region = regions_[i];
@@ -209,7 +216,7 @@ class Verifier {
       // Plain operators between the regions are listed only if something is wrong with them.
       const bool is_sound =
           region.verdict == Verdict::Proved || (!region.lowered && !troubles_.contains(i));
-      if (is_sound && !is_quantized(graph(), program_.regions()[i])) continue;
+      if (is_sound && !lists_all && !is_quantized(graph(), program_.regions()[i])) continue;
       if (region.verdict == Verdict::Refuted) {
         is_refuted = true;
         region.bound_ulp.reset();

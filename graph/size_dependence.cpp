@@ -1,6 +1,6 @@
 #include "graph/size_dependence.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_map>
@@ -48,6 +48,11 @@ class Tracker {
     return is_rounding(id) ? graph_.producer(id).inputs[0] : id;
   }
 
+  // A name for an unknown that no other graph has.
+  std::string own(const std::string& name, size_t axis) const {
+    return fmt::format("{} {}[{}]", fmt::ptr(&graph_), name, axis);
+  }
+
   bool track_inputs() {
     bool varies = false;
     for (size_t i = 0; i < model_.inputs.size(); ++i) {
@@ -67,8 +72,7 @@ class Tracker {
     if (is_opaque || tracked.is_opaque) {
       tracked = {std::move(tracked.axes), true, {}, true};
       for (size_t axis = 0; axis < tracked.axes.size(); ++axis) {
-        tracked.axes[axis] =
-            sizes::unknown(fmt::format("opaque {}[{}]", name, axis), tracked.axes[axis].value);
+        tracked.axes[axis] = sizes::unknown(own(name, axis), tracked.axes[axis].value);
       }
     } else {
       pins_.apply(tracked.axes);
@@ -158,7 +162,7 @@ class Tracker {
       made.axes.assign(x.end() - 2, x.end());
       made.contents_vary = any_varies(made.axes) || has_varying_setting(inputs);
     } else if (node.op_type == "CumSum") {
-      made.axes.assign(2, sizes::derived(node.outputs[0], x, made.axes[0].value));
+      made.axes.assign(2, sizes::derived(own(node.outputs[0] + " sums", 0), x, made.axes[0].value));
       made.contents_vary = true;
     }
   }
@@ -187,7 +191,8 @@ class Tracker {
     values[id].is_opaque |= after.is_opaque;
     for (size_t axis = 0; axis < after.axes.size(); ++axis) {
       if (after.axes[axis] != before.axes[axis])
-        values[id].axes[axis] = sizes::unknown(node.outputs[0], after.axes[axis].value);
+        values[id].axes[axis] =
+            sizes::unknown(own(node.outputs[0] + " or its input", axis), after.axes[axis].value);
     }
   }
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
@@ -203,7 +203,7 @@ class Shaping {
   bool has(size_t input) const { return input < inputs_.size() && inputs_[input]; }
 
   std::string name(size_t axis = 0) const {
-    return fmt::format("{}[{}]", node_.outputs[output_], axis);
+    return fmt::format("{} {}[{}]", fmt::ptr(&node_), output_, axis);
   }
 
   SizeList list(size_t input) const {

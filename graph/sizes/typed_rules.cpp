@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
@@ -132,7 +132,7 @@ class AxisRule {
       all.insert(all.end(), input.axes().begin(), input.axes().end());
     SizeList axes;
     for (const int64_t size : to_)
-      axes.push_back(derived(fmt::format("{}[{}]", node_.output, axes.size()), all, size));
+      axes.push_back(derived(fmt::format("{}[{}]", fmt::ptr(&node_), axes.size()), all, size));
     return axes;
   }
 
@@ -154,7 +154,7 @@ class AxisRule {
                                  ? 0
                                  : axis.pad_begin + axis.pad_end - (axis.size - 1) * axis.dilation;
       if (is_irregular) {
-        axes[i] = derived(fmt::format("{}[{}]", node_.output, i), {x_[i]}, to_[i]);
+        axes[i] = derived(fmt::format("{}[{}]", fmt::ptr(&node_), i), {x_[i]}, to_[i]);
       } else if (growth != 0 || axis.stride != 1) {
         axes[i] = derived("window", {x_[i], {growth}, {axis.stride}}, to_[i]);
       }
@@ -190,7 +190,7 @@ Size computed(const Node& node, const SizeList& x, const Operands& inputs, DataT
     return {0};
   }
   const bool is_sum = is(op::Binary::Add);
-  Size result = derived(is_sum ? "sum" : std::to_string(node.output), x, value);
+  Size result = derived(is_sum ? "sum" : fmt::to_string(fmt::ptr(&node)), x, value);
   const bool keeps_sign = (is_sum || is(op::Binary::Div)) && std::ranges::all_of(x, is_length);
   result.may_be_negative = result.varies() && !keeps_sign;
   return result;
@@ -244,7 +244,7 @@ std::optional<SizeList> Operand::elements() const {
   for (int64_t i = 0; i < value->constant.size(); ++i) {
     Size& size = all.emplace_back(Size{number_at(value->constant, i)});
     if (!tracked->contents_vary) continue;
-    size = unknown(fmt::format("{} at {}", name, i), size.value);
+    size = unknown(fmt::format("{} {} at {}", fmt::ptr(value), name, i), size.value);
     size.may_be_negative = true;
   }
   return all;

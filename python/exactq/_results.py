@@ -66,6 +66,8 @@ class Result:
 
 class Verification(Result):
     model: str
+    scope: Fields
+    notes: list[str]
     isas: list[str]
     regions: list[Fields]
     mismatches: list[Fields]
@@ -100,8 +102,10 @@ class Rewriting(Result):
     model: str
     output: str | None
     target: str
+    scope: Fields
     bound_scope: str
     fixed_inputs: list[str]
+    float_nodes: list[str]
     regions: list[Fields]
 
     def __init__(self, report: _native.Report, serialized: bytes) -> None:

@@ -4,7 +4,9 @@
 #include <map>
 
 #include "driver/cases.hpp"
+#include "driver/exporting/region.hpp"
 #include "driver/inputs.hpp"
+#include "driver/program.hpp"
 #include "driver/rewrite.hpp"
 #include "driver/session.hpp"
 #include "fuzz/generators/generate.hpp"
@@ -93,6 +95,35 @@ TEST(Export, KeepsItsBoundsOnGeneratedModels) {
     compared += expect_sound_exports(sample.model, sample.inputs);
   }
   EXPECT_GE(compared, 200);
+}
+
+TEST(Export, RunsItsNodesAtOtherSizesAndFindsWhatIsWrongThere) {
+  ModelBuilder builder;
+  const std::string x = builder.input("x", DataType::UInt8, {1});
+  builder.model().inputs[0].shape = std::vector<Dimension>{"length"};
+  const std::string negated = builder.node("Neg", {builder.dequantize(x, 1, DataType::UInt8)});
+  builder.output(builder.quantize(negated, 1, DataType::UInt8, 255), DataType::UInt8);
+  const Model& model = builder.model();
+  const Graph graph = resolve(model, read_inputs(model, {}), oracle::evaluate).graph;
+  const Source source(model, graph);
+  const Region region = regions_of(graph)[0];
+  const auto plan = lower_region(graph, region, {}, rewriter::Goal::IntegersOnly).plan;
+  const ExportTrial trial(source, graph);
+
+  const Fragment right = emit(source, region, *plan, Target::Exact).fragment;
+  EXPECT_EQ(trial.excess(region, *plan, right, 0), std::nullopt);
+  const auto followed_by = [&](const std::string& op_type, const Tensor& operand) {
+    Fragment wrong = right;
+    ModelBuilder more(right.body);
+    wrong.result = more.node(op_type, {right.result, more.constant(operand)});
+    wrong.body = more.model();
+    return wrong;
+  };
+  const Fragment capped = followed_by("Min", Tensor::of_integers(DataType::UInt8, {}, {254}));
+  EXPECT_NE(trial.excess(region, *plan, capped, 0), std::nullopt);
+  EXPECT_EQ(trial.excess(region, *plan, capped, 1), std::nullopt);
+  const Tensor size = Tensor::of_integers(DataType::Int64, {1}, graph.values[0].shape);
+  EXPECT_NE(trial.excess(region, *plan, followed_by("Expand", size), 0), std::nullopt);
 }
 
 }  // namespace

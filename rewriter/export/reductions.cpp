@@ -83,6 +83,8 @@ Integers pooled(Emitter& emitter, const op::Pool& pool, const Integers& x, const
   }
   require_fixed_windows(emitter);
   const op::Window window = fully_padded(pool.window, x.shape, step.shape);
+  if (pool.kind == op::Pool::Sum && emitter.sizes.may_vary(x.shape, 1))
+    refuse_for_sizes("a filter for each channel");
   if (pool.kind == op::Pool::Sum) return window_sums(writer, window, x, step);
   if (pool.kind == op::Pool::Max) return window_maxima(writer, window, x, step.shape);
   return maximum_indices(writer, pool, window, x, step.shape);

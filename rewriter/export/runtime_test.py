@@ -201,6 +201,127 @@ def test_a_lowering_that_follows_a_size_needs_it_fixed(body, tmp_path):
     assert [size.dim_value for size in sizes] == [2, 4, 5, 5]
 
 
+LAST = ints("last", 3) + "n = Shape(x) width = Gather(n, last)\n"
+# Each is lowered, or not; and right at every size if it is.
+SIZED = {
+    "triangle": (False, "t = Trilu(x) r = Conv(t, w, b)"),
+    "padded-average": (
+        False,
+        "r = AveragePool<kernel_shape = [2, 2], strides = [2, 2], pads = [0, 0, 1, 1]>(x)",
+    ),
+    "average-with-pads": (
+        True,
+        "r = AveragePool<kernel_shape = [3, 3], pads = [1, 1, 1, 1], count_include_pad = 1>(x)",
+    ),
+    "ceil-maximum": (
+        True,
+        "r = MaxPool<kernel_shape = [2, 2], strides = [2, 2], ceil_mode = 1>(x)",
+    ),
+    "global-maximum": (True, "r = GlobalMaxPool(x)"),
+    "scaled-by-width": (False, LAST + "f = Cast<to = 1>(width) r = Div(x, f)"),
+    "first-rows": (False, ints("i", 0) + ints("j", 500) + ints("k", 2) + "r = Slice(x, i, j, k)"),
+    "fixed-target": (False, ints("k", 2, 4, 96, 128) + 'r = Resize(x, "", "", k)'),
+    "shifted-then-padded": (
+        True,
+        ints("k", 0, 0, 0, 0, 0, 0, 1, 1) + "a = Add(x, s) r = Pad(a, k)",
+    ),
+    "border-in-a-sum": (
+        False,
+        ints("k", 0, 0, 1, 1, 0, 0, 1, 1) + "p = Pad(x, k, s) q = Pad(x, k) r = Sub(p, q)",
+    ),
+    "own-transpose": (
+        False,
+        ints("k", 0, 0, -1, 1)
+        + "t = Reshape(x, k) u = Transpose<perm = [0, 1, 3, 2]>(t) r = MatMul(u, t)",
+    ),
+    "channels-from-shape": (
+        True,
+        ints("i", 0)
+        + ints("j", 1)
+        + ints("k", -1, 1, 1)
+        + "g = GlobalMaxPool(x) n = Shape(x) first = Slice(n, i, j) "
+        + "to = Concat<axis = 0>(first, k) "
+        + "t = Reshape(g, to) u = Transpose<perm = [0, 2, 3, 1]>(t) r = MatMul(u, m)",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SIZED)
+def test_an_export_holds_at_sizes_that_it_was_not_made_at(name, tmp_path):
+    is_lowered, body = SIZED[name]
+    sizes = ["1,4,3,3", "3,4,8,5", "1,4,501,4"]
+    runs = [["--shape", f"input={each}"] for each in sizes]
+    report = check_export(save(tmp_path, "n,4,h,w", body), "exact", tmp_path, *runs)
+    assert (refused(report) == []) == is_lowered, refused(report)
+
+
+def save_text(folder, text):
+    onnx.save(
+        parser.parse_model('<ir_version: 10, opset_import: ["": 21]>' + text), folder / "m.onnx"
+    )
+    return folder / "m.onnx"
+
+
+@pytest.mark.parametrize("other", ["u = DequantizeLinear(v, s)", "u = Identity(same)"])
+def test_a_symbolic_axis_may_be_broadcast(other, tmp_path):
+    model = save_text(
+        tmp_path,
+        f"""g (int8[n] x, int8[k] v) => (int8[?] y)
+          <float s = {{0.5}}, float[3] same = {{1, 1, 1}}> {{
+          r = DequantizeLinear(x, s) {other} a = Add(r, u)
+          y = QuantizeLinear<output_dtype = 3>(a, s)
+        }}""",
+    )
+    runs = [["--shape", "n=1", "--shape", "k=3"], ["--shape", "n=3", "--shape", "k=1"]]
+    assert refused(check_export(model, "exact", tmp_path, *runs)) == []
+
+
+def test_an_average_needs_its_channels_fixed(tmp_path):
+    model = save(tmp_path, "1,c,4,4", "r = AveragePool<kernel_shape = [2, 2]>(x)")
+    assert "--shape" in refused(rewrite(model, tmp_path / "out.onnx"))[0]["reason"]
+
+
+def test_a_size_that_the_model_pins_is_no_obstacle(tmp_path):
+    model = save(
+        tmp_path,
+        "n,c,4,4",
+        ints("k", 1, 4, 4, 4) + "c = Conv<pads = [1, 1, 1, 1]>(x, w) r = Reshape(c, k)",
+    )
+    report = check_export(model, "exact", tmp_path, [])
+    assert refused(report) == []
+    assert report["scope"]["sizes"] == {"n": 1, "c": 4} and report["scope"]["every_size"]
+
+
+def test_strict_wants_no_float_arithmetic_outside_the_regions(tmp_path):
+    model = save_text(
+        tmp_path,
+        """g (float[4] x) => (uint8[4] y) <float s = {0.5}> {
+          e = Exp(x) q = QuantizeLinear(e, s) d = DequantizeLinear(q, s)
+          r = Neg(d) y = QuantizeLinear(r, s)
+        }""",
+    )
+    assert (
+        "e (Exp)"
+        in exactq("rewrite", model, "-o", tmp_path / "out.onnx", "--strict", code=3).stdout
+    )
+    assert rewrite(model, tmp_path / "out.onnx")["float_nodes"] == ["e (Exp)"]
+
+
+def test_a_node_whose_scales_underflow_is_not_left_unchanged(tmp_path):
+    model = save_text(
+        tmp_path,
+        """g (uint8[64, 2] x) => (uint8[64, 2] y)
+          <float a = {1e-25}, float b = {1e-22}, float c = {1}, uint8 z = {128},
+           uint8[2, 2] w = {0, 255, 7, 200}> {
+          y = QLinearMatMul(x, a, z, w, b, z, c, z)
+        }""",
+    )
+    tiny = onnx.load(model)
+    tiny.graph.initializer[2].float_data[0] = 2e-45
+    onnx.save(tiny, model)
+    assert check_export(model, "qlinear", tmp_path, [])["regions"][0]["method"] == "qlinear"
+
+
 def test_an_old_opset_is_raised(tmp_path):
     body = "p = Pad<pads = [0, 0, 1, 1, 0, 0, 1, 1], value = 0.5>(x) c = Conv(p, w, b)"
     model = save(tmp_path, "1,4,5,5", body + " r = Clip<max = 1.5>(c)", opset=10)
