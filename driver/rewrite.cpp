@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
-#include <set>
 
 #include "driver/describe.hpp"
+#include "driver/exporting/float_nodes.hpp"
 #include "driver/exporting/region.hpp"
 #include "driver/exporting/rule_choice.hpp"
 #include "driver/inputs.hpp"
@@ -32,48 +32,6 @@ const char* boundary_role(const Graph& graph, const Region& region) {
   const bool is_plain = region.nodes.size() == 2 && std::holds_alternative<op::Dequantize>(first) &&
                         std::holds_alternative<op::Round>(graph.producer(region.output).op);
   return is_plain ? "it only dequantizes to a float, and stays a DequantizeLinear" : nullptr;
-}
-
-bool is_float_arithmetic(const Graph& graph, const Node& node) {
-  const auto is_float_value = [&](ValueId id) { return is_float(graph.values[id].type); };
-  return !is_any_of<op::Quantize, op::Dequantize, op::Round, op::Cast, op::Reshape, op::Move,
-                    op::Concat, op::Gather, op::Where>(node.op) &&
-         std::ranges::any_of(node.inputs, is_float_value);
-}
-
-// The nodes of the written model that compute with floats at run time, outside the regions that are
-// listed as staying. A lowered region keeps its own if a Shape asks for their result.
-std::vector<std::string> float_nodes_left(const exporter::Source& source,
-                                          const std::vector<Region>& regions,
-                                          const std::vector<ExportedRegion>& outcomes,
-                                          const Model& written) {
-  const Graph& graph = source.graph();
-  std::set<int> accounted_for;
-  for (size_t i = 0; i < regions.size(); ++i) {
-    if (outcomes[i].is_boundary || (outcomes[i].lowered && outcomes[i].method != "unchanged"))
-      continue;
-    for (const NodeId id : regions[i].nodes) accounted_for.insert(graph.nodes[id].origin);
-  }
-  std::set<std::pair<std::string, std::string>> kept;
-  for (const ModelNode& node : written.nodes) {
-    for (const std::string& output : node.outputs) kept.emplace(node.op_type, output);
-  }
-  std::vector<bool> needs_input(graph.values.size());
-  for (const ValueId id : graph.inputs) needs_input[id] = true;
-  std::vector<std::string> labels;
-  for (const Node& node : graph.nodes) {
-    needs_input[node.output] =
-        std::ranges::any_of(node.inputs, [&](ValueId id) { return needs_input[id]; });
-    const ModelNode& origin = source.origin_of(node);
-    const auto is_kept = [&](const std::string& name) {
-      return !name.empty() && kept.contains({origin.op_type, name});
-    };
-    if (needs_input[node.output] && is_float_arithmetic(graph, node) &&
-        std::ranges::any_of(origin.outputs, is_kept) && accounted_for.insert(node.origin).second) {
-      labels.push_back(node.label);
-    }
-  }
-  return labels;
 }
 
 class ModelExport {

@@ -222,7 +222,7 @@ SIZED = {
     "first-rows": (False, ints("i", 0) + ints("j", 500) + ints("k", 2) + "r = Slice(x, i, j, k)"),
     "fixed-target": (False, ints("k", 2, 4, 96, 128) + 'r = Resize(x, "", "", k)'),
     "shifted-then-padded": (
-        True,
+        False,
         ints("k", 0, 0, 0, 0, 0, 0, 1, 1) + "a = Add(x, s) r = Pad(a, k)",
     ),
     "border-in-a-sum": (
@@ -319,7 +319,8 @@ def test_a_node_whose_scales_underflow_is_not_left_unchanged(tmp_path):
     tiny = onnx.load(model)
     tiny.graph.initializer[2].float_data[0] = 2e-45
     onnx.save(tiny, model)
-    assert check_export(model, "qlinear", tmp_path, [])["regions"][0]["method"] == "qlinear"
+    report = check_export(model, "qlinear", tmp_path, [])
+    assert (report["regions"][0]["method"], report["float_nodes"]) == ("qlinear", [])
 
 
 def test_an_old_opset_is_raised(tmp_path):
