@@ -200,6 +200,19 @@ def test_an_error_is_counted_in_steps_of_the_output(audit, tmp_path, after, cost
     assert report["regions"][0].get("bound_ulp", cost) >= cost
 
 
+def test_a_normalization_proves_a_bias_on_the_grid_and_blames_no_rounded_one(audit, tmp_path):
+    model = Builder()
+    x = model.dq(model.input(np.zeros((1, 8), u8)), 0.05, u8(128))
+    weights = model.dq(WEIGHTS[:, :, 0, 0].T, 0.002)
+    outputs = []
+    for bias in (model.dq(i32([900, -300, 5, 7000]), 0.05 * 0.002), f32([0.10004, 0.2, -3, 5])):
+        y = model.node("Gemm", x, weights, bias)
+        y = model.node("LayerNormalization", y, np.ones(4, f32))
+        outputs.append(model.q(y, 0.02, u8(128)))
+    report = audit(model.save(tmp_path / "model.onnx", *outputs))
+    assert [each["verdict"] for each in report["regions"]] == ["proved", "undecided"]
+
+
 def test_a_rounded_bias_has_no_bound_in_a_float(audit, tmp_path):
     for bias, verdict in ((0.5, "tested"), (2, "proved")):
         model, y = half_step_layer(bias)

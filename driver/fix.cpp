@@ -110,6 +110,8 @@ class Fixer {
           action_of(product, refit), is_alone ? refit.moves_ulp : std::nullopt, refit.moves_sum};
       if (!is_alone && keeps_slopes(user))
         change.moves_ulp = prover::ulp_of_move(site_of(user), survey, refit.moves_sum);
+      known_if(user == region || !repair.widens || change.moves_ulp <= bias_limit_of(options_),
+               "narrowing its weights would change another of its outputs too much");
     }
     for (const AuditedLayer::Found& found : layer.found)
       repair.witnesses.push_back(found.tensors_of(regions_[region]));

@@ -4,6 +4,7 @@
 
 #include "driver/auditing/region.hpp"
 #include "driver/describe.hpp"
+#include "prover/audit/gain.hpp"
 #include "prover/audit/product_witness.hpp"
 #include "prover/audit/stand_ins.hpp"
 
@@ -209,7 +210,8 @@ class ProductAuditor {
     if (bound && *bound <= bias_limit()) return;
     std::optional<prover::Evidence> evidence =
         find_error(site_, survey_, target, bounds, bias_limit());
-    if (!evidence && !bound) {
+    // That no input comes near a rough bound says as little as having no bound.
+    if (!evidence && (!bound || is_gain_rough(site_, product_.sum))) {
       const bool is_rounding = std::ranges::all_of(bounds, [&](const ChannelBound& each) {
         return each.shift <= static_cast<double>(bias_limit());
       });
@@ -261,14 +263,15 @@ class ProductAuditor {
     layer_.shift = in_ulp(std::ranges::max(bounds, {}, &ChannelBound::shift).shift);
     if (!wrapping_channels(target).empty()) layer_.shift = INFINITY;
     if (!layer_.found.empty() || layer_.is_open) return;
-    if (!region_.bound_ulp) {
+    if (!region_.bound_ulp || *region_.bound_ulp > bias_limit()) {
+      region_.bound_ulp.reset();
       region_.lowered = layer_.is_only_tested;
       region_.reason =
           layer_.is_only_tested
               ? "it cannot overflow and its bias is only rounded, but no Q follows, so "
                 "that has no bound in steps of the output"
               : "it cannot overflow, but what the rounding of its bias does to the "
-                "output has no known bound";
+                "output has no useful bound";
     } else if (std::optional<prover::Evidence> excess =
                    find_excess(site_, survey_, target, bounds)) {
       region_.bound_ulp.reset();

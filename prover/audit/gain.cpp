@@ -221,6 +221,13 @@ std::optional<double> gain_from(const Site& site, ValueId real, double magnitude
   return std::isfinite(gain) ? std::optional(gain) : std::nullopt;
 }
 
+bool is_gain_rough(const Site& site, ValueId real) {
+  return !gain_from(site, real, kUnbounded) ||
+         std::ranges::any_of(site.region.nodes, [&](NodeId id) {
+           return is_any_of<op::Normalize>(site.graph.nodes[id].op);
+         });
+}
+
 bool keeps_places(const Site& site, ValueId real) {
   const int64_t size = element_count(site.value(real).shape);
   std::set<ValueId> reached{real};

@@ -15,6 +15,10 @@ std::optional<double> steps_per_unit(const Site& site);
 // known.
 std::optional<double> gain_from(const Site& site, ValueId real, double magnitude);
 
+// Whether the gain rests on the value's largest magnitude, or on a normalization's least variance.
+// It is then far above any slope that an input shows.
+bool is_gain_rough(const Site& site, ValueId real);
+
 // Whether each element of the region's output depends on the same element of the value alone.
 bool keeps_places(const Site& site, ValueId real);
 
