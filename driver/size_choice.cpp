@@ -24,13 +24,25 @@ Role role_of(std::string symbol, size_t axis, size_t rank) {
   return rank < 4 ? Role::Length : rank == 4 ? Role::Side : Role::SideOfVolume;
 }
 
+// An image with three open axes is as large as a volume.
+Role role_in(const Port& port, const std::string& symbol, size_t axis) {
+  const size_t rank = port.shape->size();
+  int sides = 0;
+  for (size_t each = 0; each < rank; ++each) {
+    const std::optional<std::string> name = size_name(port, each);
+    sides += name && role_of(*name, each, rank) == Role::Side ? 1 : 0;
+  }
+  const Role role = role_of(symbol, axis, rank);
+  return role == Role::Side && sides > 2 ? Role::SideOfVolume : role;
+}
+
 int64_t first_size(Role role, size_t ordinal, SizeChoice choice) {
   if (choice == SizeChoice::Least) return 1;
   using Row = std::array<int64_t, 4>;
   constexpr std::array kUsual{Row{2, 3, 5, 7}, Row{23, 29, 31, 37}, Row{96, 128, 160, 192},
-                              Row{16, 32, 48, 64}};
+                              Row{16, 32, 48, 8}};
   constexpr std::array kOdd{Row{3, 2, 7, 5}, Row{17, 13, 11, 19}, Row{107, 75, 139, 171},
-                            Row{27, 11, 43, 59}};
+                            Row{27, 11, 43, 7}};
   return (choice == SizeChoice::Usual ? kUsual : kOdd)[static_cast<size_t>(role)][ordinal % 4];
 }
 
@@ -116,7 +128,7 @@ class SizeSearch {
         if (!name || given_.sizes.contains(*name)) continue;
         for (const std::string& symbol : names_.symbols_in(*name)) {
           if (given_.sizes.contains(symbol) || sizes.contains(symbol)) continue;
-          const Role role = roles_[symbol] = role_of(symbol, axis, port.shape->size());
+          const Role role = roles_[symbol] = role_in(port, symbol, axis);
           sizes[symbol] =
               first_size(role, (symbol.ends_with(']') ? unnamed : named)[role]++, choice);
         }
