@@ -26,10 +26,11 @@ struct Effort {
     return static_cast<int>(std::clamp<double>(work / each, fewest, most));
   }
 };
-constexpr Effort kForProof{0x1p18, 1, 2 * Prober::kKinds};
-constexpr Effort kForWitness{0x1p22, Prober::kKinds - 1, 16 * Prober::kKinds};
+constexpr Effort kForProof{0x1p15, 1, 2 * Prober::kKinds};
+constexpr Effort kForWitness{0x1p19, Prober::kKinds - 1, 16 * Prober::kKinds};
+constexpr Effort kFromTheInputs{0x1p22, 0, Prober::kKinds};
 // What depends on a huge float may need exact arithmetic, which is slow.
-constexpr double kWorkOnHugeFloats = 0x1p12;
+constexpr double kWorkOnHugeFloats = 0x1p10;
 constexpr int kTies = 4;
 // A runtime's own rounding could hide a difference that is only just too large.
 constexpr int64_t kClearMargin = 2;
@@ -179,7 +180,7 @@ void Confronter::try_from_the_inputs(const Pair& pair, const LeafValues& sample,
   for (const auto& [leaf, tensor] : sample) sources.push_back(source_of(leaf));
   const std::vector<Region> regions = regions_for(graph, sources);
   const double work = work_of(graph, regions) + work_of(graph, pair.original.regions);
-  const int probes = Effort{kForWitness.work, 0, kForProof.most}.probes(work);
+  const int probes = kFromTheInputs.probes(work);
   for (int attempt = 1; attempt <= probes && !record.is_clear(); ++attempt) {
     Tensors run = original_.tensors;
     for (const ValueId id : graph.inputs) run[id] = probed_input(pair, id, attempt, work);

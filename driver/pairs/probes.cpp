@@ -8,6 +8,8 @@
 namespace exactq {
 namespace {
 
+constexpr double kTermsAsCostlyAsAnElement = 16;
+
 enum class Kind : uint8_t { Mixed, Any, NearMiddle, Ends, Low, High };
 
 Kind kind_of(int attempt) { return static_cast<Kind>(attempt % Prober::kKinds); }
@@ -30,9 +32,10 @@ double work_of(const Graph& graph, const std::vector<Region>& regions) {
   for (const Region& region : regions) {
     for (const NodeId id : region.nodes) {
       const Node& node = graph.nodes[id];
-      work += is_any_of<op::Conv, op::MatMul, op::Gemm>(node.op)
-                  ? std::sqrt(size(node.inputs[0]) * size(node.inputs[1]) * size(node.output))
-                  : size(node.output);
+      work += size(node.output);
+      if (is_any_of<op::Conv, op::MatMul, op::Gemm>(node.op))
+        work += std::sqrt(size(node.inputs[0]) * size(node.inputs[1]) * size(node.output)) /
+                kTermsAsCostlyAsAnElement;
     }
   }
   return work;

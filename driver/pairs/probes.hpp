@@ -7,7 +7,7 @@
 // Inputs on which two lowerings are likely to part.
 namespace exactq {
 
-// About the number of operations in running the regions once.
+// The cost of running the regions once, in elements of a simple operator.
 double work_of(const Graph& graph, const std::vector<Region>& regions);
 
 // Successive attempts go through a few kinds of probe, of which the first has most in one.
