@@ -118,7 +118,8 @@ def test_a_result_is_true_only_if_it_holds():
 
 def test_inputs_and_shapes_reach_the_library():
     np.save("x.npy", np.zeros((5, 2), np.uint8))
-    assert exactq.verify(dense()).elements == 2
+    assert exactq.verify(dense()).elements == 4
+    assert exactq.verify(dense(), shapes={"N": 7}).elements == 14
     assert exactq.verify(dense(), shapes={"x": (3, 2)}).elements == 6
     assert exactq.verify(dense(), inputs={"x": np.zeros((2, 4), np.uint8).T}).elements == 8
     assert exactq.audit(dense(), inputs={"bs": np.float32(0.25)}).verdict == "refuted"
