@@ -83,6 +83,7 @@ class Audit(Result):
     model: str
     arithmetic: str | None
     max_ulp: int
+    scope: Fields
     regions: list[Fields]
     findings: list[Fields]
     fix: Fields | None = None
@@ -93,6 +94,7 @@ class Check(Result):
     model: str
     subject: str
     max_ulp: int
+    scope: Fields
     regions: list[Fields]
     findings: list[Fields]
     notes: list[str]
