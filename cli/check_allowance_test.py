@@ -316,3 +316,18 @@ def test_onnxs_reference_evaluator_is_not_blamed_for_huge_floats(save, check, sc
         z=np.int8([-3, 5]),
     )
     assert check(*spoiled("y"), code=PASS)["verdict"] == "tested"
+
+
+def test_a_region_that_the_oracle_cannot_decide_leaves_the_others_judged(save, check):
+    save(
+        """g (uint8[4] x) => (float[4] hard, uint8[4] easy) {
+            a = DequantizeLinear(x, s)
+            b = Sigmoid(a)
+            nothing = Sub(b, b)
+            hard = Reciprocal(nothing)
+            easy = QuantizeLinear(b, s)
+        }""",
+        s=np.float32(0.01),
+    )
+    regions = check(*spoiled("y + 9"), code=FAIL)["regions"]
+    assert {r["output"]: r["verdict"] for r in regions} == {"hard": "undecided", "easy": "refuted"}

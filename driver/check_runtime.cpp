@@ -17,7 +17,9 @@ Check check_runtime(const Model& model, const RuntimeCheckOptions& options) {
   options.progress("running the oracle", 0, 1);
   std::optional<judging::Trial> whole;
   with_valid_inputs(program.graph(), given, options.inputs.seed,
-                    [&](const std::vector<Tensor>& inputs) { whole.emplace(model, inputs); });
+                    [&](const std::vector<Tensor>& inputs) {
+                      whole.emplace(model, inputs, judging::Trial::AtLimit::Skip);
+                    });
 
   judging::Witnesses witnesses(options.witness_directory);
   const auto save = [&](Finding& finding, judging::Form, const judging::Trial& trial) {

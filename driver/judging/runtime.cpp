@@ -63,7 +63,8 @@ class RuntimeJudge {
   Check run() && {
     for (size_t i = 0; i < pieces_.size() && goes_on(); ++i) test_alone(i);
     for (size_t i = 0; i < pieces_.size() && goes_on(); ++i) test_pairs(i);
-    if (goes_on()) test_whole();
+    const auto has_value = [&](const Piece& piece) { return is_decided(piece); };
+    if (goes_on() && std::ranges::all_of(pieces_, has_value)) test_whole();
     if (options_.is_thorough) add_notes();
     const auto count = std::ssize(pieces_);
     const auto open = std::count_if(
@@ -83,6 +84,8 @@ class RuntimeJudge {
 
   bool goes_on() const { return options_.is_thorough || result_.findings.empty(); }
   bool is_sound(size_t region) const { return result_.regions[region].verdict == Verdict::Tested; }
+
+  bool is_decided(const Piece& piece) const { return bool{whole_.tensors()[piece.output]}; }
 
   Piece cut(ValueId output, ValueId through = kNone) const {
     return cutter_.cut(output, [&](ValueId id) { return id != through && whole_.tensors()[id]; });
@@ -192,6 +195,10 @@ class RuntimeJudge {
     options_.progress("running regions alone", index, pieces_.size());
     const Piece& piece = pieces_[index];
     CheckedRegion& region = result_.regions[index];
+    if (!is_decided(piece)) {
+      region.reason = "the oracle reaches its limit of work in it, or before it";
+      return;
+    }
     std::optional<Trial> trial;
     try {
       trial.emplace(piece.model, inputs_of(piece, whole_.tensors()));

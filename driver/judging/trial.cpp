@@ -33,6 +33,20 @@ std::map<int, DataType> coarser_types_in(const Model& model) {
   return coarser;
 }
 
+Tensors decided_tensors(Program& program, const std::vector<Tensor>& inputs) {
+  Tensors tensors = initial_tensors(program.graph(), inputs);
+  for (size_t i = 0; i < program.regions().size(); ++i) {
+    const Region& region = program.regions()[i];
+    if (std::ranges::any_of(region.inputs, [&](ValueId id) { return !tensors[id]; })) continue;
+    try {
+      tensors[region.output] = program.evaluate(i, tensors);
+    } catch (const Undecided&) {
+      continue;
+    }
+  }
+  return tensors;
+}
+
 }  // namespace
 
 std::optional<ObservedError> error_between(const Tensor& exact, const Tensor& actual) {
@@ -40,11 +54,15 @@ std::optional<ObservedError> error_between(const Tensor& exact, const Tensor& ac
   return observed_error(exact, actual);
 }
 
-Trial::Trial(Model model, std::vector<Tensor> inputs)
-    : model_(std::move(model)),
-      inputs_(std::move(inputs)),
-      program_(model_, inputs_),
-      exact_(program_.run_oracle_keeping_all(inputs_)) {}
+Trial::Trial(Model model, std::vector<Tensor> inputs, AtLimit at_limit)
+    : model_(std::move(model)), inputs_(std::move(inputs)), program_(model_, inputs_) {
+  try {
+    exact_ = program_.run_oracle_keeping_all(inputs_);
+  } catch (const Undecided&) {
+    if (at_limit == AtLimit::Throw) throw;
+    exact_ = decided_tensors(program_, inputs_);
+  }
+}
 
 Comparison Trial::comparison_of(size_t output, const Tensor& actual, int64_t max_ulp,
                                 bool is_discrete) const {

@@ -21,8 +21,12 @@ struct Setting {
 // A model on one set of inputs, with its exact results.
 class Trial {
  public:
+  // What to do with a region in which the oracle reaches its limit of work. If it is skipped, its
+  // tensor and those after it are empty.
+  enum class AtLimit : uint8_t { Throw, Skip };
+
   // Throws what the oracle throws.
-  Trial(Model model, std::vector<Tensor> inputs);
+  Trial(Model model, std::vector<Tensor> inputs, AtLimit at_limit = AtLimit::Throw);
   static std::optional<Trial> if_meaningful(Model model, std::vector<Tensor> inputs);
 
   const Model& model() const { return model_; }

@@ -177,7 +177,12 @@ FloatResult Propagation::result_of(const Node& node) {
   if (is_drawn(node.output) && is_integer(type) && !step.site.output().constant &&
       leeway_.steps > 0)
     step.dither = [this] { return draw() * (2 * static_cast<double>(leeway_.steps) - 1); };
-  return with_float_error(step);
+  try {
+    return with_float_error(step);
+  } catch (const NoMeaning&) {
+    // An error has made a divisor zero.
+    return {Ranges(element_count(step.site.output().shape), Interval::unknown())};
+  }
 }
 
 void Propagation::store(const Site& site, Ranges& ranges) {
