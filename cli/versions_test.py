@@ -62,6 +62,13 @@ def test_an_affected_case_is_undecided_until_it_is_recorded_again(exactq, tmp_pa
     assert "exists already" in exactq(*command, code=2).stderr
 
 
+def test_odd_graphs_of_the_first_fuzzer_still_replay(exactq):
+    odd = TESTING / "version-1-odd"
+    assert outcomes(exactq, odd, 0) == dict.fromkeys(["axis", "constant", "pool"], "passed")
+    for invalid in "axis", "constant":
+        assert "opset" in exactq("verify", odd / invalid / "model.onnx", code=2).stderr
+
+
 @pytest.mark.parametrize(("case", "output"), [("digits-layer", 0), ("stream", 1)])
 def test_an_output_that_no_change_reaches_still_fails(exactq, old, case, output):
     spoil(old / case / f"test_data_set_0/output_{output}.pb")

@@ -6,6 +6,7 @@
 
 #include "driver/case_folders.hpp"
 #include "driver/given_inputs.hpp"
+#include "driver/older_meaning.hpp"
 #include "graph/error.hpp"
 #include "graph/files.hpp"
 
@@ -124,6 +125,7 @@ Case load_case(const fs::path& folder, Outputs outputs) {
     throw BadInput("{} is no case: it needs model.onnx and {}0", folder.string(), kDataSetPrefix);
   }
   Case loaded{load_model(*model_file(folder))};
+  if (!loaded.model.metadata.contains(kVersionKey)) mend_first_version(loaded.model);
   for (const fs::path& set : data_set_folders(folder)) {
     loaded.data_sets.push_back({load_inputs(set, loaded.model, loaded.data_sets.empty())});
     if (outputs == Outputs::Required)

@@ -174,4 +174,23 @@ std::vector<std::string> changes_since(int version, const Model& model, const Gr
   return changes;
 }
 
+void mend_first_version(Model& model) {
+  const int64_t opset = model.opsets.contains("") ? model.opsets.at("") : INT64_MAX;
+  std::erase_if(model.nodes, [&](const ModelNode& node) {
+    const auto value = node.attributes.find("value");
+    const Tensor* tensor =
+        value == node.attributes.end() ? nullptr : std::get_if<Tensor>(&value->second);
+    return opset < 21 && node.op_type == "Constant" && node.outputs.size() == 1 &&
+           tensor != nullptr && bit_width(tensor->type()) == 4 &&
+           model.initializers.emplace(node.outputs[0], *tensor).second;
+  });
+  for (ModelNode& node : model.nodes) {
+    const bool converts = node.op_type == "QuantizeLinear" || node.op_type == "DequantizeLinear";
+    if (!converts || opset >= 13 || !node.domain.empty() || !node.attributes.contains("axis"))
+      continue;
+    node.domain = "com.microsoft";
+    model.opsets.emplace(node.domain, 1);
+  }
+}
+
 }  // namespace exactq

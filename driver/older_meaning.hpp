@@ -13,4 +13,7 @@ namespace exactq {
 std::vector<std::string> changes_since(int version, const Model& model, const Graph& graph,
                                        const std::vector<Tensor>& inputs);
 
+// The fuzzer of version 1 wrote some nodes that their opset forbids. This spells them validly.
+void mend_first_version(Model& model);
+
 }  // namespace exactq

@@ -32,9 +32,6 @@ Flow add_channels_last_max_pool(Draft& draft) {
   const Flow x = take_bytes(draft, kSpatial);
   Window window = choose_window(draft.choose, channels_first(x.shape), {.ceil_mode = true});
   window.attributes["kernel_shape"] = window.kernel;
-  // With both, this operator's kernel and schema disagree on the shape.
-  if (window.attributes.contains("auto_pad") && window.attributes["auto_pad"] != Attribute("VALID"))
-    window.attributes.erase("dilations");
   return x.moved(draft.node("com.microsoft.NhwcMaxPool", {x.name}, window.attributes),
                  channels_last(window.output));
 }

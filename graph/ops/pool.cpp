@@ -30,10 +30,11 @@ struct Pooling {
 Operand without_skipped(NodeReader& node, const Pooling& pooling) {
   const std::string mode = node.attribute<std::string>("auto_pad").value_or("");
   if (!mode.starts_with("SAME")) return pooling.x;
-  // Their kernels would give another shape than their schemas infer.
   if (std::ranges::any_of(pooling.window,
-                          [](const op::WindowAxis& axis) { return axis.dilation > 1; }))
-    throw Unsupported("dilations with auto_pad = '{}' are not supported", mode);
+                          [](const op::WindowAxis& axis) { return axis.dilation > 1; })) {
+    node.note_ambiguity("the pool's schema pads for its dilations, and ONNX Runtime does not");
+    return pooling.x;
+  }
   Shape shape = pooling.x.shape;
   for (size_t i = 0; i < pooling.window.size(); ++i)
     shape[2 + i] -= std::max<int64_t>(-pooling.overhang(i) - (mode == "SAME_LOWER" ? 1 : 0), 0) / 2;

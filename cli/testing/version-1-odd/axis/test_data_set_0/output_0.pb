@@ -1,0 +1,1 @@
+0BQuantizeLinear_2J0V•˜Ÿlg[˜}\’xœywx]‘Ä‚zv‘}^‰‚nŒ½‚—‹–}Y{ˆx

@@ -1,0 +1,1 @@
+BQuantizeLinear_3Jj~W…|mlo´T¨rbA«={Z6
