@@ -23,6 +23,8 @@ jobs:
             command: EXACTQ_FUZZ_SECONDS=600 ./dev test fuzz
           - name: properties
             command: RC_PARAMS="seed=$GITHUB_RUN_ID max_success=20000" ./dev test
+          - name: verdicts
+            command: EXACTQ_VERDICT_FIRST="$GITHUB_RUN_ID" EXACTQ_VERDICT_MODELS=100000 ./dev test
           - name: sanitize
             command: ./dev test sanitize
     name: ${{ matrix.name }}
