@@ -6,7 +6,6 @@
 #include "driver/cases.hpp"
 #include "driver/check_pair.hpp"
 #include "driver/fix.hpp"
-#include "driver/rewrite.hpp"
 #include "fuzz/explain.hpp"
 #include "fuzz/verdicts/mutants.hpp"
 #include "fuzz/verdicts/truth.hpp"
@@ -107,7 +106,7 @@ std::string falsehood_of_refutation(Subject& subject, const Model& lowered, Pair
 void question_check(Subject& subject, Choices& choose, Outcomes& outcomes) {
   const PairOptions options{subject.given(choose.one_in(8)), choose.below(2)};
   const Target target = options.max_ulp == 0 || choose.one_in(2) ? Target::Exact : Target::QLinear;
-  Model lowered = choose.one_in(2) ? rewrite(subject.model(), {target}).model : subject.model();
+  Model lowered = choose.one_in(2) ? subject.rewritten(target).model : subject.model();
   const bool is_right = choose.one_in(5);
   if (!is_right) lowered = mutant_of(std::move(lowered), choose);
   if (choose.one_in(3)) lowered = disguised(std::move(lowered), choose);
@@ -133,8 +132,7 @@ void question_check(Subject& subject, Choices& choose, Outcomes& outcomes) {
 }
 
 void question_rewrite(Subject& subject, Choices& choose, Outcomes& outcomes) {
-  const auto [lowered, report] =
-      rewrite(subject.model(), {choose.pick({Target::Exact, Target::QLinear})});
+  const auto& [lowered, report] = subject.rewritten(choose.pick({Target::Exact, Target::QLinear}));
   Bounds bounds;
   for (const ExportedRegion& region : report.regions) {
     if (region.lowered) bounds[region.output] = region.bound_ulp;

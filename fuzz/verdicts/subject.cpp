@@ -252,6 +252,11 @@ std::vector<const Executions*> Subject::within(const Scope& scope) {
   return named == nullptr ? std::vector<const Executions*>{} : std::vector{named};
 }
 
+const Rewritten& Subject::rewritten(exporter::Target target) {
+  if (!exports_.contains(target)) exports_.emplace(target, rewrite(model(), {target}));
+  return exports_.at(target);
+}
+
 InputOptions Subject::given(bool leaves_sizes_open) const {
   InputOptions options{.seed = sample_.seed};
   for (size_t i = 0; i < sample_.inputs.size(); ++i) {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "driver/input_options.hpp"
+#include "driver/rewrite.hpp"
 #include "driver/scope.hpp"
 #include "fuzz/choices.hpp"
 #include "fuzz/sample.hpp"
@@ -46,6 +46,9 @@ class Subject {
   // The sample's inputs; or with `leaves_sizes_open` only those that have no symbolic size.
   InputOptions given(bool leaves_sizes_open) const;
 
+  // What `rewrite` makes of the model.
+  const Rewritten& rewritten(exporter::Target target);
+
  private:
   Subject(Sample sample, Choices& choose);
 
@@ -58,6 +61,7 @@ class Subject {
   Sample sample_;
   Sizes own_sizes_;
   std::map<Sizes, std::optional<Executions>> executions_;
+  std::map<exporter::Target, Rewritten> exports_;
 };
 
 }  // namespace exactq::fuzz::verdicts
