@@ -312,3 +312,23 @@ def test_a_large_constant_does_not_stop_a_proof(exactq, tmp_path):
     places = np.float32(RANDOM.normal(0, 1, (1, 197, 256)))
     path = save(tmp_path / "a.onnx", "uint8[1, 197, 256] x", body, places=places)
     exactq("check", path, path, "--max-ulp", 0)
+
+
+def test_a_tensor_that_equals_an_earlier_one_by_chance_keeps_its_own_pair(exactq, tmp_path):
+    body = """a = DequantizeLinear(x, s10, u128) b = Softmax(a) T0 = QuantizeLinear(b, s20, u0)
+        c = Cast<to = 6>(T0) d = Mod(c, three) e = Cast<to = 1>(d) f = Mul(e, s20)
+        T1 = QuantizeLinear(f, s100, u128) g = DequantizeLinear(T1, s100, u128) h = Pow(g, f3)
+        T2 = QuantizeLinear(h, f255, u128) i = DequantizeLinear(T2, f255, u128)
+        y = QuantizeLinear(i, f255, u3)"""
+    outputs = "int32[a, b, c] d, uint8[a, b, c] y"
+    paths = [
+        save(
+            tmp_path / f"{n}.onnx",
+            CODES,
+            body.replace(" T", f" {n}").replace("(T", f"({n}"),
+            outputs,
+            three=np.int32(3),
+        )
+        for n in "TU"
+    ]
+    exactq("check", *paths, "--max-ulp", 0)

@@ -159,3 +159,13 @@ def test_verify_judges_the_regions_beside_one_without_a_meaning(save, exactq):
     )
     report = json.loads(exactq("verify", "m.onnx", "--json", "-", code=3).stdout)
     assert (report["scope"]["judged"], report["scope"]["regions"]) == (1, 2)
+
+
+def test_an_export_is_written_though_small_sizes_leave_no_rows(save, exactq):
+    nodes = """cut = Slice(r, three, end, axis) codes = QuantizeLinear(cut, s, z)
+        rows = DequantizeLinear(codes, s, z) weights = DequantizeLinear(w, s)
+        sums = MatMul(rows, weights) y = Add(sums, b)"""
+    constants = """int64[1] three = {3}, int64[1] end = {9999}, int64[1] axis = {1},
+        int8[2, 2] w = {1, 2, 3, 4}, float[2] b = {1, 2}"""
+    save("uint8[1, T, 2] x", nodes, constants)
+    assert "2 of 2 regions lowered" in exactq("rewrite", "m.onnx", "-o", "out.onnx").stdout

@@ -152,21 +152,19 @@ std::optional<std::string> ExportTrial::excess(const Region& region, const plan:
   const size_t count = varies ? choices_.size() : 1;
   bool has_run = false;
   for (size_t i = 0; i < count; ++i) {
+    const Shape& shape = choices_[i].graph.values[choices_[i].values.at(fragment.output)].shape;
+    // A QLinearConv refuses no rows, where the MatMul that it stands for gives nothing.
+    if (i > 0 && element_count(shape) == 0) continue;
     Comparison both(choices_[i], fragment, bound_ulp);
     std::optional<std::string> found = both.excess(i == 0 ? both.ties(source_.graph(), region, plan)
                                                           : both.sample(Spread::Typical));
     if (!found && !both.has_run) found = both.excess(both.sample(Spread::Positive));
-    if (!found && i + 1 == count) {
+    if (!found && i == 0) {
       found = both.excess(both.sample(Spread::Edges));
       if (!found) found = both.excess(both.extreme(&Range::low));
       if (!found) found = both.excess(both.extreme(&Range::high));
     }
-    if (found) {
-      const Graph& graph = choices_[i].graph;
-      return fmt::format("where its output has shape {}: {}",
-                         to_string(graph.values[choices_[i].values.at(fragment.output)].shape),
-                         *found);
-    }
+    if (found) return fmt::format("where its output has shape {}: {}", to_string(shape), *found);
     has_run |= both.has_run;
   }
   if (!has_run) throw exporter::Inexpressible{"no input was found on which it has a meaning"};

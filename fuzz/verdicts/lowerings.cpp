@@ -117,8 +117,8 @@ void question_check(Subject& subject, Choices& choose, Outcomes& outcomes) {
     falsehood = excess_of(subject, lowered, bounds_of(check, subject.own().graph),
                           subject.within(check.scope), check.scope);
   } else if (check.verdict == Verdict::Refuted) {
-    falsehood =
-        is_right ? "the lowering is right" : falsehood_of_refutation(subject, lowered, options);
+    falsehood = is_right ? "the lowering is right at " + check.findings.at(0).tensor
+                         : falsehood_of_refutation(subject, lowered, options);
   }
   for (const CheckedRegion& region : check.regions) {
     // The prover was wrong, and only its own execution caught that.

@@ -191,7 +191,13 @@ class Matcher {
   // A pair that is proved; or else the likeliest, to be refuted.
   std::optional<Pair> find_pair(ValueId tensor) {
     std::vector<Pair> pairs;
-    for (const ValueId candidate : candidates_for(tensor)) {
+    std::vector<ValueId> candidates = candidates_for(tensor);
+    // An earlier tensor may equal this one by chance, as where both are constant.
+    const auto twin = std::ranges::find_if(candidates, [&](ValueId id) {
+      return is_same(original_.symbol(tensor).term, foreign_.symbol(id).term);
+    });
+    if (twin != candidates.end()) std::rotate(candidates.begin(), twin, twin + 1);
+    for (const ValueId candidate : candidates) {
       if (!is_comparable(tensor, candidate)) continue;
       Pair pair = compared(tensor, candidate, true);
       if (pair.distance.bound == 0) return pair;
@@ -337,23 +343,28 @@ class Matcher {
       original_.link({{pair.original.output, pair.leaf, own.order,
                        other.constant.values[0].get_num().get_si()}});
     } else {
-      pair.leaf = add_leaf({pair.original.output, kNone, own.order}, own.term.shape,
-                           shared_bounds(own.term.sum, other, type), is_integer(type));
+      pair.leaf = add_leaf(
+          {pair.original.output, kNone, own.order}, own.term.shape,
+          shared_bounds(own.term.sum, other, type, pair.distance.bound == 0 && !pair.needs_nudges),
+          is_integer(type));
       original_.link({{pair.original.output, pair.leaf, own.order}});
       link_equals(pair.foreign.output, pair.leaf, pair.shift);
     }
     result_.pairs.push_back(std::move(pair));
   }
 
-  std::optional<Bounds> shared_bounds(const Sum& own, const Sum& other, DataType type) const {
+  std::optional<Bounds> shared_bounds(const Sum& own, const Sum& other, DataType type,
+                                      bool are_equal) const {
     const std::optional<Bounds> a = algebra_.bounds(own);
     const std::optional<Bounds> b = algebra_.bounds(other);
     if (!a || !b) return std::nullopt;
     Bounds both = hull(*a, *b);
     if (is_float(type) || type == DataType::UInt64) return both;
+    const Rational least = are_equal ? std::max(a->least(), b->least()) : both.least();
+    const Rational most = are_equal ? std::min(a->most(), b->most()) : both.most();
     const Range range = range_of(type);
-    return Bounds{Exacts(std::max<Rational>(both.least(), range.low)),
-                  Exacts(std::min<Rational>(both.most(), range.high))};
+    return Bounds{Exacts(std::max<Rational>(least, range.low)),
+                  Exacts(std::min<Rational>(most, range.high))};
   }
 
   Pairing& result_;
