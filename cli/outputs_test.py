@@ -116,7 +116,7 @@ def test_a_second_run_replaces_its_own_files_alone(exactq, tmp_path):
         (tmp_path / "out" / name).write_text("earlier")
     exactq("run", "model.onnx", "--shape", "image=1,1,8,8", "--output-dir", "out/")
     assert sorted(os.listdir(tmp_path / "out")) == ["notes.txt", "output_0.pb"]
-    assert onnx.load_tensor(tmp_path / "out/output_0.pb").dims == [2, 10]
+    assert onnx.load_tensor(tmp_path / "out/output_0.pb").dims == [1, 10]
 
 
 def test_a_link_in_the_output_folder_is_not_followed(exactq, tmp_path):

@@ -26,6 +26,11 @@ OTHER_KINDS = {
     "npu.toml": b"multiplier_bits = 16\n",
     "analysis.ipynb": b'{"cells": []}',
     "openvino.xml": b'<?xml version="1.0"?>\n<net name="mine"/>',
+    "config.json": b'{"model_type": "bert"}',
+    "tasks.json": b'{"version": "2.0.0", "tasks": [{"command": "make"}]}',
+    "labels.json": b"[3, 1, 4]",
+    "index.html": b"<!DOCTYPE html><title>Mine</title>",
+    "checkpoint.onnx": b"PK\x03\x04\x00\x00",
     "campaign.json": b'{\n "engines": [],\n "version": 1\n}\n',
     "input_0.pb": onnx.numpy_helper.from_array(X, "x").SerializeToString(),
 }
@@ -182,6 +187,16 @@ def test_a_second_witness_leaves_the_users_files_and_nothing_stale(exactq, tmp_p
     assert tree(found) == first | dict.fromkeys(mine, b"mine")
 
 
+def test_a_witness_of_the_first_release_is_replaced(exactq, tmp_path):
+    exactq(*WRONG_PAIR, "--witness", "found", code=1)
+    first = tree(tmp_path / "found")
+    shutil.rmtree(tmp_path / "found")
+    for folder in "found", "found/lowered", "found/finding_2":
+        shutil.copytree(ROOT / "cli/testing/version-1/finding", tmp_path / folder)
+    exactq(*WRONG_PAIR, "--witness", "found", code=1)
+    assert tree(tmp_path / "found") == first
+
+
 def test_a_numbered_case_steps_aside_for_the_users_folder(exactq, tmp_path):
     exactq("audit", HAZARD, "--witness", "seen", code=1)
     [case] = (tmp_path / "seen").iterdir()
@@ -211,6 +226,16 @@ def test_a_run_replaces_none_of_its_inputs(exactq, refused, tmp_path):
     before = (tmp_path / "x.npy").read_bytes()
     exactq(*run, "x.npy")
     assert (tmp_path / "x.npy").read_bytes() == before
+
+
+def test_all_tensors_replace_only_those_of_an_earlier_run(exactq, refused, tmp_path):
+    run = "run", "model.onnx", "--all-tensors", "--format", "npy", "--output-dir"
+    np.save(tmp_path / "y.npy", np.arange(3))
+    refused(*run, ".", words="y.npy: is of no earlier run")
+    exactq(*run, "out")
+    first = (tmp_path / "out/x.npy").read_bytes()
+    exactq(*run, "out", "--seed", 1)
+    assert (tmp_path / "out/x.npy").read_bytes() != first
 
 
 def test_of_two_vectors_into_one_folder_the_later_fails(exactq, tmp_path):

@@ -55,9 +55,10 @@ bool holds_a_finding(const fs::path& folder) {
 }
 
 // Where the folder's name says nothing, the model might be the user's own output of `rewrite`.
-// Only save_case() gives one a version.
+// Only save_case() gives one a version. Release 0.1.0 gave none, but wrote just one whole data set.
 bool holds_a_witness(const fs::path& folder) try {
-  return holds_a_finding(folder) && meaning_version_of(load_model(folder / "model.onnx")) > 1;
+  return holds_a_finding(folder) && (meaning_version_of(load_model(folder / "model.onnx")) > 1 ||
+                                     load_case(folder).data_sets.size() == 1);
 } catch (const Error&) {
   return false;
 }
@@ -134,10 +135,8 @@ void check_witness_folder(const fs::path& folder, WitnessLayout layout, const Pa
   }
   refuse_replacing_inputs(folder, inputs);
   if (const Paths files = files_of_case(folder); !files.empty() && !holds_a_witness(folder)) {
-    throw BadInput(
-        "{}: is of no witness that this exactq knows, so it is never overwritten; name another "
-        "folder",
-        (folder / files[0]).string());
+    throw BadInput("{}: is of no witness, so it is never overwritten; name another folder",
+                   (folder / files[0]).string());
   }
   for (const fs::path& name : nested_names(folder)) {
     if (fs::is_symlink(folder / name)) {

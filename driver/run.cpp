@@ -48,13 +48,18 @@ std::vector<fs::path> files_read(const Model& model, const RunOptions& options) 
 
 Execution run_into(const fs::path& folder, Session& session, const RunOptions& options) {
   const std::vector<fs::path> read = files_read(session.model(), options);
+  const bool is_rerun = fs::exists(options.output_directory / ("output_0." + options.format));
   // False if the file is an input, and `tensor` is what it holds already.
   const auto may_write = [&](const std::string& name, const Tensor& tensor) {
     const fs::path file = options.output_directory / name;
     std::error_code absent;
     if (std::ranges::none_of(read,
-                             [&](const fs::path& x) { return fs::equivalent(x, file, absent); }))
-      return true;
+                             [&](const fs::path& x) { return fs::equivalent(x, file, absent); })) {
+      // The model chooses the names of --all-tensors, so the user may not know of a clash.
+      if (is_rerun || !fs::is_regular_file(file)) return true;
+      throw BadInput("{}: is of no earlier run, so it is never overwritten; name another folder",
+                     file.string());
+    }
     if (tensor && load_tensor(file) == tensor) return false;
     throw BadInput("{}: is being read, and is never overwritten", file.string());
   };

@@ -13,9 +13,13 @@ namespace exactq {
 namespace {
 
 namespace fs = std::filesystem;
+using namespace std::string_view_literals;
 
 constexpr int64_t kTellingBytesOfAReport = 4096;
-constexpr std::array kKindNames{"JSON report", "HTML page", "JUnit report", "ONNX model"};
+constexpr int64_t kLongestStub = 256;
+constexpr std::array kKindNames{"JSON report of exactq's", "page of exactq's", "JUnit report",
+                                "ONNX model"};
+constexpr std::array kExtensions{".json", ".html", ".xml", ".onnx"};
 
 void require(bool holds, int error) {
   if (!holds) throw std::system_error(error, std::generic_category());
@@ -31,26 +35,22 @@ void require_writable_folder(const fs::path& folder) {
   require_access(nearest, W_OK | X_OK);
 }
 
-// By its contents; or by its extension, which covers one that an earlier step left broken.
+// A placeholder, a message or a Git LFS pointer: a little text with no data or markup in it.
+bool is_stub(std::string_view start) {
+  return std::ssize(start) < kLongestStub &&
+         start.find_first_of("\"<[\0"sv) == std::string_view::npos;
+}
+
+// The extension counts only for a stub, since config.json and index.html are no reports.
 bool is_of_kind(const fs::path& path, FileKind kind) {
   const std::string start = io::InputFile(path).first_bytes(kTellingBytesOfAReport);
   if (start.empty()) return true;
   if (const std::optional<FileKind> report = io::kind_of_report(start)) return report == kind;
-  const fs::path extension = path.extension();
-  switch (kind) {
-    case FileKind::Json:
-      // The state of a campaign starts so.
-      return extension == ".json" && !start.starts_with("{\n \"engines\":");
-    case FileKind::Html:
-      return extension == ".html" || extension == ".htm";
-    case FileKind::Junit:
-      // OpenVINO's models are XML too.
-      return extension == ".xml" &&
-             (!start.starts_with('<') || start.find("<testsuite") != std::string::npos);
-    case FileKind::Model:
-      break;
-  }
-  return extension == ".onnx" || io::holds_model(path);
+  if (kind == FileKind::Junit && start.starts_with('<') &&
+      start.find("<testsuite") != std::string::npos)
+    return true;
+  if (kind == FileKind::Model && io::holds_model(path)) return true;
+  return path.extension() == kExtensions.at(static_cast<size_t>(kind)) && is_stub(start);
 }
 
 }  // namespace
