@@ -151,6 +151,12 @@ DQ = "y = DequantizeLinear"
         (21, "float[4] x, int64 axis", "y = ReduceSum(x, axis)", "must be a list"),
         (21, "float[1, 1, 2] x", "y = ConvTranspose<output_padding = [1]>(x, x)", "output_padding"),
         (21, "float[4, 2] x", "y = Transpose<perm = [-1, 0]>(x)", "perm is -1"),
+        (
+            21,
+            "float[1] x",
+            'y = Resize<keep_aspect_ratio_policy = "not_larger">(x, , x)',
+            "sizes, ",
+        ),
     ],
 )
 def test_an_invalid_model_is_bad_input(exactq, tmp_path, opset, inputs, body, cause):
@@ -162,3 +168,15 @@ def test_an_invalid_model_is_bad_input(exactq, tmp_path, opset, inputs, body, ca
             "check", model, "--runtime", "onnxruntime", "--python", sys.executable, code=2
         ).stderr
     )
+
+
+def test_an_initializer_has_the_type_of_its_input(exactq, tmp_path):
+    model = parse("model (int8[4] x, int64 s) => (float[4] y) { y = DequantizeLinear(x, s) }")
+    model.graph.initializer.append(helper.make_tensor("s", TensorProto.FLOAT, [], [0.5]))
+    onnx.save(model, tmp_path / "model.onnx")
+    assert (
+        "input 's' is declared with another type" in exactq("verify", "model.onnx", code=2).stderr
+    )
+    model.graph.input[1].type.tensor_type.elem_type = TensorProto.FLOAT
+    onnx.save(model, tmp_path / "model.onnx")
+    exactq("verify", "model.onnx")

@@ -186,8 +186,14 @@ Model read_model(ParsedModel parsed, const std::filesystem::path& file) {
     if (!node.domain.empty()) model.opsets.try_emplace(node.domain, 1);
   }
   for (const onnx::ValueInfoProto& input : graph.input()) {
-    if (!model.initializers.contains(input.name()))
+    const auto initializer = model.initializers.find(input.name());
+    if (initializer == model.initializers.end()) {
       model.inputs.push_back(read_port(input, "input"));
+    } else if (const int declared = input.type().tensor_type().elem_type();
+               declared != 0 && data_type_from_onnx(declared) != initializer->second.type()) {
+      throw BadInput("input '{}' is declared with another type than its initializer has",
+                     input.name());
+    }
   }
   for (const onnx::ValueInfoProto& output : graph.output()) {
     model.outputs.push_back(read_port(output, "output"));

@@ -100,12 +100,13 @@ std::vector<ResizeAxis> read_resize_axes(NodeReader& node, const Operand& x, boo
   const Operand scales = nonempty_input(node, has_roi ? 2 : 1);
   const bool has_sizes = static_cast<bool>(nonempty_input(node, 3));
   if (static_cast<bool>(scales) == has_sizes) throw BadInput("needs either scales or sizes");
-  // The policy concerns sizes alone, and the roi crops alone.
   const auto policy = node.choice<AspectPolicy>("keep_aspect_ratio_policy",
                                                 {"stretch", "not_larger", "not_smaller"});
+  if (!has_sizes && policy != AspectPolicy::Stretch)
+    throw BadInput("keep_aspect_ratio_policy needs sizes, not scales");
   has_sizes ? apply_sizes(node.integer_input(3), policy, axes)
             : apply_scales(node, node.value_of(scales), axes);
-  if (has_roi) node.optional_input(1);
+  if (has_roi) node.optional_input(1);  // Only a crop uses it.
   if (crops) apply_crop(node.value_of(node.input(1)), axes);
   return all;
 }
