@@ -147,6 +147,11 @@ def test_verify_does_not_pass_a_float_model(exactq, tmp_path, strict):
     assert said[:2] == ["undecided: m.onnx", "  Judged 0 of 0 regions."]
 
 
+def test_verify_does_not_pass_an_empty_batch(save, exactq):
+    save("uint8[n, 4] x", "y = Relu(r)")
+    assert "Judged 0 of 1 region" in exactq("verify", "m.onnx", "--shape", "n=0", code=3).stdout
+
+
 def test_verify_judges_a_model_of_integers_alone(exactq, tmp_path):
     onnx.save(parse("m (uint8[2] x) => (uint8[2] y) { y = Max(x, x) }"), tmp_path / "m.onnx")
     assert "Judged 1 of 1 region." in exactq("verify", "m.onnx").stdout

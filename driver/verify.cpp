@@ -208,6 +208,8 @@ class Verifier {
   void sum_up() {
     Verification::Counts& counts = result_.counts;
     const bool lists_all = has_only_integers(graph());
+    const bool computes_nothing = std::ranges::all_of(
+        graph().outputs, [&](ValueId id) { return element_count(graph().values[id].shape) == 0; });
     bool is_refuted = !result_.mismatches.empty();
     for (size_t i = 0; i < regions_.size(); ++i) {
       RegionResult& region = regions_[i];
@@ -217,6 +219,11 @@ class Verifier {
       const bool is_sound =
           region.verdict == Verdict::Proved || (!region.lowered && !troubles_.contains(i));
       if (is_sound && !lists_all && !is_quantized(graph(), program_.regions()[i])) continue;
+      if (computes_nothing && region.verdict == Verdict::Proved) {
+        region.verdict = Verdict::Undecided;
+        region.bound_ulp.reset();
+        region.reason = "the outputs hold no element";
+      }
       if (region.verdict == Verdict::Refuted) {
         is_refuted = true;
         region.bound_ulp.reset();
