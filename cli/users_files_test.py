@@ -158,10 +158,11 @@ def test_a_witness_replaces_no_part_of_the_users_case(refused, tmp_path, name):
     refused(*WRONG_PAIR, "--witness", "found", words=f"found/{name}")
 
 
-def test_a_witness_replaces_no_input_and_no_golden_vectors(exactq, refused):
+def test_a_witness_replaces_no_input_and_no_golden_vectors(exactq, refused, tmp_path):
     refused("check", "model.onnx", "model.onnx", "--witness", ".")
     exactq("vectors", "model.onnx", "-o", "golden")
     refused(*WRONG_PAIR, "--witness", "golden")
+    refused(*WRONG_PAIR, "--witness", next((tmp_path / "golden/layers").iterdir()))
     exactq(*WRONG_PAIR, "--witness", "found", code=1)
     refused(*WRONG_PAIR, "--input-dir", "found/test_data_set_0", "--witness", "found")
     exactq("audit", HAZARD, "--witness", "seen", code=1)
@@ -181,10 +182,15 @@ def test_a_second_witness_leaves_the_users_files_and_nothing_stale(exactq, tmp_p
     first = tree(found)
     shutil.copytree(found, tmp_path / "copy")
     shutil.copytree(tmp_path / "copy", found / "finding_9")
-    shutil.copytree(found / "test_data_set_0", found / "test_data_set_1")
     mine = [write(found / "notes.txt"), write(found / "test_data_set_0/notes.txt")]
     exactq(*WRONG_PAIR, "--witness", found, code=1)
     assert tree(found) == first | dict.fromkeys(mine, b"mine")
+
+
+def test_a_witness_keeps_a_data_set_that_the_user_added(exactq, refused, tmp_path):
+    exactq(*WRONG_PAIR, "--witness", "found", code=1)
+    shutil.copytree(tmp_path / "found/test_data_set_0", tmp_path / "found/test_data_set_1")
+    refused(*WRONG_PAIR, "--witness", "found")
 
 
 def test_a_witness_of_the_first_release_is_replaced(exactq, tmp_path):

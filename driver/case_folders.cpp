@@ -55,10 +55,12 @@ bool holds_a_finding(const fs::path& folder) {
 }
 
 // Where the folder's name says nothing, the model might be the user's own output of `rewrite`.
-// Only save_case() gives one a version. Release 0.1.0 gave none, but wrote just one whole data set.
+// Only save_case() gives one a version. Release 0.1.0 gave none, but its witnesses are whole cases.
+// A second data set is the user's, or a golden layer's.
 bool holds_a_witness(const fs::path& folder) try {
-  return holds_a_finding(folder) && (meaning_version_of(load_model(folder / "model.onnx")) > 1 ||
-                                     load_case(folder).data_sets.size() == 1);
+  return holds_a_finding(folder) && !fs::exists(data_set_folder(folder, 1)) &&
+         (meaning_version_of(load_model(folder / "model.onnx")) > 1 ||
+          !load_case(folder).data_sets.empty());
 } catch (const Error&) {
   return false;
 }
