@@ -331,3 +331,29 @@ def test_a_region_that_the_oracle_cannot_decide_leaves_the_others_judged(save, c
     )
     regions = check(*spoiled("y + 9"), code=FAIL)["regions"]
     assert {r["output"]: r["verdict"] for r in regions} == {"hard": "undecided", "easy": "refuted"}
+
+
+def test_a_tensor_must_be_right_under_each_of_its_names(save, check, dump):
+    model, x = layers(save, 1, 16, tail="y = Identity(t1)", result="uint8[8, 16] y")
+    y = value_of("y", model, x)
+    check(*dump(t0=x, t1=y, y=y), code=PASS)
+    check(*dump(t0=x, t1=y, y=y * 0), code=FAIL)
+    check(*dump(t0=x, t1=y * 0, y=y), code=FAIL)
+
+
+def test_zeros_do_not_pass_where_one_step_is_all_there_is(save, check):
+    save(
+        """g (uint8[1, 1000] x) => (uint8[1, 1000] y) {
+            real = DequantizeLinear(x, s) shares = Softmax(real) y = QuantizeLinear(shares, t) }""",
+        s=np.float32(0.01),
+        t=np.float32(1 / 256),
+    )
+    check(*spoiled("y * 0"), code=OPEN)
+    check(*spoiled("y"), code=PASS)
+
+
+def test_empty_tensors_are_not_judged(save, check, dump):
+    save("g (float[0, 4] x) => (uint8[0, 4] y) { y = QuantizeLinear(x, s) }", s=np.float32(0.1))
+    empty = dump(x=np.zeros((0, 4), np.float32), y=np.zeros((0, 4), np.uint8))
+    for subject in (empty, spoiled("y")):
+        assert check(*subject, code=OPEN)["scope"]["judged"] == 0

@@ -86,6 +86,7 @@ class DumpChecker {
         std::ranges::count(result_.regions, Verdict::Undecided, &CheckedRegion::verdict);
     const auto judged = std::ssize(result_.regions) - open + std::ssize(covered_);
     result_.scope = {std::ssize(regions_), judged, sizes_in(model_, graph())};
+    judging::discount_empty_tensors(result_);
     judging::conclude(result_);
     return std::move(result_);
   }
@@ -162,9 +163,16 @@ class DumpChecker {
     return sum;
   }
 
-  static const Candidate& nearest(const Trial& trial, const std::vector<Candidate>& candidates) {
-    return *std::ranges::min_element(
-        candidates, {}, [&](const Candidate& each) { return distance(trial, each.tensor); });
+  // The nearest reading. A value that is dumped under several names must be right under each.
+  static const Candidate& to_judge(const Trial& trial, const std::vector<Candidate>& candidates) {
+    if (candidates.size() == 1) return candidates[0];
+    std::map<std::string, std::pair<double, size_t>> nearest;
+    for (size_t i = 0; i < candidates.size(); ++i) {
+      const std::pair own(distance(trial, candidates[i].tensor), i);
+      auto& kept = nearest.try_emplace(candidates[i].name, own).first->second;
+      kept = std::min(kept, own);
+    }
+    return candidates[std::ranges::max(nearest | std::views::values).second];
   }
 
   // An input that can be read in several ways is read in the one that explains the output best.
@@ -176,7 +184,7 @@ class DumpChecker {
           *std::ranges::min_element(entry.mapped(), {}, [&](const Candidate& each) {
             dumped_[id] = each.tensor;
             const Trial trial = trial_of(piece);
-            return distance(trial, nearest(trial, outputs).tensor);
+            return distance(trial, to_judge(trial, outputs).tensor);
           });
       dumped_[id] = best.tensor;
       count(best);
@@ -187,7 +195,7 @@ class DumpChecker {
   void judge(const Piece& piece, const std::vector<Candidate>& candidates) {
     settle_inputs(piece, candidates);
     const Trial trial = trial_of(piece);
-    const Candidate& chosen = nearest(trial, candidates);
+    const Candidate& chosen = to_judge(trial, candidates);
     const bool has_computed_input = std::ranges::any_of(
         piece.inputs, [&](ValueId id) { return graph().values[id].producer != kNone; });
     judging::Judgement judgement = trial.judge(0, chosen.tensor, options_.max_ulp,

@@ -28,16 +28,18 @@ Dump::Dump(const Folder& folder, const Graph& graph, const Cutter& cutter)
     aliases_.emplace(value, Alias{name, grids[value]});
   for (const Node& node : graph.nodes) {
     if (std::holds_alternative<op::Dequantize>(node.op) && has_constant_grid(graph, node))
-      aliases_.emplace(node.inputs[0], Alias{graph.values[node.output].name, &node});
+      aliases_.emplace(node.inputs[0], Alias{graph.values[node.output].name, &node, true});
   }
 }
 
 Dump::Found Dump::find(ValueId value) const {
   Found found;
   const auto [first, end] = aliases_.equal_range(value);
-  for (auto alias = first; alias != end && found.candidates.empty(); ++alias) {
+  for (auto alias = first; alias != end; ++alias) {
     const auto match = folder_.matches.find(alias->second.name);
     if (match == folder_.matches.end()) continue;
+    if (!found.candidates.empty() && (alias->second.is_dequantized || match->second.is_shared))
+      continue;
     for (const File& file : match->second.files) {
       Tensor dumped;
       try {
@@ -47,9 +49,13 @@ Dump::Found Dump::find(ValueId value) const {
         continue;
       }
       const std::vector<Reading> readings = readings_of(dumped, graph_, value, alias->second.grid);
+      const auto is_known = [&](const Reading& reading) {
+        return std::ranges::count(found.candidates, reading.tensor, &Reading::tensor) != 0;
+      };
+      if (std::ranges::any_of(readings, is_known)) continue;
       for (const Reading& reading : readings) {
-        if (std::ranges::count(found.candidates, reading.tensor, &Reading::tensor) == 0)
-          found.candidates.push_back({reading, file.path.filename(), match->second.is_shared});
+        found.candidates.push_back(
+            {reading, file.path.filename(), match->second.is_shared, match->first});
       }
       if (!readings.empty() || match->second.is_shared) continue;
       const Value& facts = graph_.values[value];

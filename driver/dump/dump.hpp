@@ -15,6 +15,7 @@ namespace exactq::dump {
 struct Candidate : Reading {
   std::string file;
   bool is_shared = false;  // The file may be another tensor's.
+  std::string name;        // Under which it was found. An Identity gives a value a second one.
 };
 
 // What a folder holds for a graph's values.
@@ -34,6 +35,7 @@ class Dump {
   struct Alias {
     std::string name;
     const Node* grid;
+    bool is_dequantized = false;
   };
 
   const Folder& folder_;

@@ -71,6 +71,7 @@ class RuntimeJudge {
         result_.regions.begin(), result_.regions.begin() + count,
         [](const CheckedRegion& region) { return region.verdict == Verdict::Undecided; });
     result_.scope = {count, count - open, sizes_in(whole_.model(), whole_.graph())};
+    if (options_.is_thorough) discount_empty_tensors(result_);
     conclude(result_);
     return std::move(result_);
   }

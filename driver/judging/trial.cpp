@@ -6,6 +6,7 @@
 
 #include "driver/audit.hpp"
 #include "driver/diagnosis.hpp"
+#include "driver/judging/verdicts.hpp"
 #include "graph/error.hpp"
 #include "oracle/float_error/discrete.hpp"
 #include "prover/ties.hpp"
@@ -14,6 +15,13 @@ namespace exactq::judging {
 namespace {
 
 constexpr int kTiesPerRounding = 8;
+
+// One step can be all that a tensor holds, as in a Softmax of many classes. Zeros are then near.
+bool drowns_in_one_step(const Tensor& exact, const Tensor& actual, const ObservedError& error) {
+  constexpr int64_t kEnoughToTell = 10;
+  return is_integer(exact.type()) && error.max_ulp == 1 && error.differing >= kEnoughToTell &&
+         relative_error(exact, actual) >= 1;
+}
 
 std::string type_and_shape(const Tensor& tensor) {
   return std::string(name_of(tensor.type())) + to_string(tensor.shape());
@@ -126,6 +134,15 @@ std::vector<Judgement> Trial::judge_all(const std::vector<Tensor>& actual, int64
              });
   for (size_t i = 0; i < actual.size(); ++i) {
     if (std::optional<Finding>& finding = results[i].finding) explain(i, actual[i], *finding);
+    if (max_ulp == 0 || !actual[i] || !results[i].is_right() ||
+        !drowns_in_one_step(exact(i), actual[i], *results[i].error) ||
+        !judge(i, actual[i], 0, setting).finding)
+      continue;
+    results[i].is_blind = true;
+    results[i].doubt = fmt::format(
+        "{} of {} elements are 1 ULP off, which is no rounding and as much as the values "
+        "themselves",
+        results[i].error->differing, actual[i].size());
   }
   return results;
 }

@@ -12,16 +12,6 @@
 namespace exactq::judging {
 namespace {
 
-// A float's ULP says little near zero, so this gives the error as a share of the values.
-double relative_error(const Tensor& exact, const Tensor& actual) {
-  double squares = 0;
-  for (int64_t i = 0; i < exact.size(); ++i) {
-    const double error = actual.real_at(i) - exact.real_at(i);
-    if (std::isfinite(error)) squares += error * error / static_cast<double>(exact.size());
-  }
-  return squares == 0 ? 0 : std::sqrt(squares) / root_mean_square(exact);
-}
-
 std::string note_on_drift(const std::string& name, const Tensor& exact, const Tensor& actual) {
   const ObservedError error = observed_error(exact, actual);
   std::string text =
@@ -36,6 +26,15 @@ std::string note_on_drift(const std::string& name, const Tensor& exact, const Te
 }
 
 }  // namespace
+
+double relative_error(const Tensor& exact, const Tensor& actual) {
+  double squares = 0;
+  for (int64_t i = 0; i < exact.size(); ++i) {
+    const double error = actual.real_at(i) - exact.real_at(i);
+    if (std::isfinite(error)) squares += error * error / static_cast<double>(exact.size());
+  }
+  return squares == 0 ? 0 : std::sqrt(squares) / root_mean_square(exact);
+}
 
 CheckedRegion describe_piece(const Model& piece) {
   CheckedRegion region{.output = piece.outputs[0].name};
@@ -77,6 +76,19 @@ std::vector<std::string> notes_on_drift(const Model& model, const std::vector<Te
     notes.push_back(
         fmt::format("Other outputs, which drift no more: {}.", worst_first.size() - notes.size()));
   return notes;
+}
+
+void discount_empty_tensors(Check& check) {
+  const auto has_elements = [](const CheckedRegion& region) {
+    return region.verdict == Verdict::Refuted || (region.local && region.local->elements > 0);
+  };
+  if (std::ranges::any_of(check.regions, has_elements)) return;
+  check.scope.judged = 0;
+  for (CheckedRegion& region : check.regions) {
+    if (region.verdict != Verdict::Tested) continue;
+    region.verdict = Verdict::Undecided;
+    region.reason = "it holds no element";
+  }
 }
 
 void conclude(Check& check) {
