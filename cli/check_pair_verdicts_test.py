@@ -332,3 +332,36 @@ def test_a_tensor_that_equals_an_earlier_one_by_chance_keeps_its_own_pair(exactq
         for n in "TU"
     ]
     exactq("check", *paths, "--max-ulp", 0)
+
+
+def test_a_size_or_a_label_gets_no_step(exactq, tmp_path):
+    size = "shape = Shape(x) size = Cast<to = 6>(shape) "
+    for own, other, output in [
+        (size + "y = Identity(size)", size + "y = Add(size, w1)", "int32[3] y"),
+        (BEST + "y = Gather(rows, best)", BEST + "y = Gather(turned, best)", "int32[a, b, c, d] y"),
+    ]:
+        tables = {"rows": np.int32([[0], [1]]), "turned": np.int32([[1], [0]])}
+        a = save(tmp_path / "a.onnx", CODES, own, output, **tables)
+        exactq("check", a, save(tmp_path / "b.onnx", CODES, other, output, **tables), code=1)
+
+
+def test_padding_on_the_other_side_shows_at_odd_sizes(exactq, tmp_path):
+    pool = 'y = MaxPool<kernel_shape = [2, 2], strides = [2, 2], auto_pad = "SAME_{}">(x)'
+    upper, lower = (
+        save(
+            tmp_path / f"{side}.onnx",
+            "uint8[1, 1, H, W] x",
+            pool.format(side),
+            "uint8[a, b, c, d] y",
+        )
+        for side in ("UPPER", "LOWER")
+    )
+    assert report(exactq, upper, lower, code=1)["scope"]["sizes"]["H"] % 2 == 1
+    exactq("check", upper, lower, "--shape", "x=1,1,8,8")
+    exactq("check", upper, upper)
+
+
+def test_inputs_that_pair_by_order_are_named(exactq, tmp_path):
+    own = save(tmp_path / "a.onnx", "uint8[1, 1, 4] p, uint8[1, 1, 4] q", "y = Sub(p, q)")
+    other = save(tmp_path / "b.onnx", "uint8[1, 1, 4] q0, uint8[1, 1, 4] p0", "y = Sub(p0, q0)")
+    assert "p with q0, q with p0" in exactq("check", own, other, code=1).stdout

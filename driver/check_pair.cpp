@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "driver/case_folders.hpp"
 #include "driver/command_paths.hpp"
 #include "driver/describe.hpp"
@@ -413,6 +415,11 @@ class PairChecker {
                   "Regions proved for all inputs: {} of {}{}.", count(Verdict::Proved),
                   result_.regions.size(),
                   count(Verdict::Proved) == 0 ? "" : fmt::format(", within {} ULP", widest)));
+    for (const std::string& note :
+         {note_on_order(original_.model.inputs, lowered_.model.inputs, "input"),
+          note_on_order(original_.model.outputs, lowered_.model.outputs, "output")}) {
+      if (!note.empty()) result_.notes.push_back(note);
+    }
     if (unfused_)
       result_.notes.emplace_back(
           "The lowered model fuses dynamically quantized products. The bounds allow 1 ULP at each "
@@ -439,6 +446,14 @@ class PairChecker {
   Check result_;
 };
 
+// Whether an axis other than the batch is even in `usual`, and another size in `odd`.
+bool has_even_choice(const std::vector<InputFacts>& usual, const std::vector<InputFacts>& odd) {
+  return !std::ranges::equal(usual, odd, [](const InputFacts& a, const InputFacts& b) {
+    return std::ranges::equal(a.shape | std::views::drop(1), b.shape | std::views::drop(1),
+                              [](int64_t x, int64_t y) { return x == y || x % 2 != 0; });
+  });
+}
+
 }  // namespace
 
 Check check_pair(const Model& original, const Model& lowered, const PairOptions& options) {
@@ -447,9 +462,19 @@ Check check_pair(const Model& original, const Model& lowered, const PairOptions&
     check_witness_folder(options.witness, WitnessLayout::Nested,
                          paths_in(options.inputs, {}, {original.source, lowered.source}));
   }
-  return PairChecker(original, lowered, read_shared_inputs(original, lowered, options.inputs),
-                     options)
-      .run();
+  const auto usual = read_shared_inputs(original, lowered, options.inputs, SizeChoice::Usual);
+  Check check = PairChecker(original, lowered, usual, options).run();
+  if (check.verdict != Verdict::Proved || check.scope.sizes.empty()) return check;
+  // Sizes that every stride divides hide a padding or a rounding to the wrong side.
+  try {
+    const auto odd = read_shared_inputs(original, lowered, options.inputs, SizeChoice::Odd);
+    if (!has_even_choice(usual, odd)) return check;
+    Check other = PairChecker(original, lowered, odd, options).run();
+    if (other.verdict == Verdict::Refuted) return other;
+  } catch (const Error& error) {
+    check.notes.push_back(fmt::format("At odd sizes they cannot be compared: {}.", error.what()));
+  }
+  return check;
 }
 
 Check check_pair(const Model& original, const Model& lowered, const std::vector<Tensor>& inputs,

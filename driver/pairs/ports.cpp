@@ -48,15 +48,15 @@ void use_names_of_original(const Model& original, const std::vector<Counterpart>
 
 // With these sizes too, unless they conflict with the user's.
 std::vector<InputFacts> read_preferring(const Model& model, InputOptions& options,
-                                        const Sizes& sizes) {
+                                        const Sizes& sizes, SizeChoice choice) {
   InputOptions more = options;
   for (const auto& [name, size] : sizes) more.shapes.push_back(fmt::format("{}={}", name, size));
   try {
-    std::vector<InputFacts> inputs = read_inputs(model, more);
+    std::vector<InputFacts> inputs = read_inputs(model, more, choice);
     options = std::move(more);
     return inputs;
   } catch (const BadInput&) {
-    return read_inputs(model, options);
+    return read_inputs(model, options, choice);
   }
 }
 
@@ -83,6 +83,18 @@ std::vector<size_t> places_of(const std::vector<Port>& ports, const std::vector<
   return places;
 }
 
+std::string note_on_order(const std::vector<Port>& ports, const std::vector<Port>& others,
+                          std::string_view what) {
+  const std::vector<Port> likes = picked(others, places_of(ports, others, what));
+  std::vector<std::string> pairs;
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (ports[i].name != likes[i].name)
+      pairs.push_back(fmt::format("{} with {}", ports[i].name, likes[i].name));
+  }
+  if (pairs.size() < 2) return "";
+  return fmt::format("These {}s are paired by their order: {}.", what, fmt::join(pairs, ", "));
+}
+
 std::vector<size_t> input_order_of(const Model& original, const Model& lowered) {
   if (original.inputs.size() != lowered.inputs.size())
     throw BadInput("the two models do not have the same inputs");
@@ -90,14 +102,14 @@ std::vector<size_t> input_order_of(const Model& original, const Model& lowered) 
 }
 
 std::vector<InputFacts> read_shared_inputs(const Model& original, const Model& lowered,
-                                           InputOptions options) {
+                                           InputOptions options, SizeChoice choice) {
   const std::vector<Counterpart> counterparts = counterparts_of(original, lowered);
   use_names_of_original(original, counterparts, options.shapes);
   Sizes fixed;
   for (const Counterpart& each : counterparts) {
     if (const auto* size = std::get_if<int64_t>(&each.lowered)) fixed.emplace(each.name, *size);
   }
-  std::vector<InputFacts> inputs = read_preferring(original, options, fixed);
+  std::vector<InputFacts> inputs = read_preferring(original, options, fixed, choice);
 
   // Sizes that the lowered model gives one name are equal.
   Sizes by_lowered_name;
@@ -111,7 +123,7 @@ std::vector<InputFacts> read_shared_inputs(const Model& original, const Model& l
     tied.emplace(each.name, first);
     are_equal = are_equal && size == first;
   }
-  return are_equal ? inputs : read_preferring(original, options, tied);
+  return are_equal ? inputs : read_preferring(original, options, tied, choice);
 }
 
 }  // namespace exactq

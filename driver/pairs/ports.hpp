@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "driver/input_options.hpp"
+#include "driver/size_choice.hpp"
 #include "graph/resolve.hpp"
 
 // Which ports of two models stand for each other.
@@ -12,6 +13,10 @@ namespace exactq {
 // that no name claims. Throws BadInput if those do not come out even.
 std::vector<size_t> places_of(const std::vector<Port>& ports, const std::vector<Port>& others,
                               std::string_view what);
+
+// Says which ports are paired by their order alone, if there are several; else empty.
+std::string note_on_order(const std::vector<Port>& ports, const std::vector<Port>& others,
+                          std::string_view what);
 
 // For each input of the lowered model, its place among the original's.
 std::vector<size_t> input_order_of(const Model& original, const Model& lowered);
@@ -26,6 +31,6 @@ std::vector<T> picked(const std::vector<T>& all, const std::vector<size_t>& plac
 
 // The original's inputs, at sizes that both models declare. Either's symbols may be given sizes.
 std::vector<InputFacts> read_shared_inputs(const Model& original, const Model& lowered,
-                                           InputOptions options);
+                                           InputOptions options, SizeChoice choice);
 
 }  // namespace exactq

@@ -28,7 +28,9 @@ bool gives_discrete(const Graph& graph, const Node& node, const std::vector<bool
   const DataType type = graph.values[node.output].type;
   if (type == DataType::Bool || finds_places(node.op)) return true;
   if (is_any_of<op::Gather>(node.op)) {
-    const bool holds_labels = is_integer(type) && is_list(graph.values[node.inputs[0]]);
+    const Value& table = graph.values[node.inputs[0]];
+    const bool holds_labels =
+        is_integer(type) && (is_code(type) ? is_list(table) : bool{table.constant});
     return discrete[node.inputs[holds_labels ? 1 : 0]];
   }
   if (!is_layer(node.op) &&
@@ -97,7 +99,9 @@ std::vector<bool> discrete_values(const Graph& graph) {
   const std::vector<bool> by_use = discrete_by_use(graph);
   for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
     const DataType type = graph.values[id].type;
-    discrete[id] = discrete[id] || by_use[id] || type == DataType::Bool || type == DataType::Int64;
+    const bool is_size = graph.values[id].constant && is_integer(type) && !is_code(type);
+    discrete[id] =
+        discrete[id] || by_use[id] || is_size || type == DataType::Bool || type == DataType::Int64;
   }
   return discrete;
 }
