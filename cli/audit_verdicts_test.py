@@ -311,3 +311,23 @@ def test_each_bias_of_one_product_is_fixed(audit, tmp_path):
     ]
     fix = audit(model.save(tmp_path / "model.onnx", *outputs), "--fix", "fixed.onnx")["fix"]
     assert [change["output"] for change in fix["changes"]] == outputs
+
+
+@pytest.mark.parametrize("has_run_time_zero_point", [False, True])
+@pytest.mark.parametrize("excess", [0, 1])
+def test_an_added_int32_bias_can_overflow(audit, tmp_path, excess, has_run_time_zero_point):
+    model = Builder()
+    x = model.input(np.zeros((1, 64), u8))
+    zero_point = model.input(np.array(0, u8)) if has_run_time_zero_point else u8(0)
+    sums = model.node("MatMulInteger", x, np.full((64, 2), 127, i8), zero_point)
+    y = model.node("Add", i32([0, 2**31 - 1 - 64 * 127 * 255 + excess]), sums)
+    report = audit(model.save(tmp_path / "model.onnx", y, kind=INT32), code=excess)
+    assert kinds(report) == ["overflow"] * excess
+
+
+def test_junit_states_the_scope(exactq, tmp_path):
+    model = Builder()
+    y = model.node("MatMulInteger", model.input(np.zeros(0, u8), shape=["n", 4]), i8([[1]] * 4))
+    path = model.save(tmp_path / "model.onnx", y, kind=INT32)
+    exactq("audit", path, "--shape", "n=5", "--junit", "junit.xml")
+    assert "<system-out>Judged 1 of 1 region, at n=5." in (tmp_path / "junit.xml").read_text()

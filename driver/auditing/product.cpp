@@ -91,7 +91,8 @@ class ProductAuditor {
   bool is_bias_on_any_grid() const {
     if (!is_passed_through()) return false;
     const Node& maker = site_.graph.producer(product_.bias->value);
-    return is_any_of<op::Binary>(maker.op) && maker.origin == product_.node->origin;
+    return gives_the_accumulator(site_) ||
+           (is_any_of<op::Binary>(maker.op) && maker.origin == product_.node->origin);
   }
 
   Arithmetic::Bias usual_rule() const {

@@ -14,9 +14,10 @@ std::string cost_of(const AuditFinding& finding, const LayerAudit& layer) {
   // As in ConvInteger, whose own result wraps, or where the output saturates either way.
   if (finding.kind == AuditFinding::Overflow && finding.cost_ulp == 0) {
     return fmt::format(
-        "On one input the products for {}{} add up to {}, though the model's own result there is "
+        "On one input the products for {}{} add up to {}{}, though the model's own result there is "
         "the same.",
-        layer.region.output, witness.element, witness.accumulator.value());
+        layer.region.output, witness.element, witness.accumulator.value(),
+        layer.product->bias ? " before the bias" : "");
   }
   return fmt::format("It costs {} ULP: on one input {}{} is {:.9g} where {:.9g} is right.",
                      finding.cost_ulp, layer.region.output, witness.element, witness.actual,
