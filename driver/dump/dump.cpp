@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "graph/exceptions.hpp"
-
 namespace exactq::dump {
 namespace {
 
@@ -41,13 +39,7 @@ Dump::Found Dump::find(ValueId value) const {
     if (!found.candidates.empty() && (alias->second.is_dequantized || match->second.is_shared))
       continue;
     for (const File& file : match->second.files) {
-      Tensor dumped;
-      try {
-        dumped = file.load();
-      } catch (const Error& error) {
-        found.misfit = error.what();
-        continue;
-      }
+      const Tensor dumped = file.load();
       const std::vector<Reading> readings = readings_of(dumped, graph_, value, alias->second.grid);
       const auto is_known = [&](const Reading& reading) {
         return std::ranges::count(found.candidates, reading.tensor, &Reading::tensor) != 0;
