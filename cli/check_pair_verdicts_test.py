@@ -365,3 +365,22 @@ def test_inputs_that_pair_by_order_are_named(exactq, tmp_path):
     own = save(tmp_path / "a.onnx", "uint8[1, 1, 4] p, uint8[1, 1, 4] q", "y = Sub(p, q)")
     other = save(tmp_path / "b.onnx", "uint8[1, 1, 4] q0, uint8[1, 1, 4] p0", "y = Sub(p0, q0)")
     assert "p with q0, q with p0" in exactq("check", own, other, code=1).stdout
+
+
+def test_outputs_that_agree_only_at_even_sizes_are_not_proved(exactq, tmp_path):
+    image = "y = MaxPool<kernel_shape = [2, 2], strides = [2, 2], ceil_mode = {}>(x)"
+    paths = [
+        save(tmp_path / f"{n}.onnx", "uint8[1, 1, H, W] x", image.format(n), "uint8[a, b, c, d] y")
+        for n in (0, 1)
+    ]
+    assert "At odd sizes" in exactq("check", *paths, code=3).stdout
+
+
+def test_the_originals_own_overflow_does_not_refute_a_fusion(exactq, tmp_path):
+    steps = """mean = ReduceMean(x, l2) c = Sub(x, mean) square = Mul(c, c)
+        v = ReduceMean(square, l2) padded = Add(v, s10) spread = Sqrt(padded) n = Div(c, spread) """
+    fused = "n = LayerNormalization<epsilon = 0.01>(x, ones) "
+    quantize = "y = QuantizeLinear(n, s100, u128)"
+    own = save(tmp_path / "a.onnx", FLOATS, steps + quantize)
+    other = save(tmp_path / "b.onnx", FLOATS, fused + quantize, ones=np.ones(8, np.float32))
+    exactq("check", own, other, code=3)

@@ -25,11 +25,15 @@ namespace pairing = prover::pairing;
 using pairing::Pair;
 using pairing::Trial;
 
+struct UnlikeOutputs : BadInput {
+  using BadInput::BadInput;
+};
+
 void require_alike(const Value& own, const Value& other, std::string_view what) {
   if (own.type == other.type && own.shape == other.shape) return;
-  throw BadInput("{} {} is {}{} in the original, but {}{} in the lowered model", what, own.name,
-                 name_of(own.type), to_string(own.shape), name_of(other.type),
-                 to_string(other.shape));
+  throw UnlikeOutputs("{} {} is {}{} in the original, but {}{} in the lowered model", what,
+                      own.name, name_of(own.type), to_string(own.shape), name_of(other.type),
+                      to_string(other.shape));
 }
 
 // In the order of the lowered model's.
@@ -471,6 +475,9 @@ Check check_pair(const Model& original, const Model& lowered, const PairOptions&
     if (!has_even_choice(usual, odd)) return check;
     Check other = PairChecker(original, lowered, odd, options).run();
     if (other.verdict == Verdict::Refuted) return other;
+  } catch (const UnlikeOutputs& error) {
+    check.verdict = Verdict::Undecided;
+    check.notes.push_back(fmt::format("At odd sizes, {}.", error.what()));
   } catch (const Error& error) {
     check.notes.push_back(fmt::format("At odd sizes they cannot be compared: {}.", error.what()));
   }

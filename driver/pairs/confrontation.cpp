@@ -41,6 +41,16 @@ std::set<Slot> leaves_of(const Part& part) {
   return leaves;
 }
 
+// Whether it rounds a float that is made of two others, where huge ones overflow or absorb.
+bool combines_floats(const Graph& graph, const Part& part) {
+  const auto varies = [&](ValueId id) {
+    return is_float(graph.values[id].type) && !graph.values[id].constant;
+  };
+  return std::ranges::any_of(part.regions, [&](const Region& region) {
+    return varies(region.output) && std::ranges::count_if(region.inputs, varies) > 1;
+  });
+}
+
 }  // namespace
 
 // Judges each run of one pair. All the rest only chooses inputs.
@@ -133,7 +143,8 @@ Tensor Confronter::probed_input(const Pair& pair, ValueId input, int attempt, do
   if (pinned_.contains(input)) return sample;
   // Right float formulas overflow at different places, so that refutes neither.
   const bool stays_tame = !pair.distance.bound && !pair.is_discrete &&
-                          is_float(original_.graph.values[pair.original.output].type);
+                          (is_float(original_.graph.values[pair.original.output].type) ||
+                           combines_floats(original_.graph, pair.original));
   const auto affordable =
       static_cast<int64_t>(kWorkOnHugeFloats * static_cast<double>(sample.size()) / work);
   return prober_.input(input, sample, attempt, stays_tame ? 0 : std::max<int64_t>(affordable, 4));
