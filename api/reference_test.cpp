@@ -73,16 +73,21 @@ TEST(Matcher, AllowsOnlyTheStepsThatItIsGiven) {
 
 TEST(Matcher, AllowsAFloatOutputItsCancellation) {
   ModelBuilder builder;
-  const std::string x = builder.input("x", Int8, {1});
   const float above = std::nextafter(0.1F, 1.0F);
-  const std::string difference =
-      builder.node("Sub", {builder.dequantize(x, above, Int8), builder.dequantize(x, 0.1F, Int8)});
-  builder.output(difference, Float32);
-  const std::vector inputs{Tensor::of_integers(Int8, {1}, {3})};
-  const std::vector in_floats{3 * above - 3 * 0.1F};
+  const std::string x = builder.dequantize(builder.input("x", Int8, {2}), above, Int8);
+  const std::string y = builder.dequantize(builder.input("y", Int8, {2}), 0.1F, Int8);
+  builder.output(builder.node("Sub", {x, y}), Float32);
+  const auto codes = [](int64_t second) { return Tensor::of_integers(Int8, {2}, {3, second}); };
+  const std::vector inputs{codes(3), codes(0)};
+  const float cancelled = 3 * above - 3 * 0.1F;
+  const std::vector in_floats{cancelled, 3 * above};
   EXPECT_THAT(in_floats, Not(EqualsOracle(builder.model(), inputs)));
   EXPECT_THAT(in_floats, IsNearOracle(builder.model(), inputs));
-  EXPECT_THAT(std::vector{0.001F}, Not(IsNearOracle(builder.model(), inputs)));
+  EXPECT_THAT((std::vector{0.001F, 3 * above}), Not(IsNearOracle(builder.model(), inputs)));
+  // Where every element cancels, the allowance would pass anything.
+  EXPECT_THAT(
+      complaint(IsNearOracle(builder.model(), {codes(3), codes(3)}), std::vector(2, cancelled)),
+      HasSubstr("undecided"));
 }
 
 TEST(Matcher, NamesAWrongTypeShapeOrCount) {

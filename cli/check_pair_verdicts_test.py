@@ -384,3 +384,13 @@ def test_the_originals_own_overflow_does_not_refute_a_fusion(exactq, tmp_path):
     own = save(tmp_path / "a.onnx", FLOATS, steps + quantize)
     other = save(tmp_path / "b.onnx", FLOATS, fused + quantize, ones=np.ones(8, np.float32))
     exactq("check", own, other, code=3)
+
+
+@pytest.mark.parametrize("zero", ["u133", "other"])
+def test_the_witness_of_dynamic_codes_replays(exactq, tmp_path, zero):
+    body = """real = DequantizeLinear(x, s100, {}) q, s, z = DynamicQuantizeLinear(real)
+        back = DequantizeLinear(q, s, z) y = QuantizeLinear(back, s200, u128)"""
+    own = save(tmp_path / "a.onnx", CODES, body.format("u128"))
+    other = save(tmp_path / "b.onnx", CODES, body.format(zero), other=np.uint8(127))
+    exactq("check", own, other, "--max-ulp", 0, "--witness", "found", code=1)
+    exactq("replay", "found")

@@ -113,6 +113,8 @@ def test_types_counts_and_attributes_of_every_operator(exactq, tmp_path):
     assert len(operators) > 115
     asked = [each for name, opsets in operators for each in questions(history[name], opsets)]
     for number, (model, _, _) in enumerate(asked):
+        # A case of the first version would be mended.
+        onnx.helper.set_model_props(model, {"exactq.meaning": "2"})
         save_case(tmp_path / str(number), model, [], [one_element("", "tensor(float)")])
     reports = replay(tmp_path)
     wrong = []

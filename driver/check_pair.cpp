@@ -88,8 +88,12 @@ class PairChecker {
     const pairing::Trials trials(pairs, original_.sample, lowered_.sample);
     Confronter confronter(pairs, first.plans, trials, original_.sample, pinned_inputs(),
                           options_.inputs.seed);
-    for (const Pair& pair : pairs.pairs) {
+    for (Pair pair : pairs.pairs) {
       options_.progress("running regions", judgements_.size(), pairs.pairs.size());
+      if (!pair.distance.bound) {
+        join_dynamic_parameters(original_.graph(), pair.original);
+        join_dynamic_parameters(lowered_.graph(), pair.foreign);
+      }
       judgements_.push_back(judge(pair, confronter.confront(pair), trials));
     }
     if (!failure.empty()) note_failure(failure);

@@ -53,6 +53,26 @@ bool combines_floats(const Graph& graph, const Part& part) {
 
 }  // namespace
 
+void join_dynamic_parameters(const Graph& graph, Part& part) {
+  std::set<int> split;  // The model's nodes of which the part computes some outputs.
+  for (const Region& region : part.regions) {
+    const Node& last = graph.producer(region.output);
+    const ValueId parameter = is_any_of<op::Quantize>(last.op) ? last.inputs[1] : region.output;
+    if (graph.values[parameter].producer == kNone) continue;
+    const Node& maker = graph.producer(parameter);
+    if (is_any_of<op::DynamicParameter>(maker.op) && maker.origin == last.origin)
+      split.insert(last.origin);
+  }
+  for (const Node& node : graph.nodes) {
+    if (!split.contains(node.origin) || !is_any_of<op::DynamicParameter, op::Quantize>(node.op) ||
+        std::ranges::count(part.regions, node.output, &Region::output) != 0)
+      continue;
+    std::erase_if(part.inputs, [&](const Link& link) { return link.value == node.output; });
+    part.regions.push_back(region_of(graph, node.output));
+  }
+  std::ranges::sort(part.regions, {}, &Region::output);
+}
+
 // Judges each run of one pair. All the rest only chooses inputs.
 class Confronter::Record {
  public:

@@ -14,6 +14,10 @@ struct Confrontation {
   std::string doubt;                              // Why the pair's proof cannot stand.
 };
 
+// DynamicQuantizeLinear makes its codes and their parameters together. A part that computes one of
+// them gets the others' regions too, in place of paired tensors, so that a witness can be run.
+void join_dynamic_parameters(const Graph& graph, prover::pairing::Part& part);
+
 // Runs pairs on the sample, on extremes and on solved ties; those with no proof on their suspects
 // too, and for longer. A proof counts for nothing here but the bound that it claims.
 class Confronter {

@@ -63,6 +63,9 @@ std::string flaw_in_witness(const std::filesystem::path& folder, const Model& lo
   const Case other =
       has_own_case ? load_case(folder / "lowered", Outputs::Ignored) : Case{lowered, own.data_sets};
   const Side exact = run_side(own.model, own.data_sets[0].inputs);
+  if (difference_between(own.data_sets[0].outputs.back(), exact.values[exact.graph.outputs.back()])
+          .count > 0)
+    return "its witness does not have the exact output";
   Side foreign;
   try {
     foreign = run_side(other.model, other.data_sets[0].inputs);
