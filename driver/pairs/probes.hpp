@@ -3,6 +3,7 @@
 #include <random>
 
 #include "driver/samples.hpp"
+#include "graph/region.hpp"
 
 // Inputs on which two lowerings are likely to part.
 namespace exactq {

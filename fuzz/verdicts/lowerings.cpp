@@ -44,14 +44,14 @@ Side run_side(const Model& model, const std::vector<Tensor>& inputs) {
   return side;
 }
 
-// As codes from zero up, in order, since the two sides may differ in layout and signedness.
-std::vector<int64_t> sorted_steps(const Tensor& tensor) {
+// As codes from zero up, since the two sides may differ in signedness; sorted if in layout too.
+std::vector<int64_t> steps_of(const Tensor& tensor, bool sorts) {
   const Tensor zero = Tensor::zeros(tensor.type(), tensor.shape());
   const bool is_offset = is_integer(tensor.type()) && bit_width(tensor.type()) <= 16;
   std::vector<int64_t> steps;
   for (int64_t i = 0; i < tensor.size(); ++i)
     steps.push_back(ulp_distance(zero, tensor, i) - (is_offset ? range_of(tensor.type()).low : 0));
-  std::ranges::sort(steps);
+  if (sorts) std::ranges::sort(steps);
   return steps;
 }
 
@@ -82,7 +82,8 @@ std::string flaw_in_witness(const std::filesystem::path& folder, const Model& lo
                            ? foreign.graph.outputs.back()
                            : foreign.graph.outputs[named - other.model.outputs.begin()]];
     if (expected.type() != actual.type() || expected.shape() != actual.shape()) {
-      if (sorted_steps(expected) != sorted_steps(actual)) return "";
+      const bool sorts = expected.shape() != actual.shape();
+      if (steps_of(expected, sorts) != steps_of(actual, sorts)) return "";
     } else if (difference_between(expected, actual).max_ulp > max_ulp) {
       return "";
     }
