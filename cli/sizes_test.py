@@ -174,3 +174,13 @@ def test_an_export_is_written_though_small_sizes_leave_no_rows(save, exactq):
         int8[2, 2] w = {1, 2, 3, 4}, float[2] b = {1, 2}"""
     save("uint8[1, T, 2] x", nodes, constants)
     assert "2 of 2 regions lowered" in exactq("rewrite", "m.onnx", "-o", "out.onnx").stdout
+
+
+def test_a_fixed_output_of_a_symbolic_broadcast_is_exported(save, exactq):
+    nodes = """e = DequantizeLinear(u, s, z) low = Less(r, s) picked = Where(low, r, e)
+        rows = Reshape(picked, shape) weights = DequantizeLinear(w, s)
+        c = DequantizeLinear(v, s, z) y = Gemm(rows, weights, c)"""
+    constants = "int64[2] shape = {4, 2}, int8[2, 1] w = {1, 2}"
+    save("uint8[2, 2, 2] x, uint8[N, 2, 1] u, uint8 v", nodes, constants)
+    done = exactq("rewrite", "m.onnx", "-o", "out.onnx", "--target", "exact")
+    assert "2 of 2 regions lowered" in done.stdout

@@ -1,13 +1,17 @@
 """Where rule 5 of the meaning rounds a residual stream, and where it does not."""
 
 import json
+import os
 import random
+import subprocess
 from fractions import Fraction
 
 import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
+
+from cli.testing.files import parse
 
 WIDTH = 8
 STEP = np.float32(0.03)
@@ -283,3 +287,32 @@ def test_a_product_of_what_codes_select_keeps_its_bits_in_an_export(exactq, tmp_
     run(exactq)
     run(exactq, model="exact.onnx", folder="exact")
     assert np.array_equal(*(np.load(tmp_path / f"{x}/output_0.npy") for x in ("all", "exact")))
+
+
+STREAM = """g (uint8[8, 8] x) => (float[8, 8] y)
+    <float s = {0.1}, float t = {0.37}, uint8 z = {128}, int8[8, 8] codes = {%s}> {
+  w = DequantizeLinear(codes, s) a = DequantizeLinear(x, s, z) %s
+  b = DequantizeLinear(q, t, z) m = MatMul(b, w) sum = Add(first, m)
+  r = QuantizeLinear(sum, t, z) c = DequantizeLinear(r, t, z) n = MatMul(c, w) y = Add(sum, n)
+}"""
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "first = MatMul(a, w) q = QuantizeLinear(first, t, z)",
+        """h = Tanh(a) p = QuantizeLinear(h, s, z) first = DequantizeLinear(p, s, z)
+           q = QuantizeLinear(a, t, z)""",
+    ],
+)
+def test_an_export_rounds_the_sums_that_the_model_does(exactq, tmp_path, start):
+    codes = ", ".join(str(i * 37 % 11 - 5) for i in range(64))
+    onnx.save(parse(STREAM % (codes, start)), tmp_path / "m.onnx")
+    arguments = [os.environ["EXACTQ"], "rewrite", "m.onnx", "-o", "out.onnx", "--target", "exact"]
+    if subprocess.run(arguments, cwd=tmp_path, capture_output=True).returncode == 3:
+        assert "Tanh" in start and not (tmp_path / "out.onnx").exists()
+        return
+    np.save(tmp_path / "x.npy", np.uint8(np.arange(64) * 53 % 256).reshape(8, 8))
+    for name in "m", "out":
+        exactq("run", f"{name}.onnx", "--input", "x.npy", "--output-dir", name, "--format", "npy")
+    assert np.array_equal(*(np.load(tmp_path / name / "output_0.npy") for name in ("m", "out")))

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "graph/streams.hpp"
-
 namespace exactq {
 namespace {
 
@@ -118,24 +116,6 @@ std::string Cutter::unused_name(std::string name) const {
   return name;
 }
 
-// A piece of several regions may hold a stream's sum, but not the skips that have it rounded. A
-// Cast to a wider type and back rounds it all the same, and changes nothing in a runtime.
-void Cutter::keep_stream_roundings(Model& piece) const {
-  const std::vector<bool> is_rounded = stream_sums(piece);
-  for (auto index = std::ssize(piece.nodes) - 1; index >= 0; --index) {
-    const std::string name = piece.nodes[index].outputs[0];
-    if (is_rounded[index] || !stream_sums_.contains(name) || name == piece.outputs[0].name)
-      continue;
-    const DataType type = port_for(name).type;
-    const DataType wider = type == DataType::Float32 ? DataType::Float64 : DataType::Float32;
-    const std::string sum = piece.nodes[index].outputs[0] = unused_name(name + ".sum");
-    const std::string wide = unused_name(name + ".wide");
-    piece.nodes.insert(piece.nodes.begin() + index + 1,
-                       {{"Cast", {sum}, {wide}, {{"to", static_cast<int64_t>(wider)}}},
-                        {"Cast", {wide}, {name}, {{"to", static_cast<int64_t>(type)}}}});
-  }
-}
-
 Piece Cutter::cut(ValueId output, const std::function<bool(ValueId)>& known) const {
   Piece piece{{.opsets = model_.opsets, .outputs = {port_for(names_[output])}}, {}, {}, output};
   std::set<std::string> defined{""};
@@ -158,7 +138,7 @@ Piece Cutter::cut(ValueId output, const std::function<bool(ValueId)>& known) con
     }
   }
   piece.model.source = model_.source;
-  if (!stream_sums_.empty()) keep_stream_roundings(piece.model);
+  keep_stream_roundings(piece.model, stream_sums_);
   return piece;
 }
 

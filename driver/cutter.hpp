@@ -9,6 +9,7 @@
 
 #include "graph/model.hpp"
 #include "graph/region.hpp"
+#include "graph/streams.hpp"
 
 namespace exactq {
 
@@ -58,11 +59,10 @@ class Cutter {
   bool may_cut(int consumer, ValueId value) const;
   std::set<int> nodes_behind(ValueId output, const std::function<bool(ValueId)>& known) const;
   std::string unused_name(std::string name) const;
-  void keep_stream_roundings(Model& piece) const;
 
   const Model& model_;
   const Graph& graph_;
-  std::set<std::string> stream_sums_;  // Those that the whole graph rounds.
+  StreamSums stream_sums_;  // Those that the whole graph rounds.
   std::vector<std::string> names_;
   std::map<std::string, ValueId> visible_;
   std::map<std::string, int> producers_;

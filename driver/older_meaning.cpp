@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "graph/streams.hpp"
 
@@ -143,7 +144,7 @@ class SecondVersion {
 
   const Graph& graph_;
   Tensors known_;
-  std::set<std::string> stream_sums_;
+  StreamSums stream_sums_;
   std::set<std::string> behind_bare_codes_;
   std::map<std::string, ValueId> ids_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <set>
 
 #include "driver/describe.hpp"
 #include "driver/exporting/float_nodes.hpp"
@@ -12,6 +13,7 @@
 #include "graph/default_arithmetic.hpp"
 #include "graph/error.hpp"
 #include "graph/files.hpp"
+#include "graph/streams.hpp"
 #include "oracle/oracle.hpp"
 #include "rewriter/export/opset.hpp"
 #include "rewriter/export/splice.hpp"
@@ -70,10 +72,16 @@ class ModelExport {
     for (std::optional<Fragment>& outcome : outcomes) {
       if (outcome) fragments.push_back(std::move(*outcome));
     }
-    const bool is_as_it_was = fragments.empty();
+    bool is_as_it_was = fragments.empty();
     Model written = is_as_it_was ? source().model : splice(source(), std::move(fragments));
+    if (const std::string sum = newly_rounded_sum(written); !sum.empty()) {
+      take_back(report, fmt::format("it would make a residual stream of {}, and round that", sum));
+      is_as_it_was = true;
+      written = source().model;
+    }
     report.float_nodes = float_nodes_left(source(), regions, report.regions, written);
     sum_up(report);
+    keep_stream_roundings(written, rounded_stream_sums(source().model, source().graph()));
     if (is_as_it_was) written = original_;
     return {std::move(written), std::move(report)};
   }
@@ -116,6 +124,28 @@ class ModelExport {
       result.reason = limit.what();
     }
     return std::nullopt;
+  }
+
+  // Rule 5 goes by the wiring, and a table is no Q to it. Empty if there is no such sum.
+  std::string newly_rounded_sum(const Model& written) const {
+    std::set<std::string_view> reals;
+    for (const Value& value : source().graph().values) {
+      if (value.real) reals.insert(value.name);
+    }
+    const std::vector<bool> is_rounded = stream_sums(written);
+    for (size_t i = 0; i < is_rounded.size(); ++i) {
+      const std::string& name = written.nodes[i].outputs[0];
+      if (is_rounded[i] && reals.contains(name)) return name;
+    }
+    return "";
+  }
+
+  static void take_back(Rewriting& report, const std::string& reason) {
+    for (ExportedRegion& region : report.regions) {
+      if (!region.lowered) continue;
+      region = {{region.output, region.nodes, region.operators}};
+      region.reason = reason;
+    }
   }
 
   void sum_up(Rewriting& report) const {

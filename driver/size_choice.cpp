@@ -165,6 +165,7 @@ class SizeSearch {
       locate_refusal(result);
     } catch (const Error&) {
       // Other sizes would not help. The command meets the same error, and reports it.
+      return result;
     }
     return result;
   }

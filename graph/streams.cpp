@@ -5,6 +5,8 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "graph/builder.hpp"
+
 namespace exactq {
 namespace {
 
@@ -140,14 +142,37 @@ std::vector<bool> stream_sums(const Model& model) {
   return sums;
 }
 
-std::set<std::string> rounded_stream_sums(const Model& model, const Graph& graph) {
+StreamSums rounded_stream_sums(const Model& model, const Graph& graph) {
   const std::vector<bool> sums = stream_sums(model);
-  std::set<std::string> names;
+  StreamSums names;
   for (const Node& node : graph.nodes) {
     if (is_any_of<op::Round>(node.op) && node.origin != kNone && sums[node.origin])
-      names.insert(model.nodes[node.origin].outputs[0]);
+      names[model.nodes[node.origin].outputs[0]] = graph.values[node.output].type;
   }
   return names;
+}
+
+void keep_stream_roundings(Model& model, const StreamSums& sums) {
+  if (sums.empty()) return;
+  const std::vector<bool> is_rounded = stream_sums(model);
+  ModelBuilder builder(std::move(model));
+  std::vector<ModelNode>& nodes = builder.model().nodes;
+  for (auto index = std::ssize(nodes) - 1; index >= 0; --index) {
+    const std::string name = nodes[index].outputs[0];
+    const auto reads_it = [&](const ModelNode& node) {
+      return std::ranges::count(node.inputs, name) != 0;
+    };
+    if (is_rounded[index] || !sums.contains(name) || std::ranges::none_of(nodes, reads_it))
+      continue;
+    const DataType type = sums.at(name);
+    const DataType wider = type == DataType::Float32 ? DataType::Float64 : DataType::Float32;
+    const std::string sum = nodes[index].outputs[0] = builder.fresh_name(name + ".sum");
+    const std::string wide = builder.fresh_name(name + ".wide");
+    nodes.insert(nodes.begin() + index + 1,
+                 {{"Cast", {sum}, {wide}, {{"to", static_cast<int64_t>(wider)}}},
+                  {"Cast", {wide}, {name}, {{"to", static_cast<int64_t>(type)}}}});
+  }
+  model = std::move(builder.model());
 }
 
 }  // namespace exactq

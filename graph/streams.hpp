@@ -1,6 +1,6 @@
 #pragma once
 
-#include <set>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -16,6 +16,12 @@ namespace exactq {
 std::vector<bool> stream_sums(const Model& model);
 
 // The outputs of those that the model's graph rounds. The others add stored values anyway.
-std::set<std::string> rounded_stream_sums(const Model& model, const Graph& graph);
+using StreamSums = std::map<std::string, DataType>;
+StreamSums rounded_stream_sums(const Model& model, const Graph& graph);
+
+// A model that is made from another may hold a stream's sum, but not the skips that have it
+// rounded. A Cast to a wider type and back rounds it all the same, and changes nothing in a
+// runtime.
+void keep_stream_roundings(Model& model, const StreamSums& sums);
 
 }  // namespace exactq

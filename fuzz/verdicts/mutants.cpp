@@ -1,5 +1,7 @@
 #include "fuzz/verdicts/mutants.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>

@@ -250,7 +250,7 @@ Integers Emitter::broadcast_to_inputs(Integers x) {
   for (const sizes::Size& size : source.sizes.axes_of(region.output))
     fixed.push_back(size.varies() ? 1 : size.value);
   for (const ValueId id : region.inputs) {
-    if (!source.sizes.varies(id)) continue;
+    if (!source.sizes.varies(id) || !source.sizes.varies(region.output)) continue;
     const std::string& name = source.graph().values[id].name;
     if (name.empty()) refuse_for_sizes("a broadcast");
     x = expanded(x, x.shape, writer.node("Shape", {writer.import(name)}));
