@@ -192,8 +192,8 @@ std::optional<Tensor> Algebra::integers_of(const Term& term) const {
   }
   for_each_broadcast(sum.constant, term.shape, [&](int64_t i, int64_t by) { values[i] += by; });
   // The type follows from the values alone, so that equal values make equal tensors.
-  const auto [low, high] = std::ranges::minmax(values);
-  const bool is_narrow = range_of(DataType::Int16).contains({low, high});
+  const bool is_narrow =
+      std::ranges::all_of(values, [](int64_t value) { return std::in_range<int16_t>(value); });
   return Tensor::of_integers(is_narrow ? DataType::Int16 : DataType::Int64, term.shape, values);
 }
 

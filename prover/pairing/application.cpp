@@ -17,8 +17,11 @@ std::optional<Tensor> folded(const Algebra& algebra, const Operator& op,
   Graph graph;
   Node node{op};
   for (const Term& operand : operands) {
-    const std::optional<Tensor> values = algebra.integers_of(operand);
+    std::optional<Tensor> values = algebra.integers_of(operand);
     if (!values) return std::nullopt;
+    // Movement copies bytes, so its operands must have the result's type.
+    if (is_any_of<op::Reshape, op::Move, op::Concat, op::Gather>(op))
+      values = Tensor::of_integers(DataType::Int64, values->shape(), values->integers());
     node.inputs.push_back(
         graph.add_value({.type = values->type(), .shape = operand.shape, .constant = *values}));
   }
