@@ -50,7 +50,7 @@ def refuses(tmp_path):
     def check(commands, cause):
         before = set(tmp_path.rglob("*"))
         for command in commands:
-            done = run_limited(tmp_path, *command)
+            done = run_limited(tmp_path, *command, needs_the_limit="memory" in cause)
             assert (done.returncode, cause in done.stderr) == (2, True), (command, done.stderr)
             assert set(tmp_path.rglob("*")) == before, command
 

@@ -184,3 +184,10 @@ def test_a_fixed_output_of_a_symbolic_broadcast_is_exported(save, exactq):
     save("uint8[2, 2, 2] x, uint8[N, 2, 1] u, uint8 v", nodes, constants)
     done = exactq("rewrite", "m.onnx", "-o", "out.onnx", "--target", "exact")
     assert "2 of 2 regions lowered" in done.stdout
+
+
+def test_a_minimum_that_small_sizes_leave_empty_stays(save, exactq):
+    nodes = """codes = Slice(x, three, end) cut = DequantizeLinear(codes, fine, z)
+        y = ReduceMin(cut)"""
+    save("uint8[T] x", nodes, "int64[1] three = {3}, int64[1] end = {9999}, float fine = {0.1}")
+    assert "no elements" in exactq("rewrite", "m.onnx", "-o", "out.onnx", code=3).stdout

@@ -59,6 +59,7 @@ def run_limited(
     folder: Path,
     *arguments: object,
     space: int | str = USUAL_SPACE,
+    needs_the_limit: bool = False,
     cpu: int = 5,
     file_size: int = 1 << 40,
     stdout: Any = subprocess.PIPE,
@@ -81,7 +82,7 @@ def run_limited(
         timeout=120,
     )
     if "Sanitizer" in done.stderr and "ulimit -v" in done.stderr:
-        if space != USUAL_SPACE:
+        if needs_the_limit or space != USUAL_SPACE:
             pytest.skip("a sanitizer's shadow memory does not fit the address space")
         return run_limited(
             folder, *arguments, space="unlimited", cpu=10 * cpu, file_size=file_size, stdout=stdout

@@ -164,6 +164,9 @@ std::optional<std::string> ExportTrial::excess(const Region& region, const plan:
       if (!found) found = both.excess(both.extreme(&Range::low));
       if (!found) found = both.excess(both.extreme(&Range::high));
     }
+    const auto is_empty = [](const Value& value) { return element_count(value.shape) == 0; };
+    if (found && i > 0 && std::ranges::any_of(choices_[i].graph.values, is_empty))
+      throw exporter::Inexpressible{"it would differ at sizes that leave it no elements to read"};
     if (found) return fmt::format("where its output has shape {}: {}", to_string(shape), *found);
     has_run |= both.has_run;
   }

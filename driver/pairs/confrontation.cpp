@@ -119,6 +119,10 @@ class Confronter::Record {
       result_.doubt = fmt::format("a run was {} ULP off where the prover gave {}, which is a bug",
                                   trial.gap, *pair_.distance.bound);
     }
+    // The layout of a counterpart may be a guess, so two equal tensors show nothing.
+    if (!has_failed &&
+        trial.original.at(pair_.original.output) == trial.foreign.at(pair_.foreign.output))
+      return;
     if (may_refute_ && origin <= (has_failed ? Reached : Possible) &&
         trial.excess > (result_.witness ? result_.witness->excess : pair_.allowed))
       result_.witness = trial;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "driver/audit.hpp"
 #include "driver/cases.hpp"
@@ -71,7 +72,10 @@ std::string flaw_in(const AuditFinding& finding) {
   const Case saved = load_case(witness.path);
   const Graph graph = graph_for(saved.model, saved.data_sets[0].inputs);
   const Tensor exact = run_plainly(graph, saved.data_sets[0].inputs)[graph.outputs[0]];
-  const bool is_shown = std::ranges::count(exact.reals(), witness.expected) != 0 &&
+  const auto is_expected = [&](double x) {
+    return x == witness.expected || (std::isnan(x) && std::isnan(witness.expected));
+  };
+  const bool is_shown = std::ranges::any_of(exact.reals(), is_expected) &&
                         difference_between(exact, saved.data_sets[0].outputs[0]).count == 0;
   return is_shown ? "" : "a witness does not have the exact output";
 }
