@@ -23,7 +23,8 @@ void require_same_in_balls(const Sample& sample, const Graph& graph, const Regio
 // The exact result is the best that an honest evaluation could give.
 void require_within_float_bounds(const Sample& sample, const Graph& graph, ValueId output,
                                  const Tensors& exact) {
-  const std::vector<oracle::FloatBounds> bounds = oracle::float_bounds(graph, output, exact, 0);
+  const std::vector<oracle::FloatBounds> bounds =
+      oracle::possible_bounds(graph, {output}, exact, {})[0];
   for (int64_t i = 0; i < exact[output].size(); ++i) {
     const double value = exact[output].real_at(i);
     if (!std::isnan(value) && !bounds[i].admits(value)) {
