@@ -38,12 +38,12 @@ Settings settings_of(const CampaignOptions& options, JudgeOptions judged) {
 void require_same(const Settings& found, const Settings& wanted, const std::string& file) {
   for (const auto& [key, value] : wanted) {
     const std::string other = found.contains(key) ? found.at(key) : "";
-    if (other != value) {
-      throw BadInput("{} is of a campaign whose {} is \"{}\", not \"{}\"; {}use another folder",
-                     file, key, other, value,
-                     key == "generator" ? "another version of exactq wrote it, so "
-                                        : "resume it with its own settings, or ");
-    }
+    // A record holds its findings whole, so another version's generator can go on from it.
+    if (other == value || key == "generator") continue;
+    throw BadInput(
+        "{} is of a campaign whose {} is \"{}\", not \"{}\"; resume it with its own settings, or "
+        "use another folder",
+        file, key, other, value);
   }
 }
 

@@ -134,12 +134,16 @@ def test_a_folder_of_other_settings_is_refused_and_left_alone(scheduler, survivo
     text = Path("out/campaign.json").read_text()
     for damaged, message in [
         (text.replace('"version": 1', '"version": 2'), "its format is version 2, not 1"),
-        (text.replace('"generator": "', '"generator": "0'), "another version of exactq"),
         (text[:-20], "campaign.json is no record of a campaign"),
     ]:
         Path("out/campaign.json").write_text(damaged)
         with pytest.raises(exactq.BadInput, match=message):
             exactq.campaign("out", scheduler=scheduler, graphs=5)
+
+    # A folder of a version with another generator goes on.
+    Path("out/campaign.json").write_text(text.replace('"generator": "', '"generator": "0'))
+    resumed = exactq.campaign("out", scheduler=scheduler, graphs=20)
+    assert (resumed.graphs, resumed.ranges) == (20, [[0, 20]])
 
 
 def test_a_function_travels_and_a_workers_error_comes_back(scheduler, survivor):
