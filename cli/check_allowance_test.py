@@ -357,3 +357,15 @@ def test_empty_tensors_are_not_judged(save, check, dump):
     empty = dump(x=np.zeros((0, 4), np.float32), y=np.zeros((0, 4), np.uint8))
     for subject in (empty, spoiled("y")):
         assert check(*subject, code=OPEN)["scope"]["judged"] == 0
+
+
+def test_an_interpolated_infinity_may_be_nan(save, check, dump):
+    save(
+        """g (float[1, 1, 1, 1] x) => (float[1, 1, 1, 2] y) {
+          y = Resize<mode = "cubic">(x, "", "", sizes)
+        }""",
+        sizes=np.int64([1, 1, 1, 2]),
+    )
+    x = np.full((1, 1, 1, 1), -np.inf, np.float32)
+    report = check(*dump(x=x, y=np.full((1, 1, 1, 2), np.nan, np.float32)), code=OPEN)
+    assert report["findings"] == []

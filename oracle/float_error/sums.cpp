@@ -72,7 +72,9 @@ FloatResult bound(const op::Resample& op, const FloatStep& in) {
   }
   FloatResult result = weighted_sum(op, in, taps);
   const double ratio = in.precision.after_wide(4 * kSpareRoundings * lengths);
-  for (Interval& y : result.ranges) y = in.precision.widen(y, ratio, largest);
+  // A runtime may multiply an infinity by weights that are zero, or that cancel at a border.
+  for (Interval& y : result.ranges)
+    y = std::isinf(largest) ? Interval::unknown() : in.precision.widen(y, ratio, largest);
   return result;
 }
 
