@@ -23,7 +23,9 @@ BITS |= {21: 4, 22: 4, 23: 4, 25: 2, 26: 2}
 DECLARES_A_LIMIT = re.compile(
     "NOT_IMPLEMENTED|not a registered|No Op registered|guarantees. support"
     "|unsupported|not (yet |currently )?(supported|implemented)|does not support"
-    "|only support|supports? only|only .* (is|are) supported|Unrecognized attribute",
+    "|only support|supports? only|only .* (is|are) supported|Unrecognized attribute"
+    # ONNX's own inference calls the model invalid, or an operator's text asks for more axes.
+    "|(Shape|Type)InferenceError|dimension cannot be less than",
     re.IGNORECASE,
 )
 # Codes, source lines and C++ signatures, which bury the cause.

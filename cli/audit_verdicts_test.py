@@ -325,6 +325,58 @@ def test_an_added_int32_bias_can_overflow(audit, tmp_path, excess, has_run_time_
     assert kinds(report) == ["overflow"] * excess
 
 
+TOP, ROOM = 64 * 127 * 255, 2**31 - 1 - 64 * 127 * 255
+
+
+def integer_product(model):
+    return model.node(
+        "MatMulInteger", model.input(np.zeros((3, 64), u8)), np.full((64, 2), i8(127))
+    )
+
+
+@pytest.mark.parametrize(
+    ("after", "code"),
+    [
+        (lambda m, y, excess: m.node("Sub", y, i32([0, -ROOM - excess])), 1),
+        (
+            lambda m, y, excess: m.node(
+                "Add", m.node("Sub", y, i32(5)), i32([0, ROOM + 5 + excess])
+            ),
+            1,
+        ),
+        (lambda m, y, excess: m.node("Sub", i32(-ROOM - 1 - excess), y), 3),
+        (lambda m, y, excess: m.node("Add", y, np.full((3, 2), ROOM + excess, i32)), 3),
+        (lambda m, y, excess: m.node("Add", m.node("Transpose", y), i32(ROOM + excess)), 3),
+        (lambda m, y, excess: m.node("Mul", y, i32(2**31 // TOP + excess)), 3),
+        (
+            lambda m, y, excess: m.node(
+                "Add", m.node("Add", y, i32(ROOM - TOP + excess)), integer_product(m)
+            ),
+            3,
+        ),
+        (
+            lambda m, y, excess: m.node(
+                "ReduceSum", m.node("Add", y, i32(2**31 // 3 - TOP + excess)), i64([0])
+            ),
+            3,
+        ),
+    ],
+)
+def test_a_sum_is_followed_as_far_as_it_stays_int32(audit, tmp_path, after, code):
+    for excess in (0, 1):
+        model = Builder()
+        y = after(model, integer_product(model), excess)
+        report = audit(model.save(tmp_path / "model.onnx", y, kind=INT32), code=code * excess)
+        assert (report["verdict"] == "proved") == (excess == 0)
+
+
+def test_an_int32_bias_that_is_an_input_is_not_known(audit, tmp_path):
+    model = Builder()
+    y = model.node("Add", integer_product(model), model.input(np.zeros(2, i32)))
+    report = audit(model.save(tmp_path / "model.onnx", y, integer_product(model), kind=INT32))
+    assert [each["verdict"] for each in report["regions"]] == ["undecided", "proved"]
+
+
 def test_junit_states_the_scope(exactq, tmp_path):
     model = Builder()
     y = model.node("MatMulInteger", model.input(np.zeros(0, u8), shape=["n", 4]), i8([[1]] * 4))

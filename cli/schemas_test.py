@@ -182,3 +182,34 @@ def test_an_initializer_has_the_type_of_its_input(exactq, tmp_path):
     model.graph.input[1].type.tensor_type.elem_type = TensorProto.FLOAT
     onnx.save(model, tmp_path / "model.onnx")
     exactq("verify", "model.onnx")
+    model.graph.input[1].type.tensor_type.shape.dim.add(dim_value=4)
+    onnx.save(model, tmp_path / "model.onnx")
+    assert "another shape" in exactq("verify", "model.onnx", code=2).stderr
+
+
+def test_an_inner_tensor_has_its_declared_type_but_any_shape(exactq, tmp_path):
+    model = parse(
+        "model (int8[4] x) => (float[4] y) <float s = {0.5}> "
+        "{ t = DequantizeLinear(x, s) y = Relu(t) }"
+    )
+    model.graph.value_info.append(helper.make_tensor_value_info("t", TensorProto.FLOAT, [9]))
+    onnx.save(model, tmp_path / "model.onnx")
+    exactq("verify", "model.onnx")
+    model.graph.value_info[-1].type.tensor_type.elem_type = TensorProto.FLOAT16
+    onnx.save(model, tmp_path / "model.onnx")
+    assert (
+        "'t': is float32, but is declared float16" in exactq("verify", "model.onnx", code=2).stderr
+    )
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = GlobalAveragePool(x)",
+        "a = Constant<value = float[1] {1}>() c = Constant<value = float[1] {3}>() "
+        "r = Range(a, c, a) y = Add(x, r)",
+    ],
+)
+def test_a_runtime_is_not_blamed_where_the_reader_is_lenient(exactq, tmp_path, body):
+    model = save(tmp_path, 21, "(float[1, 2] x) => (float[1, 2] y)", body)
+    exactq("check", model, "--runtime", "onnxruntime", "--python", sys.executable, code=3)

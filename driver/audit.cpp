@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "driver/auditing/integer_sums.hpp"
 #include "driver/auditing/region.hpp"
 #include "driver/case_folders.hpp"
 #include "driver/cases.hpp"
@@ -66,6 +67,28 @@ void note_shared_biases(std::vector<Row>& rows) {
             fmt::format(" It is shared with {}, on other scales.", fmt::join(others, ", "));
       }
     }
+  }
+}
+
+// A sum that goes on in int32 is proved only if it cannot wrap there either.
+void doubt_later_wraps(const Graph& graph, std::vector<Row>& rows) {
+  std::map<ValueId, Range> accumulators;
+  for (const Row& row : rows) {
+    const std::optional<ProductAudit>& product = row.layer.row.product;
+    if (row.layer.accumulator != kNone && row.layer.row.region.verdict == Verdict::Proved)
+      accumulators[row.layer.accumulator] = {product->accumulator_low, product->accumulator_high};
+  }
+  const std::map<ValueId, LaterWrap> wraps = later_wraps(graph, accumulators);
+  for (Row& row : rows) {
+    const auto wrap = wraps.find(row.layer.accumulator);
+    if (wrap == wraps.end()) continue;
+    RegionResult& region = row.layer.row.region;
+    region.verdict = Verdict::Undecided;
+    region.bound_ulp.reset();
+    row.layer.is_open = region.lowered = wrap->second.is_bounded;
+    region.reason = fmt::format(
+        "its sum goes on to {}, {}", graph.nodes[wrap->second.node].label,
+        region.lowered ? "which may leave int32" : "whose other operand may be any int32");
   }
 }
 
@@ -164,6 +187,7 @@ Audit audit(const Model& model, const Graph& graph, const Tensors& tensors,
   const std::vector<Region> regions = regions_of(graph);
   std::vector<Row> rows = audit_regions(model, graph, regions, tensors, options);
   note_shared_biases(rows);
+  doubt_later_wraps(graph, rows);
 
   Audit result{.model = model.source,
                .arithmetic = options.arithmetic ? options.arithmetic->name : "",

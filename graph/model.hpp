@@ -21,7 +21,8 @@ struct ModelNode {
   std::vector<std::string> outputs;
   std::map<std::string, Attribute> attributes;
   std::string name;
-  std::string domain;  // "" is ONNX's own.
+  std::string domain;                              // "" is ONNX's own.
+  std::map<std::string, DataType> declared_types;  // Of its outputs, by the file's value_info.
 };
 
 // A size, or the name of a symbolic one ("" if it has none).

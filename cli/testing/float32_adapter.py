@@ -34,6 +34,8 @@ def array_of(x: Tensor) -> Any:
 def are_near(a: Any, b: Any) -> bool:
     if a.shape != b.shape or a.dtype != b.dtype:
         return False
+    if a.dtype in (np.bool_, np.int64):
+        return np.array_equal(a, b)  # The neighbour of a truth value or an index is not near it.
     is_float = "float" in a.dtype.name
     a, b = a.astype(np.float64), b.astype(np.float64)
     largest = np.abs(a[np.isfinite(a)]).max(initial=0)

@@ -4,8 +4,8 @@
 
 #include <cmath>
 
+#include "driver/auditing/integer_sums.hpp"
 #include "driver/describe.hpp"
-#include "prover/arithmetic/extract.hpp"
 #include "prover/arithmetic/product.hpp"
 #include "prover/audit/elementwise_bound.hpp"
 #include "prover/audit/thresholds.hpp"
@@ -62,52 +62,10 @@ void join_bounds(std::vector<AuditedLayer>& layers, const AuditOptions& options)
   }
 }
 
-// The int32 constant that is added to the accumulator of a ConvInteger or a MatMulInteger, if
-// nothing else reads that.
-ValueId integer_bias_after(const prover::Site& site) {
-  const ValueId sums = site.region.output;
-  const auto reads = [&](const Node& node) { return std::ranges::count(node.inputs, sums) != 0; };
-  if (!gives_the_accumulator(site) || product_nodes(site).empty() ||
-      std::ranges::count(site.graph.outputs, sums) != 0 ||
-      std::ranges::count_if(site.graph.nodes, reads) != 1)
-    return kNone;
-  const Node& add = *std::ranges::find_if(site.graph.nodes, reads);
-  if (!prover::is_kind<op::Binary>(add, op::Binary::Add) ||
-      site.value(add.output).shape != site.value(sums).shape)
-    return kNone;
-  const ValueId other = add.inputs[add.inputs[0] == sums ? 1 : 0];
-  return site.value(other).constant ? other : kNone;
-}
-
-// Adds the bias before the sum wraps, which gives the same bits, so that its overflow is seen.
-void take_in_integer_bias(const prover::Site& whole, prover::Extract& extract) {
-  const ValueId bias = integer_bias_after(whole);
-  if (bias == kNone) return;
-  Graph& graph = extract.graph;
-  const auto constant = [&](const std::string& name, const Tensor& tensor) {
-    return graph.add_value({name, tensor.type(), tensor.shape(), false, kNone, tensor});
-  };
-  const auto node = [&](const Operator& op, std::vector<ValueId> inputs, Value output) {
-    return graph.add_node({op, std::move(inputs)}, std::move(output));
-  };
-  const Value& codes = whole.value(bias);
-  const ValueId steps =
-      node(op::Dequantize{},
-           {constant(name_of(whole.graph, bias), codes.constant),
-            constant("", Tensor::of_reals(DataType::Float32, {}, std::vector{1.0})),
-            constant("", Tensor::of_integers(codes.type, {}, std::vector<int64_t>{0}))},
-           {"", DataType::Float32, codes.shape, true});
-  const ValueId products = graph.producer(extract.region.output).inputs[0];
-  const ValueId sums = node(op::Binary{op::Binary::Add}, {products, steps}, graph.values[products]);
-  extract.region = region_of(graph, node(op::Round{}, {sums}, graph.values[extract.region.output]));
-  extract.tensors.resize(graph.values.size());
-  extract.values.resize(graph.values.size(), bias);
-}
-
 std::vector<AuditedLayer> audit_layers(const prover::Site& whole, const RegionResult& described,
                                        const AuditOptions& options) {
   prover::Extract extract(whole);
-  take_in_integer_bias(whole, extract);
+  const ValueId biased_sum = take_in_integer_bias(whole, extract);
   const prover::Site site = extract.site();
   std::vector<NodeId> products = product_nodes(site);
   // What DynamicQuantizeLinear gave for one input says nothing of the next.
@@ -133,6 +91,8 @@ std::vector<AuditedLayer> audit_layers(const prover::Site& whole, const RegionRe
     give_verdict(layer, options);
     if (layer.product != kNone) layer.product = extract.nodes[layer.product];
     if (layer.bias != kNone) layer.bias = extract.values[layer.bias];
+    if (biased_sum != kNone && layer.row.product)
+      layer.accumulator = layer.bias != kNone ? biased_sum : whole.region.output;
   }
   return layers;
 }

@@ -31,9 +31,10 @@ struct AuditedLayer {
   std::vector<Found> found;
   bool is_open = false;  // A bound is too large, and no witness was found.
   NodeId product = kNone;
-  ValueId bias = kNone;       // Its codes or floats.
-  std::vector<double> steps;  // Of the accumulator, in each channel.
-  double shift = 0;           // The most that it adds to the region's output before rounding.
+  ValueId bias = kNone;         // Its codes or floats.
+  ValueId accumulator = kNone;  // With its bias, if the graph holds that as a tensor.
+  std::vector<double> steps;    // Of the accumulator, in each channel.
+  double shift = 0;             // The most that it adds to the region's output before rounding.
   // Its bias is as right as an accumulator can hold it, but no Q follows to give that a bound.
   bool is_only_tested = false;
 

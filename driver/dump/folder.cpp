@@ -98,8 +98,11 @@ void match_numbered(std::string_view stem, const std::vector<Port>& ports, Files
                     Folder& folder) {
   for (size_t i = 0; i < ports.size(); ++i) {
     const auto file = files.extract(fmt::format("{}_{}", stem, i));
-    if (file && !folder.matches.contains(ports[i].name))
-      folder.matches[ports[i].name] = {{file.mapped()}};
+    if (!file) continue;
+    Match& match = folder.matches[ports[i].name];
+    if (match.is_shared) match = {};
+    file.mapped().is_numbered = stem == "output";
+    if (match.files.empty() || file.mapped().is_numbered) match.files.push_back(file.mapped());
   }
 }
 

@@ -9,8 +9,10 @@
 #include "driver/samples.hpp"
 #include "fuzz/defined.hpp"
 #include "fuzz/exports.hpp"
+#include "fuzz/generators/bias.hpp"
 #include "fuzz/generators/families.hpp"
 #include "fuzz/generators/generate.hpp"
+#include "fuzz/generators/matrices.hpp"
 #include "fuzz/generators/operands.hpp"
 #include "oracle/oracle.hpp"
 
@@ -47,6 +49,18 @@ Flow add_flag(Draft& draft) {
   return x;
 }
 
+// A Gemm whose bias is added after its alpha.
+Flow add_gemm_and_bias(Draft& draft) {
+  const Flow x = take(draft, {2, 2});
+  const Matrices matrices(draft, x.shape);
+  const Flow weights = new_weights(draft, matrices.right, matrices.weight_extent(), 1);
+  const float alpha = draft.choose.pick({0.125F, 0.3F, -1.0F, 2.0F});
+  const Product product{x, weights, 1, scaled(matrices.product(x, weights), alpha)};
+  const std::string sums = draft.node("Gemm", {x.name, weights.name}, {{"alpha", alpha}});
+  return {draft.node("Add", {sums, new_bias(draft, product, matrices.columns).name}),
+          matrices.output, product.extent, x.quantization};
+}
+
 // Two or three of the operators around which verdicts are hardest: those that sizes change, those
 // that move elements, and products.
 Sample generate_chain(Choices& choose) {
@@ -58,10 +72,10 @@ Sample generate_chain(Choices& choose) {
         habits.opset >= 19 && choose.one_in(4) ? DataType::Float16 : DataType::Float32;
   Draft draft(choose, habits);
   for (int64_t rest = choose.between(1, 3); rest > 0; --rest) {
-    const Flow result =
-        choose.pick({add_conv, add_conv, add_gemm, add_matmul, add_max_pool, add_average_pool,
-                     add_global_pool, add_reduce, add_slice, add_pad, add_triangle, add_extreme,
-                     add_sum, add_leaky_relu, add_requantize, add_flag})(draft);
+    const Flow result = choose.pick({add_conv, add_conv, add_gemm, add_gemm_and_bias, add_matmul,
+                                     add_max_pool, add_average_pool, add_global_pool, add_reduce,
+                                     add_slice, add_pad, add_triangle, add_extreme, add_sum,
+                                     add_leaky_relu, add_requantize, add_flag})(draft);
     const bool quantizes = !result.is_codes && !choose.one_in(rest == 1 ? 8 : 3);
     draft.flows.push_back(quantizes ? quantize(draft, result) : result);
   }

@@ -1,3 +1,5 @@
+#include <unordered_map>
+
 #include "graph/context.hpp"
 #include "graph/io/messages.hpp"
 #include "graph/io/proto.hpp"
@@ -124,6 +126,33 @@ std::map<std::string, int64_t> read_opsets(const onnx::ModelProto& proto) {
   return opsets;
 }
 
+void check_declaration(const onnx::ValueInfoProto& input, const Tensor& initializer) {
+  const onnx::TypeProto::Tensor& declared = input.type().tensor_type();
+  const bool is_retyped =
+      declared.elem_type() != 0 && data_type_from_onnx(declared.elem_type()) != initializer.type();
+  const bool is_reshaped =
+      declared.has_shape() &&
+      !takes_shape({.shape = read_dimensions(declared.shape())}, initializer.shape());
+  if (!is_retyped && !is_reshaped) return;
+  throw BadInput("input '{}' is declared with another {} than its initializer has", input.name(),
+                 is_retyped ? "type" : "shape");
+}
+
+// Runtimes refuse a wrong type there, but not a stale shape.
+void read_declared_types(const onnx::GraphProto& graph, std::vector<ModelNode>& nodes) {
+  std::unordered_map<std::string_view, DataType> types;
+  for (const onnx::ValueInfoProto& value : graph.value_info()) {
+    if (const auto type = data_type_from_onnx(value.type().tensor_type().elem_type()))
+      types[value.name()] = *type;
+  }
+  for (ModelNode& node : nodes) {
+    for (const std::string& name : node.outputs) {
+      if (const auto type = types.find(name); type != types.end())
+        node.declared_types[name] = type->second;
+    }
+  }
+}
+
 void check_count(int64_t count, std::string_view what) {
   if (count > limits::kNodes)
     throw BadInput("has {} {}, past the limit of {}", count, what, limits::kNodes);
@@ -181,6 +210,7 @@ Model read_model(ParsedModel parsed, const std::filesystem::path& file) {
   for (const auto& entry : proto.metadata_props()) model.metadata[entry.key()] = entry.value();
   model.nodes.reserve(graph.node_size());
   for (const onnx::NodeProto& node : graph.node()) model.nodes.push_back(read_node(node, tensors));
+  read_declared_types(graph, model.nodes);
   for (const ModelNode& node : model.nodes) {
     // ONNX Runtime needs no import for its own domains, which have only one version.
     if (!node.domain.empty()) model.opsets.try_emplace(node.domain, 1);
@@ -189,10 +219,8 @@ Model read_model(ParsedModel parsed, const std::filesystem::path& file) {
     const auto initializer = model.initializers.find(input.name());
     if (initializer == model.initializers.end()) {
       model.inputs.push_back(read_port(input, "input"));
-    } else if (const int declared = input.type().tensor_type().elem_type();
-               declared != 0 && data_type_from_onnx(declared) != initializer->second.type()) {
-      throw BadInput("input '{}' is declared with another type than its initializer has",
-                     input.name());
+    } else {
+      check_declaration(input, initializer->second);
     }
   }
   for (const onnx::ValueInfoProto& output : graph.output()) {

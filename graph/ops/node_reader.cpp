@@ -49,7 +49,11 @@ void NodeReader::read(const Model& model, int index) {
   reader(*this);
   refuse_leftovers();
   for (size_t i = 0; i < output_count(); ++i) {
-    if (wants_output(i)) schema.check_output(*node_, i, find(node_->outputs[i]));
+    if (!wants_output(i)) continue;
+    const std::string& name = node_->outputs[i];
+    schema.check_output(*node_, i, find(name));
+    if (const auto type = node_->declared_types.find(name); type != node_->declared_types.end())
+      check_output({name, type->second}, find(name));
   }
 }
 

@@ -85,6 +85,15 @@ TEST_F(FloatError, FollowsTheDeclaredType) {
   EXPECT_FALSE(product(Float32).admits(3332));
 }
 
+TEST_F(FloatError, AdmitsTheWrapOfAnInt32CodeLessItsZeroPoint) {
+  const auto less = [&](double zero_point) {
+    return bounds(
+        real(op::Dequantize{}, {scalar(INT32_MAX, Int32), scalar(1), scalar(zero_point, Int32)}));
+  };
+  EXPECT_TRUE(less(-1).admits(INT32_MIN));
+  EXPECT_FALSE(less(0).admits(INT32_MIN));
+}
+
 TEST_F(FloatError, AdmitsAnythingAfterAnOverflow) {
   const ValueId huge = floats({0x1p127});
   EXPECT_TRUE(bounds(binary(op::Binary::Div, binary(op::Binary::Mul, codes({4}), huge), huge))

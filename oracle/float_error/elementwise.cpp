@@ -73,7 +73,10 @@ FloatResult bound(const op::Dequantize& op, const FloatStep& in) {
   return {each_element(in, [&](int64_t i) {
     const int64_t slot = parameters.slot_of(i);
     const Interval steps = in[0][i] - in[2][slot];
-    if (in.precision.widen(steps, ratio).is_unknown()) return Interval::unknown();
+    // ONNX wants no zero point for int32, and its own evaluator subtracts one in that type.
+    const bool may_wrap = in.site.input(0).type == DataType::Int32 &&
+                          (steps.low < INT32_MIN || steps.high > INT32_MAX);
+    if (may_wrap || in.precision.widen(steps, ratio).is_unknown()) return Interval::unknown();
     const double codes = magnitude_of(in[0][i]) + magnitude_of(in[2][slot]);
     return in.precision.widen(steps * in[1][slot], ratio, codes * magnitude_of(in[1][slot]));
   })};
