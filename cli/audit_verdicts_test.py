@@ -53,6 +53,13 @@ def test_nothing_judged_is_undecided(exactq, audit, tmp_path):
         audit(path, "--fix", "fixed.onnx", code=3)
 
 
+def test_a_lone_q_is_no_layer(audit, tmp_path):
+    model = Builder()
+    x = model.dq(model.q(model.input(np.zeros((1, 8), f32)), 0.1), 0.1)
+    y = model.node("MatMul", x, np.ones((8, 8), f32))
+    audit(model.save(tmp_path / "model.onnx", y, kind=FLOAT), "--arithmetic", "mlas", code=3)
+
+
 def dynamic_layer(form, weights):
     model = Builder()
     depth = len(weights)

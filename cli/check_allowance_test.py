@@ -215,23 +215,26 @@ def test_huge_floats_must_saturate(save, check, test):
     assert "huge floats" in finding["detail"]
 
 
-def test_the_inputs_that_audit_solves_for_are_run(save, check):
+@pytest.mark.parametrize("zero_point", [np.uint8(128), np.int8(0)])
+def test_the_inputs_that_audit_solves_for_are_run(save, check, zero_point):
     weights = np.random.default_rng(0).integers(-30, 31, (2, 160, 1, 1), np.int8)
     save(
-        """g (uint8[1, 160, 3, 3] x) => (uint8[1, 2, 3, 3] y) {
-            a = DequantizeLinear(x, one, z)
+        """g (float[1, 160, 3, 3] x) => (float[1, 2, 3, 3] y) {
+            codes = QuantizeLinear(x, one, z)
+            a = DequantizeLinear(codes, one, z)
             b = DequantizeLinear(w, ws)
             c = DequantizeLinear(bias, ws)
             p = Conv(a, b, c)
-            y = QuantizeLinear(p, one, z)
+            q = QuantizeLinear(p, one, z)
+            y = DequantizeLinear(q, one, z)
         }""",
         one=np.float32(1),
-        z=np.uint8(128),
+        z=zero_point,
         w=weights,
         ws=np.float32(1e-8),
         bias=np.int32([0, -2147268900]),
     )
-    [finding] = check(*runtime("onnxruntime"), code=FAIL)["findings"]
+    [finding] = check(*runtime("onnxruntime"), "--witness", "found", code=FAIL)["findings"]
     assert "audit" in finding["detail"]
 
 
@@ -369,3 +372,53 @@ def test_an_interpolated_infinity_may_be_nan(save, check, dump):
     x = np.full((1, 1, 1, 1), -np.inf, np.float32)
     report = check(*dump(x=x, y=np.full((1, 1, 1, 2), np.nan, np.float32)), code=OPEN)
     assert report["findings"] == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "tail"),
+    [
+        ("int64", "f = Cast<to = 1>(best) g = Add(f, one) y = Cast<to = 7>(g)"),
+        ("uint8", "f = Cast<to = 1>(best) y = QuantizeLinear(f, one)"),
+        ("uint8", "b = Cast<to = 2>(best) low = Div(t0, two) y = Concat<axis = 1>(b, low)"),
+        ("uint8", "p = Sigmoid(real) r = Round(p) y = Cast<to = 2>(r)"),
+        ("int8", "r = Sign(real) y = Cast<to = 3>(r)"),
+        ("int64", "y = Shape(real)"),
+    ],
+)
+def test_an_index_gets_no_step_wherever_it_flows(save, check, dump, kind, tail):
+    model = save(
+        f"""g (uint8[4, 8] t0) => (int64[4, 1] best, {kind}[] y) {{
+            real = DequantizeLinear(t0, s, z) best = ArgMax<axis = 1>(real) {tail} }}""",
+        s=np.float32(0.1),
+        z=np.uint8(128),
+        one=np.float32(1),
+        two=np.uint8(2),
+    )
+    x = np.random.default_rng(0).integers(0, 256, (4, 8), np.uint8)
+    best, y = value_of("best", model, x), value_of("y", model, x)
+    check(*dump(t0=x, best=best, y=y), code=PASS)
+    check(*dump(t0=x, best=best, y=y + 1), code=FAIL)
+
+
+def test_each_file_of_a_tensor_is_judged(save, check, tmp_path):
+    model, x = layers(save, 1, 16, tail="copy = Identity(t0)", result="uint8[] t1, uint8[] copy")
+    y = value_of("t1", model, x)
+    right = {"t0.npy": x, "copy.npy": x, "t1.npy": y, "t1.pb": y, "output_0.npy": y}
+    (tmp_path / "dump").mkdir()
+    for wrong in (None, *list(right)[1:]):
+        for name, value in right.items():
+            value = value * (name != wrong)
+            if name.endswith(".pb"):
+                onnx.save_tensor(numpy_helper.from_array(value), tmp_path / "dump" / name)
+            else:
+                np.save(tmp_path / "dump" / name, value)
+        check("--dump", "dump", code=FAIL if wrong else PASS)
+
+
+def test_outputs_whose_names_are_numbered_from_one(exactq, save, check, dump):
+    tail = "output_1 = Identity(t1) output_2 = Identity(t2)"
+    model, x = layers(save, 2, 16, tail=tail, result="uint8[] output_1, uint8[] output_2")
+    exactq("vectors", "model.onnx", "-o", "golden")
+    check("--dump", "golden/test_data_set_0", code=PASS)
+    named = {name: value_of(name, model, x) for name in ("output_1", "output_2")}
+    check(*dump(t0=x, **named), code=PASS)

@@ -19,6 +19,7 @@ CONSTANTS = {
     **{f"l{n}": np.int64([n]) for n in (0, 1, 2, 4, 8)},
     **{"head": np.int64([0, 0, -1, 0, 0, 0]), "tail": np.int64([0, 0, 0, 0, 0, -1])},
     **{"short": np.zeros(255, np.uint8), "labels": np.uint8([3, 7]), "others": np.uint8([3, 8])},
+    **{"eye": np.eye(2, dtype=np.uint8), "tokens": np.arange(256) * 37 % 251},
     "mixed": np.uint8(np.arange(256) * 37 % 251),
     **{"unit": np.float32(1), "rare": np.uint8(np.arange(256) != 77)},
 }
@@ -28,6 +29,7 @@ MASK = "truth = Greater(x, u133) mask = Cast<to = 2>(truth) "
 INVERTED = "truth = Greater(x, u133) turned = Cast<to = 2>(truth) mask = Sub(u1, turned) "
 ABOVE = REAL + "truth = Greater(real, s550) "
 BEST = "best = ArgMax<axis = 1>(x) "
+TOKEN = "i = Cast<to = 7>(q) token = Gather(tokens, i) y = Cast<to = 2>(token)"
 SUM = REAL + "turned = Neg(real) kept = Relu(turned) sum = Add(real, kept) "
 ROUNDED = "codes = QuantizeLinear(sum, s62, u128) middle = DequantizeLinear(codes, s62, u128) "
 DIFFERENCE = """left = Slice(middle, l0, l4, l2) right = Slice(middle, l4, l8, l2)
@@ -87,6 +89,21 @@ WRONG = {
         "best = ArgMin<axis = 1>(x) f = Cast<to = 1>(best) y = Cast<to = 2>(f)",
     ),
     "other-label": (CODES, BEST + "y = Gather(labels, best)", BEST + "y = Gather(others, best)"),
+    "mask-by-rounding": (
+        CODES,
+        REAL + "p = Sigmoid(real) r = Round(p) y = Cast<to = 2>(r)",
+        REAL + "p = Sigmoid(real) r = Round(p) n = Sub(f1, r) y = Cast<to = 2>(n)",
+    ),
+    "one-hot": (
+        CODES,
+        "best = ArgMax<axis = 1, keepdims = 0>(x) y = Gather(eye, best)",
+        "best = ArgMin<axis = 1, keepdims = 0>(x) y = Gather(eye, best)",
+    ),
+    "token-by-codes": (
+        CODES,
+        REAL + "q = QuantizeLinear(real, s200, u3) " + TOKEN,
+        REAL + "low = QuantizeLinear(real, s200, u3) q = Add(low, u1) " + TOKEN,
+    ),
     "narrow-index": (
         CODES,
         "row = Div(x, u3) i = Cast<to = 7>(row) y = Gather(mixed, i)",
@@ -140,6 +157,9 @@ def test_a_right_pair_is_proved(exactq, tmp_path, name):
     exactq("check", *save_pair(tmp_path, *RIGHT[name]), "--max-ulp", 0)
 
 
+POOL = "most = MaxPool<kernel_shape = [2], strides = [2]>(middle) "
+TURN = "Transpose<perm = [0, 2, 1]>"
+GATE = "gate = Sigmoid({}) y = QuantizeLinear(gate, s10, u0)"
 NOT_WRONG = {
     "fusion-before-a-difference": (
         CODES,
@@ -150,6 +170,24 @@ NOT_WRONG = {
         CODES,
         "truth = Greater(x, u133) y = Where(truth, x, u3)",
         "truth = LessOrEqual(x, u133) y = Where(truth, u3, x)",
+    ),
+    "relu-after-the-pool": (
+        CODES,
+        REAL + "sum = Relu(real) " + ROUNDED + POOL + "y = QuantizeLinear(most, s100, u3)",
+        REAL
+        + "sum = Identity(real) "
+        + ROUNDED
+        + POOL
+        + "r = Relu(most) y = QuantizeLinear(r, s100, u3)",
+    ),
+    "transpose-after-the-softmax": (
+        "uint8[1, 8, 8] x",
+        REAL + f"t = {TURN}(real) sum = Softmax<axis = 2>(t) " + ROUNDED + GATE.format("middle"),
+        REAL
+        + "sum = Softmax<axis = 1>(real) "
+        + ROUNDED
+        + f"t = {TURN}(middle) "
+        + GATE.format("t"),
     ),
     "cast-of-a-bounded-float": (
         FLOATS,
@@ -361,6 +399,12 @@ def test_padding_on_the_other_side_shows_at_odd_sizes(exactq, tmp_path):
     exactq("check", upper, upper)
 
 
+def test_padding_on_the_other_side_shows_at_an_even_length(exactq, tmp_path):
+    pool = 'y = MaxPool<kernel_shape = [3], strides = [2], auto_pad = "SAME_{}">(x)'
+    pair = save_pair(tmp_path, "uint8[1, 1, L] x", pool.format("UPPER"), pool.format("LOWER"))
+    assert report(exactq, *pair, code=1)["scope"]["sizes"]["L"] % 2 == 0
+
+
 def test_inputs_that_pair_by_order_are_named(exactq, tmp_path):
     own = save(tmp_path / "a.onnx", "uint8[1, 1, 4] p, uint8[1, 1, 4] q", "y = Sub(p, q)")
     other = save(tmp_path / "b.onnx", "uint8[1, 1, 4] q0, uint8[1, 1, 4] p0", "y = Sub(p0, q0)")
@@ -373,7 +417,7 @@ def test_outputs_that_agree_only_at_even_sizes_are_not_proved(exactq, tmp_path):
         save(tmp_path / f"{n}.onnx", "uint8[1, 1, H, W] x", image.format(n), "uint8[a, b, c, d] y")
         for n in (0, 1)
     ]
-    assert "At odd sizes" in exactq("check", *paths, code=3).stdout
+    assert "At other sizes" in exactq("check", *paths, code=3).stdout
 
 
 def test_the_originals_own_overflow_does_not_refute_a_fusion(exactq, tmp_path):

@@ -51,6 +51,12 @@ def test_chosen_sizes_are_unequal_and_named_by_every_command(save, sizes, exactq
     assert named in exactq("vectors", "m.onnx", "-o", "golden").stdout
 
 
+def test_one_word_for_the_batch_and_the_sides_names_no_size(save, sizes):
+    save("uint8[dynamic, 3, dynamic, dynamic] x", "y = Relu(r)")
+    chosen = sizes()
+    assert chosen["x[0]"] < 8 < chosen["x[2]"] < chosen["x[3]"]
+
+
 @pytest.mark.parametrize(
     ("inputs", "nodes", "constants", "holds"),
     [

@@ -28,6 +28,9 @@ OTHER_KINDS = {
     "openvino.xml": b'<?xml version="1.0"?>\n<net name="mine"/>',
     "config.json": b'{"model_type": "bert"}',
     "tasks.json": b'{"version": "2.0.0", "tasks": [{"command": "make"}]}',
+    "task.json": b'{\n  "version": "2.0.0",\n  "command": "make"\n}',
+    "phpunit.xml": b'<?xml version="1.0"?>\n<phpunit><testsuites/></phpunit>',
+    "howto.html": b"<!DOCTYPE html><title>Mine</title>Run: exactq verify",
     "labels.json": b"[3, 1, 4]",
     "index.html": b"<!DOCTYPE html><title>Mine</title>",
     "checkpoint.onnx": b"PK\x03\x04\x00\x00",
@@ -258,3 +261,24 @@ def test_of_two_vectors_into_one_folder_the_later_fails(exactq, tmp_path):
             later.send_signal(signal.SIGCONT)
         assert "exists already" in later.stderr.read()
     assert later.returncode == 2 and tree(tmp_path / "golden") == first
+
+
+def test_a_plain_run_does_not_unguard_the_other_tensors(exactq, refused, tmp_path):
+    run = "run", "model.onnx", "--format", "npy", "--output-dir", "."
+    exactq(*run)
+    np.save(tmp_path / "x.npy", X)
+    refused(*run, "--all-tensors", words="x.npy: is of no earlier run")
+
+
+def test_a_path_through_a_missing_folder_leads_nowhere(refused):
+    refused(*WRONG_PAIR, "--witness", "missing/..", words="No such file")
+    refused("run", "model.onnx", "--output-dir", "missing/..", words="No such file")
+
+
+def test_a_witness_with_a_data_set_of_the_user_stays(exactq, tmp_path):
+    exactq("audit", HAZARD, "--witness", "found", code=1)
+    case = min((tmp_path / "found").iterdir())
+    shutil.copytree(case / "test_data_set_0", case / "test_data_set_1")
+    before = tree(case)
+    exactq("audit", HAZARD, "--witness", "found", code=1)
+    assert tree(case) == before

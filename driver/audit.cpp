@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "driver/auditing/integer_sums.hpp"
@@ -196,7 +197,12 @@ Audit audit(const Model& model, const Graph& graph, const Tensors& tensors,
                          .sizes = sizes_in(model, graph),
                          .run_time_values = run_time_values_of(graph, tensors, rows)},
                .findings = collect_findings(model, graph, rows, options)};
-  bool is_open = false;
+  // With an arithmetic a lone Q is a row too, but judging it is no audit of a model's layers.
+  auto products =
+      rows | std::views::filter([](const Row& row) { return row.layer.product != kNone; });
+  bool is_open = !products.empty() && std::ranges::all_of(products, [](const Row& row) {
+    return row.layer.row.region.verdict == Verdict::Undecided;
+  });
   for (Row& row : rows) {
     is_open |= row.layer.is_open;
     if (row.layer.row.region.verdict != Verdict::Undecided) ++result.scope.judged;

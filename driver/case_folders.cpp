@@ -110,7 +110,7 @@ fs::path place_for_case(const fs::path& wanted, const Paths& inputs,
     std::error_code absent;
     const fs::file_status status = fs::symlink_status(place, absent);
     return !fs::exists(status) ||
-           (fs::is_directory(status) && holds_a_finding(place) && input_in(place, inputs).empty() &&
+           (fs::is_directory(status) && holds_a_witness(place) && input_in(place, inputs).empty() &&
             (!may_replace || may_replace(place)));
   };
   fs::path place = wanted;

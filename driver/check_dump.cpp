@@ -11,11 +11,11 @@
 #include "driver/judging/verdicts.hpp"
 #include "driver/judging/witnesses.hpp"
 #include "graph/default_arithmetic.hpp"
+#include "graph/discrete.hpp"
 #include "graph/error.hpp"
 #include "graph/layouts.hpp"
 #include "graph/ports.hpp"
 #include "graph/ulp.hpp"
-#include "oracle/float_error/discrete.hpp"
 
 namespace exactq {
 namespace {
@@ -33,7 +33,8 @@ std::optional<Shape> shape_for(const Port& port, Shape dumped) {
   return takes_shape(port, dumped) ? std::optional(dumped) : std::nullopt;
 }
 
-// The dump gives the shapes that the user does not, and any values that shapes depend on.
+// The dump gives the shapes that the user does not, and any values that shapes depend on. It
+// was not made at sizes of our choice, so 1 is the best guess for any other.
 std::vector<InputFacts> facts_for(const Model& model, const dump::Folder& folder,
                                   InputOptions options) {
   std::vector<Tensor> dumped(model.inputs.size());
@@ -44,7 +45,7 @@ std::vector<InputFacts> facts_for(const Model& model, const dump::Folder& folder
     if (const std::optional<Shape> shape = shape_for(port, dumped[i].shape()))
       options.shapes.push_back(fmt::format("{}={}", port.name, fmt::join(*shape, ",")));
   }
-  std::vector<InputFacts> facts = read_inputs(model, options);
+  std::vector<InputFacts> facts = read_inputs(model, options, SizeChoice::Least);
   for (size_t i = 0; i < facts.size(); ++i) {
     const bool is_plain = dumped[i] && dumped[i].shape().size() <= 1 &&
                           dumped[i].shape() == facts[i].shape &&
@@ -66,7 +67,7 @@ class DumpChecker {
         dump_(folder_, graph(), cutter_),
         witnesses_(options.witness_directory),
         dumped_(graph().values.size()),
-        discrete_(oracle::discrete_values(graph())),
+        discrete_(exact_discrete_values(graph())),
         result_{.form = Check::Dump,
                 .model = model.source,
                 .subject = options.directory,
@@ -79,6 +80,7 @@ class DumpChecker {
       options_.progress("recomputing regions", i, regions.size());
       if (!cutter_.name_of(regions[i].output).empty()) check_value(regions[i].output);
     }
+    check_outputs_of_no_region();
     measure_drift();
     list_regions();
     add_notes();
@@ -150,6 +152,29 @@ class DumpChecker {
     set_aside(value, std::move(found));
   }
 
+  // A copy of an input, or integers that are known beforehand, such as a shape.
+  void check_outputs_of_no_region() {
+    for (size_t i = 0; i < model_.outputs.size(); ++i) {
+      const ValueId id = graph().outputs[i];
+      const Value& value = graph().values[id];
+      const Tensor& exact = value.constant ? value.constant : dumped_[id];
+      const auto match = folder_.matches.find(model_.outputs[i].name);
+      if (match == folder_.matches.end() || match->second.is_shared || !exact ||
+          (value.constant ? is_float(value.type) : value.producer != kNone))
+        continue;
+      for (const dump::File& file : match->second.files) {
+        const std::vector<dump::Reading> readings =
+            dump::readings_of(file.load(), graph(), id, nullptr);
+        if (std::ranges::count(readings, exact, &dump::Reading::tensor) != 0) continue;
+        result_.findings.push_back(
+            {.tensor = match->first,
+             .detail =
+                 fmt::format("{} does not hold {}", file.path.filename().string(),
+                             value.constant ? "its constant value" : "the input " + value.name)});
+      }
+    }
+  }
+
   Trial trial_of(const Piece& piece) const {
     std::vector<Tensor> inputs;
     for (const ValueId id : piece.inputs) inputs.push_back(dumped_[id]);
@@ -163,13 +188,13 @@ class DumpChecker {
     return sum;
   }
 
-  // The nearest reading. A value that is dumped under several names must be right under each.
+  // The nearest reading. A value that is dumped in several files must be right in each.
   static const Candidate& to_judge(const Trial& trial, const std::vector<Candidate>& candidates) {
     if (candidates.size() == 1) return candidates[0];
     std::map<std::string, std::pair<double, size_t>> nearest;
     for (size_t i = 0; i < candidates.size(); ++i) {
       const std::pair own(distance(trial, candidates[i].tensor), i);
-      auto& kept = nearest.try_emplace(candidates[i].name, own).first->second;
+      auto& kept = nearest.try_emplace(candidates[i].source, own).first->second;
       kept = std::min(kept, own);
     }
     return candidates[std::ranges::max(nearest | std::views::values).second];

@@ -9,14 +9,16 @@
 #include "driver/describe.hpp"
 #include "driver/diagnosis.hpp"
 #include "driver/inputs.hpp"
+#include "driver/pairs/cancellation.hpp"
 #include "driver/pairs/confrontation.hpp"
 #include "driver/pairs/dynamic_products.hpp"
 #include "driver/pairs/parameters.hpp"
 #include "driver/pairs/ports.hpp"
-#include "driver/pairs/witness.hpp"
+#include "driver/pairs/summary.hpp"
 #include "graph/default_arithmetic.hpp"
 #include "graph/error.hpp"
 #include "graph/ports.hpp"
+#include "graph/ulp.hpp"
 
 namespace exactq {
 namespace {
@@ -51,19 +53,6 @@ std::vector<InputFacts> inputs_of_lowered(const Model& original, const Model& lo
   return picked(given, order);
 }
 
-struct Judgement {
-  CheckedRegion region;
-  std::optional<Finding> finding;  // If it is refuted.
-  std::optional<PairWitness> witness;
-
-  void doubt(std::string reason) {
-    region.verdict = Verdict::Undecided;
-    region.bound_ulp.reset();
-    region.reason = std::move(reason);
-    finding.reset();
-  }
-};
-
 class PairChecker {
  public:
   PairChecker(const Model& original, const Model& lowered, std::vector<InputFacts> given,
@@ -97,11 +86,14 @@ class PairChecker {
       judgements_.push_back(judge(pair, confronter.confront(pair), trials));
     }
     if (!failure.empty()) note_failure(failure);
-    excuse_what_cancels(pairs.pairs);
-    for (size_t i = 0; i < pairs.pairs.size(); ++i) record(pairs.pairs[i], judgements_[i]);
-    sort_worst_first(result_.findings);
-    save_witnesses();
-    sum_up();
+    excuse_what_cancels(
+        pairs.pairs, first.outputs, [&] { return outputs_never_differ(first, second); },
+        judgements_);
+    PairSummary summary(original_, result_);
+    for (size_t i = 0; i < pairs.pairs.size(); ++i)
+      summary.record(pairs.pairs[i], std::move(judgements_[i]));
+    describe_scope();
+    summary.conclude(options_.witness);
     return std::move(result_);
   }
 
@@ -186,11 +178,20 @@ class PairChecker {
     });
   }
 
-  Judgement judge(const Pair& pair, Confrontation runs, const pairing::Trials& trials) {
-    Judgement judgement{{.counterpart = name_of(lowered_.graph(), pair.foreign.output)}};
+  PairJudgement judge(const Pair& pair, Confrontation runs, const pairing::Trials& trials) {
+    PairJudgement judgement{{.counterpart = name_of(lowered_.graph(), pair.foreign.output)}};
     CheckedRegion& judged = judgement.region;
     if (runs.sample) judged.local = observed_error(runs.sample->exact, runs.sample->actual);
-    if (lowered_.sample.is_whole) judged.drift = follow_whole_runs(pair, trials, runs);
+    if (judged.local && judged.local->max_ulp > pair.allowed)
+      judgement.has_same_numbers =
+          hold_same_numbers(runs.sample->exact, runs.sample->actual, pair.allowed);
+    if (lowered_.sample.is_whole) {
+      Trial whole = trials.as_run(pair);
+      judgement.stays_near =
+          std::ranges::count(original_.graph().outputs, pair.original.output) != 0 &&
+          stays_near(whole.exact, whole.actual);
+      judged.drift = follow_whole_runs(pair, trials, std::move(whole), runs);
+    }
 
     const bool is_requantized = note_parameters(pair);
     if (pair.distance.bound && runs.doubt.empty()) {
@@ -213,9 +214,8 @@ class PairChecker {
 
   // The drift. Until two paired tensors first differ, the whole models' runs are bound by each
   // proof too. That tests the pairing itself, which the runs of its parts take for granted.
-  ObservedError follow_whole_runs(const Pair& pair, const pairing::Trials& trials,
+  ObservedError follow_whole_runs(const Pair& pair, const pairing::Trials& trials, Trial whole,
                                   Confrontation& runs) {
-    Trial whole = trials.as_run(pair);
     const ObservedError drift = observed_error(whole.exact, whole.actual);
     if (!has_drifted_ && pair.distance.bound && runs.doubt.empty()) {
       trials.find_excess(pair, whole);
@@ -247,7 +247,7 @@ class PairChecker {
                       pairing::tensors_of(trial.original), trial.exact, trial.actual);
   }
 
-  void refute(const Pair& pair, const Confrontation& runs, Judgement& judgement) const {
+  void refute(const Pair& pair, const Confrontation& runs, PairJudgement& judgement) const {
     const Trial& witness = *runs.witness;
     CheckedRegion& judged = judgement.region;
     std::optional<ObservedError> error;
@@ -272,118 +272,41 @@ class PairChecker {
 
   // A step of error in one region can take the meaning from a later one, though each is proved.
   void note_failure(const std::string& failure) {
-    const auto is_proved = [](const Judgement& each) {
+    const auto is_proved = [](const PairJudgement& each) {
       return each.region.verdict == Verdict::Proved;
     };
     if (!judgements_.empty() && std::ranges::all_of(judgements_, is_proved))
       judgements_.back().doubt("the whole lowered model has no meaning on the sample: " + failure);
   }
 
-  // A tensor may hold other numbers than its counterpart, such as a mask's negation, and be read
-  // accordingly. A reader is then far off on equal inputs, but not on its own. Neither is refuted.
-  void excuse_what_cancels(const std::vector<Pair>& pairs) {
-    std::set<prover::Slot> differing;
-    std::set<prover::Slot> cancelled;
-    const auto reads = [](const Pair& pair, const std::set<prover::Slot>& leaves) {
-      return std::ranges::any_of(pair.original.inputs,
-                                 [&](const auto& link) { return leaves.contains(link.leaf); });
-    };
-    for (size_t i = 0; i < pairs.size(); ++i) {
-      const CheckedRegion& judged = judgements_[i].region;
-      if (!judged.local || !judged.drift) continue;
-      if (judged.local->max_ulp > pairs[i].allowed && judged.drift->max_ulp <= pairs[i].allowed) {
-        for (const pairing::Link& link : pairs[i].original.inputs) {
-          if (differing.contains(link.leaf)) cancelled.insert(link.leaf);
-        }
+  // On probes of the models' inputs.
+  bool outputs_never_differ(const pairing::Subject& first, const pairing::Subject& second) const {
+    Prober prober(first.graph, options_.inputs.seed);
+    const std::set<ValueId> pinned = pinned_inputs();
+    for (int attempt = 1; attempt < Prober::kKinds; ++attempt) {
+      std::vector<Tensor> inputs;
+      for (const ValueId id : first.graph.inputs) {
+        const Tensor& sample = original_.sample.tensors[id];
+        inputs.push_back(pinned.contains(id) ? sample : prober.input(id, sample, attempt, 0));
       }
-      if (judged.local->differing > 0) differing.insert(pairs[i].leaf);
-    }
-    for (size_t i = 0; i < pairs.size(); ++i) {
-      const bool is_output =
-          std::ranges::count(original_.graph().outputs, pairs[i].original.output) != 0;
-      const std::optional<ObservedError>& drift = judgements_[i].region.drift;
-      const bool shows = is_output && drift && drift->max_ulp > pairs[i].allowed;
-      if (judgements_[i].finding && !shows &&
-          (cancelled.contains(pairs[i].leaf) || reads(pairs[i], cancelled)))
-        judgements_[i].doubt("its input or output holds other numbers in the lowered model");
-    }
-  }
-
-  // The regions above the last have no counterpart of their own, and stand or fall with it.
-  void record(const Pair& pair, Judgement& judgement) {
-    const CheckedRegion& judged = judgement.region;
-    if (judgement.finding) {
-      result_.findings.push_back(*judgement.finding);
-      if (judgement.witness) witnesses_[name_of_output(pair)] = *std::move(judgement.witness);
-    }
-    if (pair.needs_nudges && judged.verdict == Verdict::Proved) {
-      result_.notes.push_back(fmt::format(
-          "The bound of {} allows {} ULP at {} before it, which the lowered model does not have.",
-          name_of_output(pair), pair.allowed, pair.fused.size() == 1 ? "the Q" : "each Q"));
-    }
-    for (const Region& region : pair.original.regions) {
-      if (region.output == pair.original.output) continue;
-      CheckedRegion inner{.verdict = judged.verdict == Verdict::Proved ? Verdict::Proved
-                                                                       : Verdict::Undecided};
-      if (inner.verdict == Verdict::Proved) {
-        inner.counterpart = judged.counterpart;
-        const bool may_be_off =
-            pair.needs_nudges && std::ranges::count(pair.fused, region.output) != 0;
-        inner.bound_ulp = may_be_off ? pair.allowed : *judged.bound_ulp;
-      } else {
-        inner.reason = fmt::format("it has no counterpart, and is judged as a part of {}",
-                                   name_of_output(pair));
+      try {
+        const Tensors own = original_.program.run_oracle_keeping(first.outputs, inputs);
+        const Tensors other =
+            lowered_.program.run_oracle_keeping(second.outputs, picked(inputs, input_order_));
+        if (!std::ranges::equal(first.outputs, second.outputs, [&](ValueId a, ValueId b) {
+              return difference_between(own[a], other[b]).count == 0;
+            }))
+          return false;
+      } catch (const Error&) {
+        continue;  // Such an input shows nothing.
       }
-      keep_gravest(region.output, inner);
     }
-    keep_gravest(pair.original.output, judged);
+    return true;
   }
 
-  void keep_gravest(ValueId output, const CheckedRegion& judged) {
-    const auto gravity = [](const CheckedRegion& each) {
-      return std::tuple(each.verdict == Verdict::Refuted, each.verdict == Verdict::Undecided,
-                        each.local.has_value(), each.bound_ulp);
-    };
-    CheckedRegion& kept = judged_.try_emplace(output, judged).first->second;
-    if (gravity(judged) > gravity(kept)) kept = judged;
-  }
-
-  void save_witnesses() {
-    int saved = 0;
-    for (Finding& finding : result_.findings) {
-      if (finding.kind != Finding::WrongValue || options_.witness.empty()) continue;
-      const std::filesystem::path folder =
-          ++saved == 1 ? options_.witness
-                       : place_for_case(options_.witness / fmt::format("finding_{}", saved));
-      witnesses_.at(finding.tensor).save(folder);
-      finding.witness = folders_[finding.tensor] = folder.string();
-    }
-  }
-
-  void list_regions() {
-    const Graph& graph = original_.graph();
-    for (auto& [output, judged] : judged_) {
-      const Region region =
-          graph.values[output].producer == kNone ? Region{output} : region_of(graph, output);
-      // Plain operators between the regions are listed only if something is wrong with them.
-      if (judged.verdict == Verdict::Proved && !is_quantized(graph, region) &&
-          judged.bound_ulp == 0)
-        continue;
-      RegionResult described = describe_region(original_.model, graph, region, {});
-      judged.output = described.output;
-      judged.nodes = std::move(described.nodes);
-      judged.operators = std::move(described.operators);
-      judged.witness = folders_[judged.output];
-      result_.regions.push_back(std::move(judged));
-    }
-  }
-
-  void fill_scope() {
+  void describe_scope() {
     const Graph& graph = original_.graph();
     Scope& scope = result_.scope;
-    // Plain regions are counted only where there is no other.
-    scope.regions = result_.regions.empty() ? std::ssize(judged_) : std::ssize(result_.regions);
-    scope.judged = scope.regions - count(Verdict::Undecided);
     scope.sizes = sizes_in(original_.model, graph);
     if (scope.sizes.empty()) scope.sizes = sizes_in(lowered_.model, lowered_.graph());
     for (const ValueId id : pinned_inputs()) {
@@ -392,37 +315,6 @@ class PairChecker {
           fmt::format("Input {} decides a shape, and was checked at the given value alone.",
                       graph.values[id].name));
     }
-  }
-
-  int64_t count(Verdict verdict) const {
-    return std::ranges::count(result_.regions, verdict, &CheckedRegion::verdict);
-  }
-
-  void sum_up() {
-    const auto is_empty = [&](ValueId id) {
-      return element_count(original_.graph().values[id].shape) == 0;
-    };
-    if (std::ranges::all_of(original_.graph().outputs, is_empty)) {
-      for (auto& [output, judged] : judged_) judged = {.reason = "the outputs hold no element"};
-    }
-    list_regions();
-    fill_scope();
-    const bool holds =
-        result_.scope.judged > 0 && count(Verdict::Undecided) == 0 && result_.findings.empty();
-    result_.verdict = count(Verdict::Refuted) > 0 ? Verdict::Refuted
-                      : holds                     ? Verdict::Proved
-                                                  : Verdict::Undecided;
-    if (result_.scope.regions == 0) return;
-    int64_t widest = 0;
-    for (const CheckedRegion& region : result_.regions)
-      widest = std::max(widest, region.bound_ulp.value_or(0));
-    result_.notes.push_back(
-        result_.regions.empty()
-            ? "There is no quantized region. The plain operators are proved equal for all inputs."
-            : fmt::format(
-                  "Regions proved for all inputs: {} of {}{}.", count(Verdict::Proved),
-                  result_.regions.size(),
-                  count(Verdict::Proved) == 0 ? "" : fmt::format(", within {} ULP", widest)));
     for (const std::string& note :
          {note_on_order(original_.model.inputs, lowered_.model.inputs, "input"),
           note_on_order(original_.model.outputs, lowered_.model.outputs, "output")}) {
@@ -432,9 +324,6 @@ class PairChecker {
       result_.notes.emplace_back(
           "The lowered model fuses dynamically quantized products. The bounds allow 1 ULP at each "
           "float rounding that it leaves out.");
-    if (widest > 0)
-      result_.notes.emplace_back(
-          "Each bound is for one region on equal inputs. An error can grow in later regions.");
   }
 
   const PairOptions& options_;
@@ -447,18 +336,15 @@ class PairChecker {
   const ParameterComparison parameters_{original_.graph(), lowered_.graph()};
   std::set<prover::Slot> requantized_;
   bool has_drifted_ = false;
-  std::vector<Judgement> judgements_;  // By pair.
-  std::map<ValueId, CheckedRegion> judged_;
-  std::map<std::string, PairWitness> witnesses_;  // By the region's output, as are the next.
-  std::map<std::string, std::string> folders_;
+  std::vector<PairJudgement> judgements_;  // By pair.
   Check result_;
 };
 
-// Whether an axis other than the batch is even in `usual`, and another size in `odd`.
-bool has_even_choice(const std::vector<InputFacts>& usual, const std::vector<InputFacts>& odd) {
-  return !std::ranges::equal(usual, odd, [](const InputFacts& a, const InputFacts& b) {
+// Whether an axis other than the batch leaves another remainder when it is halved.
+bool differ_in_parity(const std::vector<InputFacts>& usual, const std::vector<InputFacts>& other) {
+  return !std::ranges::equal(usual, other, [](const InputFacts& a, const InputFacts& b) {
     return std::ranges::equal(a.shape | std::views::drop(1), b.shape | std::views::drop(1),
-                              [](int64_t x, int64_t y) { return x == y || x % 2 != 0; });
+                              [](int64_t x, int64_t y) { return x % 2 == y % 2; });
   });
 }
 
@@ -473,17 +359,17 @@ Check check_pair(const Model& original, const Model& lowered, const PairOptions&
   const auto usual = read_shared_inputs(original, lowered, options.inputs, SizeChoice::Usual);
   Check check = PairChecker(original, lowered, usual, options).run();
   if (check.verdict != Verdict::Proved || check.scope.sizes.empty()) return check;
-  // Sizes that every stride divides hide a padding or a rounding to the wrong side.
+  // A padding or a rounding to the wrong side shows only at some remainders of a stride.
   try {
-    const auto odd = read_shared_inputs(original, lowered, options.inputs, SizeChoice::Odd);
-    if (!has_even_choice(usual, odd)) return check;
-    Check other = PairChecker(original, lowered, odd, options).run();
+    const auto second = read_shared_inputs(original, lowered, options.inputs, SizeChoice::Other);
+    if (!differ_in_parity(usual, second)) return check;
+    Check other = PairChecker(original, lowered, second, options).run();
     if (other.verdict == Verdict::Refuted) return other;
   } catch (const UnlikeOutputs& error) {
     check.verdict = Verdict::Undecided;
-    check.notes.push_back(fmt::format("At odd sizes, {}.", error.what()));
+    check.notes.push_back(fmt::format("At other sizes, {}.", error.what()));
   } catch (const Error& error) {
-    check.notes.push_back(fmt::format("At odd sizes they cannot be compared: {}.", error.what()));
+    check.notes.push_back(fmt::format("At other sizes they cannot be compared: {}.", error.what()));
   }
   return check;
 }

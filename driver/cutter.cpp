@@ -147,40 +147,78 @@ std::optional<Piece> Cutter::cut(const Region& region) const {
   return cut(region.output, [](ValueId) { return true; });
 }
 
-std::optional<Fed> Cutter::with_quantizers(const Model& piece,
+// The DQ that the model has there, and a Q that undoes it.
+void Cutter::requantize_output(ValueId codes, Model& piece) const {
+  const auto reader = std::ranges::find_if(graph_.nodes, [&](const Node& node) {
+    return is_any_of<op::Dequantize>(node.op) && node.inputs[0] == codes &&
+           model_.nodes[node.origin].op_type == "DequantizeLinear";
+  });
+  if (reader == graph_.nodes.end() || !is_code(graph_.values[codes].type) ||
+      !piece.opsets.contains(""))
+    return;
+  const Tensor& scale = graph_.values[reader->inputs[1]].constant;
+  const Tensor& zero_point = graph_.values[reader->inputs[2]].constant;
+  if (plain_parameter(scale, 0) == 0 || scale.type() != DataType::Float32 || !zero_point) return;
+
+  std::string& output = piece.outputs[0].name;
+  const auto fresh = [&](const char* role) { return unused_name(names_[codes] + role); };
+  piece.initializers[fresh(".scale")] = scale.reshaped({});
+  piece.initializers[fresh(".zero_point")] = zero_point.reshaped({});
+  const auto append = [&](ModelNode node, const char* role) {
+    node.inputs.insert(node.inputs.begin(), output);
+    node.outputs = {output = fresh(role)};
+    piece.nodes.push_back(std::move(node));
+  };
+  const std::vector parameters{fresh(".scale"), fresh(".zero_point")};
+  const std::string& domain = model_.nodes[reader->origin].domain;
+  append({.op_type = "DequantizeLinear", .inputs = parameters, .domain = domain}, ".real");
+  // Side by side, a runtime would drop the two before it chose its kernels.
+  append({.op_type = "Neg"}, ".negated");
+  append({.op_type = "Neg"}, ".restored");
+  append({.op_type = "QuantizeLinear", .inputs = parameters, .domain = domain}, ".again");
+}
+
+std::optional<Surrounded> Cutter::surround(const Piece& piece,
                                            const std::vector<Tensor>& inputs) const {
   constexpr int64_t kOpsetWithAllCodes = 21;
-  const auto opset = piece.opsets.find("");
-  const int64_t version = opset == piece.opsets.end() ? 0 : opset->second;
-  Fed fed{piece, inputs};
+  const auto opset = model_.opsets.find("");
+  const int64_t version = opset == model_.opsets.end() ? 0 : opset->second;
+  Surrounded surrounded{
+      piece.model, inputs, {.opsets = model_.opsets, .outputs = piece.model.inputs}};
+  Model& quantizers = surrounded.quantizers;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    Port& port = fed.model.inputs[i];
+    Port& port = surrounded.model.inputs[i];
     const DataType type = port.type;
-    if (!is_integer(type) || bit_width(type) > 16 || !visible_.contains(port.name)) continue;
+    if (!is_code(type) || !visible_.contains(port.name)) continue;
     const Node* quantizer = quantizer_behind(graph_, visible_.at(port.name));
     if (quantizer == nullptr) continue;
     const bool is_standard = version >= (bit_width(type) == 8 ? 10 : kOpsetWithAllCodes);
-    if (!is_standard && !piece.opsets.contains("com.microsoft")) continue;
+    if (!is_standard && !model_.opsets.contains("com.microsoft")) continue;
 
     const double scale = plain_parameter(graph_.values[quantizer->inputs[1]].constant, 1);
     const double zero_point = plain_parameter(graph_.values[quantizer->inputs[2]].constant, 0);
     std::vector<double> reals = inputs[i].reals();
     for (double& real : reals) real = static_cast<float>((real - zero_point) * scale);
-    fed.inputs[i] = Tensor::of_reals(DataType::Float32, inputs[i].shape(), reals);
+    surrounded.inputs[i] = Tensor::of_reals(DataType::Float32, inputs[i].shape(), reals);
 
     const auto fresh = [&](const char* role) { return unused_name(port.name + role); };
     const ModelNode node{.op_type = "QuantizeLinear",
                          .inputs = {fresh(".real"), fresh(".scale"), fresh(".zero_point")},
                          .outputs = {port.name},
                          .domain = is_standard ? "" : "com.microsoft"};
-    fed.model.initializers[node.inputs[1]] = Tensor::of_reals(DataType::Float32, {}, {scale});
-    fed.model.initializers[node.inputs[2]] = Tensor::of_reals(type, {}, {zero_point});
-    fed.model.nodes.insert(fed.model.nodes.begin(), node);
+    quantizers.initializers[node.inputs[1]] = Tensor::of_reals(DataType::Float32, {}, {scale});
+    quantizers.initializers[node.inputs[2]] = Tensor::of_reals(type, {}, {zero_point});
+    quantizers.nodes.push_back(node);
     port.name = node.inputs[0];
     port.type = DataType::Float32;
   }
-  if (fed.model.nodes.size() == piece.nodes.size()) return std::nullopt;
-  return fed;
+  if (quantizers.nodes.empty()) return std::nullopt;
+  Model& model = surrounded.model;
+  quantizers.inputs = model.inputs;
+  model.initializers.insert(quantizers.initializers.begin(), quantizers.initializers.end());
+  model.nodes.insert(model.nodes.begin(), quantizers.nodes.begin(), quantizers.nodes.end());
+  requantize_output(piece.output, model);
+  return surrounded;
 }
 
 }  // namespace exactq

@@ -25,10 +25,11 @@ struct Piece {
   ValueId output = kNone;
 };
 
-// A model with values for its inputs.
-struct Fed {
+// A piece with the same exact output, whose inputs of codes are floats that pass a Q.
+struct Surrounded {
   Model model;
   std::vector<Tensor> inputs;
+  Model quantizers;  // Those Qs alone, whose outputs are the piece's own inputs.
 };
 
 // Cuts a model at its visible values: those that are stored, vary, and have a name in the model.
@@ -49,15 +50,16 @@ class Cutter {
   // the piece goes back to the visible values before that.
   std::optional<Piece> cut(const Region& region) const;
 
-  // A runtime may choose its kernel by the Q that made a node's codes. This is a piece with the
-  // same exact outputs, in which such inputs are floats that pass a Q. Nothing if it has none.
-  std::optional<Fed> with_quantizers(const Model& piece, const std::vector<Tensor>& inputs) const;
+  // A runtime may choose its kernel by the Qs before a node and the DQ after it, so this adds those
+  // that the model has. Nothing if it has no such Q.
+  std::optional<Surrounded> surround(const Piece& piece, const std::vector<Tensor>& inputs) const;
 
  private:
   void add_name(const std::string& name, ValueId value);
   Port port_for(const std::string& name) const;
   bool may_cut(int consumer, ValueId value) const;
   std::set<int> nodes_behind(ValueId output, const std::function<bool(ValueId)>& known) const;
+  void requantize_output(ValueId codes, Model& piece) const;
   std::string unused_name(std::string name) const;
 
   const Model& model_;

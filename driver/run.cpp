@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <span>
 
 #include "driver/file_names.hpp"
 #include "driver/program.hpp"
@@ -46,20 +47,38 @@ std::vector<fs::path> files_read(const Model& model, const RunOptions& options) 
   return files;
 }
 
+bool hold_one_type(const fs::path& a, const fs::path& b) try {
+  return load_tensor(a).type() == load_tensor(b).type();
+} catch (const Error&) {
+  return false;
+}
+
+// The model chooses the names of --all-tensors, so the user may not know of a clash. An earlier run
+// has left the outputs, and most of the other files, each with its type.
+void refuse_clashes(const fs::path& draft, const fs::path& folder,
+                    const std::vector<std::string>& files, size_t outputs) {
+  const auto exists = [&](const std::string& file) { return fs::is_regular_file(folder / file); };
+  const auto tensors = std::span(files).subspan(outputs);
+  const bool had_all = 2 * std::ranges::count_if(tensors, exists) > std::ssize(tensors);
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (!exists(files[i]) ||
+        (exists(files[0]) &&
+         (i < outputs || (had_all && hold_one_type(draft / files[i], folder / files[i])))))
+      continue;
+    throw BadInput("{}: is of no earlier run, so it is never overwritten; name another folder",
+                   (folder / files[i]).string());
+  }
+}
+
 Execution run_into(const fs::path& folder, Session& session, const RunOptions& options) {
   const std::vector<fs::path> read = files_read(session.model(), options);
-  const bool is_rerun = fs::exists(options.output_directory / ("output_0." + options.format));
   // False if the file is an input, and `tensor` is what it holds already.
   const auto may_write = [&](const std::string& name, const Tensor& tensor) {
     const fs::path file = options.output_directory / name;
     std::error_code absent;
     if (std::ranges::none_of(read,
-                             [&](const fs::path& x) { return fs::equivalent(x, file, absent); })) {
-      // The model chooses the names of --all-tensors, so the user may not know of a clash.
-      if (is_rerun || !fs::is_regular_file(file)) return true;
-      throw BadInput("{}: is of no earlier run, so it is never overwritten; name another folder",
-                     file.string());
-    }
+                             [&](const fs::path& x) { return fs::equivalent(x, file, absent); }))
+      return true;
     if (tensor && load_tensor(file) == tensor) return false;
     throw BadInput("{}: is being read, and is never overwritten", file.string());
   };
@@ -75,15 +94,18 @@ Execution run_into(const fs::path& folder, Session& session, const RunOptions& o
   Execution execution = session.execution();
 
   UniqueStems stems;
+  std::vector<std::string> files;
   const auto save = [&](const std::string& stem, const std::string& name, const Tensor& tensor) {
     const std::string file = stems.take(stem) + "." + options.format;
-    if (may_write(file, tensor)) save_tensor(tensor, name, folder / file);
+    if (may_write(file, tensor)) save_tensor(tensor, name, folder / files.emplace_back(file));
   };
   for (size_t i = 0; i < outputs.size(); ++i)
     save(fmt::format("output_{}", i), session.model().outputs[i].name, outputs[i]);
-  if (!options.all_tensors) return execution;
-  for (const auto& [name, tensor] : session.run_keeping_all(inputs))
-    save(file_stem_for(name), name, tensor);
+  if (options.all_tensors) {
+    for (const auto& [name, tensor] : session.run_keeping_all(inputs))
+      save(file_stem_for(name), name, tensor);
+  }
+  refuse_clashes(folder, options.output_directory, files, outputs.size());
   return execution;
 }
 

@@ -41,9 +41,9 @@ int64_t first_size(Role role, size_t ordinal, SizeChoice choice) {
   using Row = std::array<int64_t, 4>;
   constexpr std::array kUsual{Row{2, 3, 5, 7}, Row{23, 29, 31, 37}, Row{96, 128, 160, 192},
                               Row{16, 32, 48, 8}};
-  constexpr std::array kOdd{Row{3, 2, 7, 5}, Row{17, 13, 11, 19}, Row{107, 75, 139, 171},
-                            Row{27, 11, 43, 7}};
-  return (choice == SizeChoice::Usual ? kUsual : kOdd)[static_cast<size_t>(role)][ordinal % 4];
+  constexpr std::array kOther{Row{3, 2, 7, 5}, Row{18, 14, 12, 20}, Row{107, 75, 139, 171},
+                              Row{27, 11, 43, 7}};
+  return (choice == SizeChoice::Usual ? kUsual : kOther)[static_cast<size_t>(role)][ordinal % 4];
 }
 
 // How many positions are missing for every window to lie wholly inside its input, twice.

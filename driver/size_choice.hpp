@@ -7,8 +7,8 @@ namespace exactq {
 
 // Where the search for sizes starts. The first two are realistic and unequal.
 enum class SizeChoice : uint8_t {
-  Usual,  // Images are multiples of 32.
-  Odd,    // So that halving leaves a remainder.
+  Usual,  // Images are multiples of 32, and lengths are odd.
+  Other,  // Images are odd and lengths even, so that halving leaves the other remainder.
   Least,  // 1, or not much more, so that axes collapse and broadcast.
 };
 

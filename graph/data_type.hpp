@@ -59,6 +59,7 @@ int bit_width(DataType type);
 bool is_float(DataType type);
 bool is_signed(DataType type);
 inline bool is_integer(DataType type) { return !is_float(type); }  // Bool counts.
+inline bool is_code(DataType type) { return is_integer(type) && bit_width(type) <= 16; }
 
 // Bytes that an element takes in a Tensor, where types narrower than a byte are not packed.
 inline int element_size(DataType type) { return (bit_width(type) + 7) / 8; }

@@ -58,8 +58,10 @@ class Tracker {
     for (size_t i = 0; i < model_.inputs.size(); ++i) {
       sizes::SizeList& axes = values[graph_.inputs[i]].axes;
       for (size_t axis = 0; axis < axes.size(); ++axis) {
+        // Runtimes let one name have another size on another axis.
         if (const std::optional<std::string> name = size_name(model_.inputs[i], axis))
-          axes[axis] = sizes::unknown("symbol " + *name, axes[axis].value);
+          axes[axis] =
+              sizes::unknown(fmt::format("symbol {} on {}", *name, axis), axes[axis].value);
       }
       pins_.apply(axes);
       varies |= any_varies(axes);

@@ -269,7 +269,7 @@ class ProductAuditor {
       region_.lowered = layer_.is_only_tested;
       region_.reason =
           layer_.is_only_tested
-              ? "it cannot overflow and its bias is only rounded, but no Q follows, so "
+              ? "it cannot overflow and its bias is only rounded, but no Q ends its region, so "
                 "that has no bound in steps of the output"
               : "it cannot overflow, but what the rounding of its bias does to the "
                 "output has no useful bound";

@@ -47,7 +47,7 @@ Dump::Found Dump::find(ValueId value) const {
       if (std::ranges::any_of(readings, is_known)) continue;
       for (const Reading& reading : readings) {
         found.candidates.push_back({reading, file.path.filename(), match->second.is_shared,
-                                    file.is_numbered ? file.path.string() : match->first});
+                                    match->second.is_shared ? match->first : file.path.string()});
       }
       if (!readings.empty() || match->second.is_shared) continue;
       const Value& facts = graph_.values[value];

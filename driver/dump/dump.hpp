@@ -15,7 +15,7 @@ namespace exactq::dump {
 struct Candidate : Reading {
   std::string file;
   bool is_shared = false;  // The file may be another tensor's.
-  std::string name;        // Under which it was found. An Identity gives a value a second one.
+  std::string source;      // Of the readings from one source, only one need be right.
 };
 
 // What a folder holds for a graph's values.

@@ -77,7 +77,7 @@ std::set<std::string> tensor_names(const Model& model) {
   return names;
 }
 
-// Gives files to the tensors that have none yet, where their names are alike in this spelling.
+// Gives files to the tensors that no stricter spelling has found, where their names are alike.
 void match_by(Spelling spell, const std::set<std::string>& names, Files& files, Folder& folder) {
   std::map<std::string, std::vector<std::string>> owners;
   for (const std::string& name : names) {
@@ -94,16 +94,25 @@ void match_by(Spelling spell, const std::set<std::string>& names, Files& files, 
   });
 }
 
-void match_numbered(std::string_view stem, const std::vector<Port>& ports, Files& files,
-                    Folder& folder) {
+// Takes the files such as output_0 out of `files`, each with the port that it stands for. Keras
+// calls its ports output_1 and so on, so a file with a tensor's name counts only in a whole series.
+std::vector<std::pair<std::string, File>> take_numbered(std::string_view stem,
+                                                        const std::vector<Port>& ports,
+                                                        const std::set<std::string>& names,
+                                                        Files& files) {
+  std::vector<std::string> series;
+  for (size_t i = 0; i < ports.size(); ++i) series.push_back(fmt::format("{}_{}", stem, i));
+  const auto is_name = [&](const std::string& each) { return names.contains(each); };
+  const bool is_whole =
+      std::ranges::all_of(series, [&](const std::string& each) { return files.contains(each); }) &&
+      !std::ranges::all_of(series, is_name);
+  std::vector<std::pair<std::string, File>> numbered;
   for (size_t i = 0; i < ports.size(); ++i) {
-    const auto file = files.extract(fmt::format("{}_{}", stem, i));
-    if (!file) continue;
-    Match& match = folder.matches[ports[i].name];
-    if (match.is_shared) match = {};
-    file.mapped().is_numbered = stem == "output";
-    if (match.files.empty() || file.mapped().is_numbered) match.files.push_back(file.mapped());
+    if (!is_whole && is_name(series[i])) continue;
+    while (auto file = files.extract(series[i]))
+      numbered.emplace_back(ports[i].name, file.mapped());
   }
+  return numbered;
 }
 
 }  // namespace
@@ -115,10 +124,16 @@ Folder scan_folder(const fs::path& path, const Model& model) {
   Files files = tensor_files(path, names);
   if (files.empty()) throw BadInput("{} holds no .npy or .pb file", path.string());
   Folder folder;
+  auto numbered = take_numbered("input", model.inputs, names, files);
+  std::ranges::move(take_numbered("output", model.outputs, names, files),
+                    std::back_inserter(numbered));
   for (const Spelling spell : {safe_stem, words_of, letters_of})
     match_by(spell, names, files, folder);
-  match_numbered("input", model.inputs, files, folder);
-  match_numbered("output", model.outputs, files, folder);
+  for (const auto& [name, file] : numbered) {
+    Match& match = folder.matches[name];
+    if (match.is_shared) match = {};
+    match.files.push_back(file);
+  }
   if (folder.matches.empty()) {
     throw BadInput("no file in {}, such as {}, is named after a tensor of {}, such as {}",
                    path.string(),

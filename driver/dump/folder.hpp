@@ -13,7 +13,6 @@ namespace exactq::dump {
 struct File {
   std::filesystem::path path;
   Tensor array;
-  bool is_numbered = false;  // Named for its place among the outputs, as in output_0.
 
   Tensor load() const;
 };

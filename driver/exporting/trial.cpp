@@ -135,7 +135,7 @@ ExportTrial::ExportTrial(const exporter::Source& source, Graph graph) : source_(
   };
   add(std::move(graph));
   if (std::ranges::none_of(source.model.inputs, has_symbolic_size)) return;
-  for (const SizeChoice choice : {SizeChoice::Odd, SizeChoice::Least}) {
+  for (const SizeChoice choice : {SizeChoice::Other, SizeChoice::Least}) {
     try {
       add(resolve(source.model, read_inputs(source.model, {}, choice), oracle::evaluate).graph);
     } catch (const Error&) {

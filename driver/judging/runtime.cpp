@@ -5,23 +5,15 @@
 #include <algorithm>
 #include <ranges>
 
-#include "driver/cutter.hpp"
 #include "driver/inputs.hpp"
+#include "driver/judging/pieces.hpp"
 #include "driver/judging/verdicts.hpp"
 #include "graph/error.hpp"
-#include "oracle/float_error/discrete.hpp"
 
 namespace exactq::judging {
 namespace {
 
 using runtime::Reply;
-
-Finding failure_of(const Reply& reply) {
-  if (reply.kind == Reply::Refusal)
-    return {.kind = Finding::Refusal, .detail = "the runtime refuses it: " + reply.message};
-  return {.kind = reply.kind == Reply::Hang ? Finding::Hang : Finding::Crash,
-          .detail = "the runtime " + reply.message};
-}
 
 // ONNX's reference evaluator converts a quotient to int32 before it saturates. Beyond that type it
 // ends at either end of the codes, so ONNX cannot be said to demand the right one.
@@ -50,21 +42,23 @@ class RuntimeJudge {
       : adapter_(adapter),
         whole_(whole),
         options_(options),
-        cutter_(whole.model(), whole.graph()),
-        discrete_(oracle::discrete_values(whole.graph())) {
-    for (const Region& region : whole.regions()) {
-      if (cutter_.name_of(region.output).empty()) continue;
-      places_[region.output] = pieces_.size();
-      pieces_.push_back(cut(region.output));
-      result_.regions.push_back(describe_piece(pieces_.back().model));
+        pieces_(adapter, whole, options.max_ulp) {
+    for (size_t i = 0; i < pieces_.size(); ++i) {
+      inner_.push_back(pieces_[i].output);
+      result_.regions.push_back(describe_piece(pieces_[i].model));
     }
   }
 
   Check run() && {
     for (size_t i = 0; i < pieces_.size() && goes_on(); ++i) test_alone(i);
     for (size_t i = 0; i < pieces_.size() && goes_on(); ++i) test_pairs(i);
-    const auto has_value = [&](const Piece& piece) { return is_decided(piece); };
-    if (goes_on() && std::ranges::all_of(pieces_, has_value)) test_whole();
+    // A pair is of the model's own nodes, and so makes the plainer witness.
+    for (const auto& [index, suspect] : suspects_) {
+      if (!blamed_.contains(index))
+        settle(index, suspect.judgement, Form::Alone, suspect.how, suspect.witness);
+    }
+    const auto has_value = [&](ValueId id) { return bool{whole_.tensors()[id]}; };
+    if (goes_on() && std::ranges::all_of(inner_, has_value)) test_whole();
     if (options_.is_thorough) add_notes();
     const auto count = std::ssize(pieces_);
     const auto open = std::count_if(
@@ -77,83 +71,15 @@ class RuntimeJudge {
   }
 
  private:
-  struct Outcome {
+  // Of a region that is wrong only between its Q and DQ.
+  struct Suspect {
     Judgement judgement;
-    std::string unsupported;
-    Tensor output;
+    std::string how;
+    Trial witness;
   };
 
   bool goes_on() const { return options_.is_thorough || result_.findings.empty(); }
   bool is_sound(size_t region) const { return result_.regions[region].verdict == Verdict::Tested; }
-
-  bool is_decided(const Piece& piece) const { return bool{whole_.tensors()[piece.output]}; }
-
-  Piece cut(ValueId output, ValueId through = kNone) const {
-    return cutter_.cut(output, [&](ValueId id) { return id != through && whole_.tensors()[id]; });
-  }
-
-  static std::vector<Tensor> inputs_of(const Piece& piece, const Tensors& tensors) {
-    std::vector<Tensor> inputs;
-    for (const ValueId id : piece.inputs) inputs.push_back(tensors[id]);
-    return inputs;
-  }
-
-  Outcome outcome_of(const Reply& reply, const Piece& piece, const Trial& trial) const {
-    if (reply.kind == Reply::Unsupported) return {.unsupported = "unsupported: " + reply.message};
-    if (reply.kind != Reply::Outputs) return {{.finding = failure_of(reply)}};
-    return {trial.judge(0, reply.outputs[0], options_.max_ulp, {discrete_[piece.output]}), "",
-            reply.outputs[0]};
-  }
-
-  // `trial` is of the piece's model.
-  Outcome attempt(const Piece& piece, const Trial& trial) {
-    Outcome outcome = outcome_of(adapter_.run(trial.model(), trial.inputs()), piece, trial);
-    if (outcome.output && !outcome.judgement.is_right()) try_with_quantizers(piece, trial, outcome);
-    if (!outcome.judgement.doubt.empty() && piece.inside.size() > 1) {
-      Tensors own(whole_.tensors().size());
-      for (size_t i = 0; i < piece.inputs.size(); ++i) own[piece.inputs[i]] = trial.inputs()[i];
-      run_exposed(trial, piece.inside, own);
-      if (own[piece.output] == outcome.output && is_right_step_by_step(piece.inside, own))
-        outcome.judgement = {outcome.judgement.error};
-    }
-    return outcome;
-  }
-
-  // Cutting off the Qs before a piece can change the runtime's kernel, and that would be our fault.
-  void try_with_quantizers(const Piece& piece, const Trial& trial, Outcome& outcome) {
-    const std::optional<Fed> fed = cutter_.with_quantizers(trial.model(), trial.inputs());
-    if (!fed) return;
-    Outcome second = outcome_of(adapter_.run(fed->model, fed->inputs), piece, trial);
-    if (second.output && !second.judgement.finding) outcome = std::move(second);
-  }
-
-  // Puts the runtime's tensors for these values in `own`. Returns its message if it gives none.
-  std::string run_exposed(const Trial& trial, std::vector<ValueId> values, Tensors& own) {
-    std::erase_if(values, [&](ValueId id) { return !places_.contains(id); });
-    Model exposed = trial.model();
-    exposed.outputs.clear();
-    for (const ValueId id : values)
-      exposed.outputs.push_back(pieces_[places_.at(id)].model.outputs[0]);
-    const Reply reply = adapter_.run(exposed, trial.inputs());
-    for (size_t i = 0; i < reply.outputs.size(); ++i) {
-      if (error_between(whole_.tensors()[values[i]], reply.outputs[i]))
-        own[values[i]] = reply.outputs[i];
-    }
-    return reply.message;
-  }
-
-  // Whether each of these regions is right on the runtime's own inputs to it. Then all that follows
-  // is drift, however far it goes.
-  bool is_right_step_by_step(const std::vector<ValueId>& values, const Tensors& own) const {
-    return std::ranges::all_of(values, [&](ValueId id) {
-      if (!places_.contains(id)) return true;
-      const Piece& piece = pieces_[places_.at(id)];
-      std::vector<Tensor> inputs = inputs_of(piece, own);
-      if (!own[id] || !std::ranges::all_of(inputs, &Tensor::operator bool)) return false;
-      const std::optional<Trial> trial = Trial::if_meaningful(piece.model, std::move(inputs));
-      return trial && trial->judge(0, own[id], options_.max_ulp, {discrete_[id], true}).is_right();
-    });
-  }
 
   const Finding& record(Finding finding, Form form, const std::string& how, const Trial& trial) {
     finding.detail = how + ": " + finding.detail;
@@ -176,38 +102,54 @@ class RuntimeJudge {
   }
 
   // Tests the same piece on other inputs, unless those have no meaning or can show nothing.
-  void probe(const Piece& piece, Form form, const std::string& how, const Trial& first,
-             std::vector<Tensor> inputs, bool exceeds_int32 = false) {
-    const size_t index = places_.at(piece.output);
-    if (blamed_.contains(index) || inputs.empty() || inputs == first.inputs()) return;
-    const std::optional<Trial> trial = Trial::if_meaningful(first.model(), std::move(inputs));
-    if (!trial) return;
+  std::optional<Trial> probe(const Piece& piece, Form form, const std::string& how,
+                             const Trial& first, std::vector<Tensor> inputs,
+                             bool exceeds_int32 = false) {
+    const size_t index = *pieces_.index_of(piece.output);
+    if (blamed_.contains(index) || inputs.empty() || inputs == first.inputs()) return std::nullopt;
+    std::optional<Trial> trial = Trial::if_meaningful(first.model(), std::move(inputs));
+    if (!trial) return std::nullopt;
     ++probes_;
-    const auto [judgement, unsupported, output] = attempt(piece, *trial);
+    const auto [judgement, unsupported, output] = pieces_.attempt(piece, *trial);
     if (exceeds_int32 && !judgement.is_right() && output &&
         only_swaps_ends(trial->exact(0), output)) {
       ++swapped_ends_;
     } else if (!judgement.is_blind) {
       settle(index, judgement, form, how, *trial);
     }
+    return trial;
+  }
+
+  // A runtime may take a bare piece in floats, and use its integer kernel only inside a model.
+  void test_surrounded(size_t index, const std::string& what, const Trial& trial) {
+    if (blamed_.contains(index) || suspects_.contains(index)) return;
+    auto result = pieces_.attempt_surrounded(pieces_[index], trial);
+    if (!result) return;
+    ++probes_;
+    auto& [outcome, surrounded] = *result;
+    if (!outcome.output || !outcome.judgement.finding) return;
+    if (std::optional<Trial> witness =
+            Trial::if_meaningful(std::move(surrounded.model), std::move(surrounded.inputs)))
+      suspects_.emplace(
+          index, Suspect{outcome.judgement, "between its Q and DQ" + what, *std::move(witness)});
   }
 
   void test_alone(size_t index) {
     options_.progress("running regions alone", index, pieces_.size());
     const Piece& piece = pieces_[index];
     CheckedRegion& region = result_.regions[index];
-    if (!is_decided(piece)) {
+    if (!whole_.tensors()[piece.output]) {
       region.reason = "the oracle reaches its limit of work in it, or before it";
       return;
     }
     std::optional<Trial> trial;
     try {
-      trial.emplace(piece.model, inputs_of(piece, whole_.tensors()));
+      trial.emplace(piece.model, Pieces::inputs_of(piece, whole_.tensors()));
     } catch (const Error& error) {
       region.reason = std::string("it cannot be cut out of the model: ") + error.what();
       return;
     }
-    const auto [judgement, unsupported, output] = attempt(piece, *trial);
+    const auto [judgement, unsupported, output] = pieces_.attempt(piece, *trial);
     region.reason = unsupported;
     if (!unsupported.empty()) return;
     region.verdict = Verdict::Tested;
@@ -217,20 +159,28 @@ class RuntimeJudge {
     settle(index, judgement, Form::Alone, "alone", *trial);
     if (!options_.is_thorough || judgement.finding) return;
     region.cause = trial->lean_of(0, output);
-    probe_alone(piece, *trial, options_.seed + index + 1);
+    probe_alone(index, *trial);
   }
 
-  void probe_alone(const Piece& piece, const Trial& trial, uint64_t seed) {
+  void probe_alone(size_t index, const Trial& trial) {
+    const uint64_t seed = options_.seed + index + 1;
+    std::vector<std::pair<std::string, std::optional<Trial>>> tried;
     const auto on = [&](const std::string& what, std::vector<Tensor> inputs,
                         bool exceeds_int32 = false) {
-      probe(piece, Form::Alone, "alone, on " + what, trial, std::move(inputs), exceeds_int32);
+      return std::pair(", on " + what, probe(pieces_[index], Form::Alone, "alone, on " + what,
+                                             trial, std::move(inputs), exceeds_int32));
     };
-    on("extremes", trial.other_inputs(Spread::Edges, seed));
-    on("ties", trial.inputs_at_ties(seed));
+    tried.push_back(on("extremes", trial.other_inputs(Spread::Edges, seed)));
+    tried.push_back(on("ties", trial.inputs_at_ties(seed)));
     for (std::vector<Tensor>& inputs : trial.inputs_at_hazards())
-      on("an input that audit solves for", std::move(inputs));
+      tried.push_back(on("an input that audit solves for", std::move(inputs)));
     on("huge floats", trial.other_inputs(Spread::Huge, seed), !has_plain_quotients(trial.graph()));
     on("infinite and huge floats", trial.other_inputs(Spread::Infinite, seed), true);
+    // These come last, so that the runtime loads each model once.
+    test_surrounded(index, "", trial);
+    for (const auto& [what, other] : tried) {
+      if (other) test_surrounded(index, what, *other);
+    }
   }
 
   // A region that is wrong alone would only be found again.
@@ -238,13 +188,15 @@ class RuntimeJudge {
     options_.progress("running adjacent regions", index, pieces_.size());
     const std::vector<ValueId>& inputs = pieces_[index].inputs;
     for (const ValueId between : std::set(inputs.begin(), inputs.end())) {
-      if (!is_sound(index) || !places_.contains(between) || !is_sound(places_[between])) continue;
-      const Piece piece = cut(pieces_[index].output, between);
+      const std::optional<size_t> before = pieces_.index_of(between);
+      if (!is_sound(index) || !before || !is_sound(*before) || suspects_.contains(*before))
+        continue;
+      const Piece piece = pieces_.cut(pieces_[index].output, between);
       const std::optional<Trial> trial =
-          Trial::if_meaningful(piece.model, inputs_of(piece, whole_.tensors()));
+          Trial::if_meaningful(piece.model, Pieces::inputs_of(piece, whole_.tensors()));
       if (!trial) continue;
-      const std::string how = "together with " + cutter_.name_of(between);
-      const auto [judgement, unsupported, output] = attempt(piece, *trial);
+      const std::string how = "together with " + pieces_.name_of(between);
+      const auto [judgement, unsupported, output] = pieces_.attempt(piece, *trial);
       ++(unsupported.empty() ? pairs_ : unsupported_pairs_);
       settle(index, judgement, Form::Pair, how, *trial);
       if (options_.is_thorough && unsupported.empty()) {
@@ -282,19 +234,17 @@ class RuntimeJudge {
     std::vector<Tensor> exact;
     for (size_t i = 0; i < outputs.size(); ++i) exact.push_back(whole_.exact(i));
     result_.notes = notes_on_drift(whole_.model(), exact, outputs);
-    std::vector<ValueId> inner;
-    for (const Piece& piece : pieces_) inner.push_back(piece.output);
-    const bool is_exposed = options_.is_thorough && inner.size() > 1;
-    const Tensors own = is_exposed ? measure_inner_drift(inner) : Tensors();
+    const bool is_exposed = options_.is_thorough && inner_.size() > 1;
+    const Tensors own = is_exposed ? measure_inner_drift() : Tensors();
     for (size_t i = 0; i < outputs.size(); ++i) {
-      if (const auto place = places_.find(ids[i]); place != places_.end())
-        result_.regions[place->second].drift = error_between(exact[i], outputs[i]);
+      if (const std::optional<size_t> place = pieces_.index_of(ids[i]))
+        result_.regions[*place].drift = error_between(exact[i], outputs[i]);
     }
     if (!result_.findings.empty() || outputs == exact) return;
 
     const auto is_reproduced = [&](size_t i) { return is_exposed && own[ids[i]] == outputs[i]; };
     if (std::ranges::any_of(std::views::iota(size_t{0}, outputs.size()), is_reproduced) &&
-        is_right_step_by_step(inner, own)) {
+        pieces_.is_right_step_by_step(inner_, own)) {
       for (size_t i = 0; i < outputs.size(); ++i) {
         if (is_reproduced(i)) outputs[i] = {};
       }
@@ -314,12 +264,12 @@ class RuntimeJudge {
   }
 
   // Returns the runtime's own tensors.
-  Tensors measure_inner_drift(const std::vector<ValueId>& inner) {
+  Tensors measure_inner_drift() {
     Tensors own = initial_tensors(whole_.graph(), whole_.inputs());
-    const std::string failure = run_exposed(whole_, inner, own);
-    for (size_t i = 0; i < inner.size(); ++i) {
-      if (own[inner[i]])
-        result_.regions[i].drift = error_between(whole_.tensors()[inner[i]], own[inner[i]]);
+    const std::string failure = pieces_.run_exposed(whole_, inner_, own);
+    for (size_t i = 0; i < inner_.size(); ++i) {
+      if (own[inner_[i]])
+        result_.regions[i].drift = error_between(whole_.tensors()[inner_[i]], own[inner_[i]]);
     }
     result_.notes.push_back(
         failure.empty()
@@ -353,11 +303,10 @@ class RuntimeJudge {
   runtime::Adapter& adapter_;
   const Trial& whole_;
   const RuntimeJudging& options_;
-  const Cutter cutter_;
-  const std::vector<bool> discrete_;
-  std::vector<Piece> pieces_;  // One for each of the result's regions.
-  std::map<ValueId, size_t> places_;
-  std::set<size_t> blamed_;  // The regions that have a finding.
+  Pieces pieces_;               // One for each of the result's regions.
+  std::vector<ValueId> inner_;  // Their outputs.
+  std::set<size_t> blamed_;     // The regions that have a finding.
+  std::map<size_t, Suspect> suspects_;
   int64_t swapped_ends_ = 0;
   int64_t pairs_ = 0;
   int64_t unsupported_pairs_ = 0;

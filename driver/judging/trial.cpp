@@ -7,8 +7,8 @@
 #include "driver/audit.hpp"
 #include "driver/diagnosis.hpp"
 #include "driver/judging/verdicts.hpp"
+#include "graph/discrete.hpp"
 #include "graph/error.hpp"
-#include "oracle/float_error/discrete.hpp"
 #include "prover/ties.hpp"
 
 namespace exactq::judging {
@@ -96,7 +96,7 @@ void Trial::explain(size_t output, const Tensor& actual, Finding& finding) const
 
 std::vector<Judgement> Trial::judge_all(const std::vector<Tensor>& actual, int64_t max_ulp,
                                         Setting setting) const {
-  const std::vector<bool> discrete = oracle::discrete_values(graph());
+  const std::vector<bool> discrete = exact_discrete_values(graph());
   std::vector<Judgement> results(actual.size());
   std::map<size_t, Comparison> open;  // The outputs that need an excuse.
   for (size_t i = 0; i < actual.size(); ++i) {

@@ -41,14 +41,19 @@ bool is_stub(std::string_view start) {
          start.find_first_of("\"<[\0"sv) == std::string_view::npos;
 }
 
+// And all that follows it.
+std::string_view root_element_of(std::string_view xml) {
+  while (xml.starts_with("<?") || xml.starts_with("<!"))
+    xml.remove_prefix(std::min(xml.find('<', 1), xml.size()));
+  return xml;
+}
+
 // The extension counts only for a stub, since config.json and index.html are no reports.
 bool is_of_kind(const fs::path& path, FileKind kind) {
   const std::string start = io::InputFile(path).first_bytes(kTellingBytesOfAReport);
   if (start.empty()) return true;
   if (const std::optional<FileKind> report = io::kind_of_report(start)) return report == kind;
-  if (kind == FileKind::Junit && start.starts_with('<') &&
-      start.find("<testsuite") != std::string::npos)
-    return true;
+  if (kind == FileKind::Junit && root_element_of(start).starts_with("<testsuite")) return true;
   if (kind == FileKind::Model && io::holds_model(path)) return true;
   return path.extension() == kExtensions.at(static_cast<size_t>(kind)) && is_stub(start);
 }
@@ -56,6 +61,12 @@ bool is_of_kind(const fs::path& path, FileKind kind) {
 }  // namespace
 
 io::Destination::Destination(const fs::path& named) : path(fs::absolute(named)) {
+  // As for the system, missing/.. leads nowhere. Otherwise a check would find no file to protect.
+  fs::path so_far;
+  for (const fs::path& part : path) {
+    require(part != ".." || fs::is_directory(so_far), ENOENT);
+    so_far /= part;
+  }
   constexpr int kMostLinks = 40;
   for (int links = 0;; ++links) {
     require(links < kMostLinks, ELOOP);
@@ -82,8 +93,10 @@ fs::path io::nearest_existing(fs::path absolute) {
 std::optional<FileKind> io::kind_of_report(std::string_view text) {
   text = text.substr(0, kTellingBytesOfAReport);
   const auto has = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
-  if (text.starts_with("{\n  \"version\": ") && has(",\n  \"command\": \"")) return FileKind::Json;
-  if (text.starts_with("<!DOCTYPE html>") && has(": exactq ")) return FileKind::Html;
+  if (text.starts_with("{\n  \"version\": 1,\n  \"command\": \"")) return FileKind::Json;
+  const std::string_view title = text.substr(std::min(text.find("<title>"), text.size()));
+  if (text.starts_with("<!DOCTYPE html>") && title.find(": exactq ") < title.find("</title>"))
+    return FileKind::Html;
   if (text.starts_with("<?xml") && has("<testsuite name=\"exactq ")) return FileKind::Junit;
   return std::nullopt;
 }

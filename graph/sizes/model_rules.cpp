@@ -165,6 +165,10 @@ class Shaping {
     const bool has_sizes = has(3) && element_count(inputs_[3].value->shape) != 0;
     const SizeList given = list(has_sizes ? 3 : std::min<size_t>(inputs_.size() - 1, 2));
     if (inputs_.size() > 2 && has(1) && inputs_[1].tracked->contents_vary) throw Opaque{};
+    // A crop moves elements even where the length stays.
+    if (any_varies(x()) && attribute_of<std::string>(node_, "coordinate_transformation_mode", "") ==
+                               "tf_crop_and_resize")
+      throw Opaque{};
     const bool stretches =
         attribute_of<std::string>(node_, "keep_aspect_ratio_policy", "stretch") == "stretch";
     SizeList causes = x();

@@ -13,7 +13,13 @@ std::optional<std::string> size_name(const Port& port, size_t axis) {
   const Dimension size = port.shape ? (*port.shape)[axis] : Dimension("");
   const auto* name = std::get_if<std::string>(&size);
   if (name == nullptr) return std::nullopt;
-  return std::ranges::count(kNoNames, *name) != 0 ? fmt::format("{}[{}]", port.name, axis) : *name;
+  // A batch is not as long as a side, so a name on both is such a word too.
+  const bool is_on_batch_and_more = port.shape && port.shape->size() > 2 &&
+                                    port.shape->front() == size &&
+                                    std::ranges::count(*port.shape, size) > 1;
+  return is_on_batch_and_more || std::ranges::count(kNoNames, *name) != 0
+             ? fmt::format("{}[{}]", port.name, axis)
+             : *name;
 }
 
 }  // namespace exactq

@@ -1,7 +1,7 @@
 #include "oracle/float_error/propagation.hpp"
 
+#include "graph/discrete.hpp"
 #include "oracle/destination.hpp"
-#include "oracle/float_error/discrete.hpp"
 #include "oracle/stored.hpp"
 
 namespace exactq::oracle {
@@ -87,7 +87,7 @@ Propagation::Propagation(const Graph& graph, const std::vector<ValueId>& outputs
       exact_(exact),
       leeway_(leeway),
       case_(errors),
-      discrete_(discrete_values(graph)),
+      discrete_(exact_discrete_values(graph)),
       uses_(graph.values.size()),
       mixing_(graph.values.size()),
       is_read_(graph.values.size()) {

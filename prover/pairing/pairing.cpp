@@ -1,7 +1,7 @@
 #include "prover/pairing/pairing.hpp"
 
+#include "graph/discrete.hpp"
 #include "graph/interruption.hpp"
-#include "prover/pairing/discrete.hpp"
 #include "prover/pairing/fusion.hpp"
 #include "prover/pairing/hazards.hpp"
 #include "prover/pairing/pointwise.hpp"

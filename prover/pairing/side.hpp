@@ -25,8 +25,6 @@ struct Part {
 // Plans that execute() can take, by the output of their region.
 using Plans = std::map<ValueId, std::shared_ptr<const plan::Plan>>;
 
-inline bool is_code(DataType type) { return is_integer(type) && bit_width(type) <= 16; }
-
 // One of the two models, as terms in the leaves that its tensors are linked to so far.
 class Side {
  public:

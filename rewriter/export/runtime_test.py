@@ -220,6 +220,12 @@ SIZED = {
     "global-maximum": (True, "r = GlobalMaxPool(x)"),
     "scaled-by-width": (False, LAST + "f = Cast<to = 1>(width) r = Div(x, f)"),
     "first-rows": (False, ints("i", 0) + ints("j", 500) + ints("k", 2) + "r = Slice(x, i, j, k)"),
+    "crop-that-keeps-the-length": (
+        False,
+        "roi = Constant<value = float[8] {0, 0, 0, 0, 1, 1, 0.999, 1}>() "
+        "by = Constant<value = float[4] {1, 1, 1, 1}>() "
+        'r = Resize<coordinate_transformation_mode = "tf_crop_and_resize">(x, roi, by)',
+    ),
     "fixed-target": (False, ints("k", 2, 4, 96, 128) + 'r = Resize(x, "", "", k)'),
     "shifted-then-padded": (
         False,
@@ -290,6 +296,13 @@ def test_a_size_that_the_model_pins_is_no_obstacle(tmp_path):
     report = check_export(model, "exact", tmp_path, [])
     assert refused(report) == []
     assert report["scope"]["sizes"] == {"n": 1, "c": 4} and report["scope"]["every_size"]
+
+
+@pytest.mark.parametrize("shape", ["d,d,d,d", "1,d,d,d"])
+def test_a_name_that_is_pinned_on_one_axis_is_free_on_others(tmp_path, shape):
+    model = save(tmp_path, shape, "c = Conv<pads = [1, 1, 1, 1]>(x, w) r = GlobalAveragePool(c)")
+    report = check_export(model, "exact", tmp_path, ["--shape", "input=1,4,8,9"])
+    assert len(refused(report)) == 1
 
 
 def test_strict_wants_no_float_arithmetic_outside_the_regions(tmp_path):

@@ -1,12 +1,10 @@
-#include "prover/pairing/discrete.hpp"
+#include "graph/discrete.hpp"
 
 #include <algorithm>
 #include <ranges>
 #include <span>
 
-#include "prover/pairing/side.hpp"
-
-namespace exactq::prover::pairing {
+namespace exactq {
 namespace {
 
 bool finds_places(const Operator& op) {
@@ -23,14 +21,45 @@ bool is_layer(const Operator& op) {
 
 bool is_list(const Value& table) { return table.constant && table.shape.size() == 1; }
 
+// A Sign, or a whole number made of a value between -1 and 1, such as a probability.
+bool decides(const Graph& graph, const Node& node) {
+  if (node.inputs.empty() || graph.values[node.inputs.back()].producer == kNone) return false;
+  const Node& before = graph.producer(node.inputs.back());
+  const auto is_unary = [](const Node& each, std::initializer_list<op::Unary::Kind> kinds) {
+    const auto* unary = std::get_if<op::Unary>(&each.op);
+    return unary != nullptr && std::ranges::count(kinds, unary->kind) != 0;
+  };
+  using enum op::Unary::Kind;
+  if (is_any_of<op::Where>(node.op)) return before.origin == node.origin && is_unary(before, {Abs});
+  const auto* softmax = std::get_if<op::Softmax>(&before.op);
+  return is_unary(node, {RoundEven, Floor, Ceil}) &&
+         (is_unary(before, {Sigmoid, HardSigmoid, Tanh}) || (softmax && !softmax->logarithm));
+}
+
+// The integers that are scaled as codes or as sums are, and those that they are computed from.
+std::vector<bool> quantities(const Graph& graph) {
+  std::vector<bool> quantity(graph.values.size());
+  for (const Node& node : graph.nodes | std::views::reverse) {
+    const bool scales = is_any_of<op::Dequantize>(node.op) ||
+                        node.op == Operator(op::Binary{op::Binary::Div}) ||
+                        (is_any_of<op::Cast>(node.op) && is_float(graph.values[node.output].type));
+    if (!scales && !quantity[node.output]) continue;
+    for (const ValueId id :
+         node.inputs |
+             std::views::take(is_any_of<op::Gather>(node.op) ? 1 : std::ssize(node.inputs)))
+      quantity[id] = is_integer(graph.values[id].type);
+  }
+  return quantity;
+}
+
 bool gives_discrete(const Graph& graph, const Node& node, const std::vector<bool>& discrete,
-                    const std::vector<bool>& varies) {
+                    const std::vector<bool>& varies, bool is_quantity) {
   const DataType type = graph.values[node.output].type;
-  if (type == DataType::Bool || finds_places(node.op)) return true;
+  if (type == DataType::Bool || finds_places(node.op) || decides(graph, node)) return true;
   if (is_any_of<op::Gather>(node.op)) {
     const Value& table = graph.values[node.inputs[0]];
     const bool holds_labels =
-        is_integer(type) && (is_code(type) ? is_list(table) : bool{table.constant});
+        is_integer(type) && table.constant && (!is_code(type) || is_list(table) || !is_quantity);
     return discrete[node.inputs[holds_labels ? 1 : 0]];
   }
   if (!is_layer(node.op) &&
@@ -46,14 +75,17 @@ bool gives_discrete(const Graph& graph, const Node& node, const std::vector<bool
 std::vector<bool> discrete_by_origin(const Graph& graph) {
   std::vector<bool> discrete(graph.values.size());
   std::vector<bool> varies(graph.values.size());
+  const std::vector<bool> quantity = quantities(graph);
   for (const ValueId id : graph.inputs) {
     const DataType type = graph.values[id].type;
     varies[id] = true;
-    discrete[id] = type == DataType::Bool || type == DataType::Int64;
+    discrete[id] = type == DataType::Bool || type == DataType::Int64 ||
+                   (is_integer(type) && !is_code(type) && !quantity[id]);
   }
   for (const Node& node : graph.nodes) {
     varies[node.output] = std::ranges::any_of(node.inputs, [&](ValueId id) { return varies[id]; });
-    discrete[node.output] = varies[node.output] && gives_discrete(graph, node, discrete, varies);
+    discrete[node.output] =
+        varies[node.output] && gives_discrete(graph, node, discrete, varies, quantity[node.output]);
   }
   return discrete;
 }
@@ -81,12 +113,19 @@ std::vector<bool> discrete_by_use(const Graph& graph) {
     even_if_rounded[id] = even_if_rounded[id] || in_any_case;
     discrete[id] = is_integer(graph.values[id].type) && (even_if_rounded[id] || !rounded[id]);
   };
+  for (const ValueId id : graph.outputs) {
+    if (graph.values[id].type == DataType::Int64) mark(id, true);
+  }
   for (const Node& node : graph.nodes | std::views::reverse) {
     if (is_any_of<op::Gather>(node.op))
-      mark(node.inputs[1], !is_list(graph.values[node.inputs[0]]));
+      mark(node.inputs[1], !is_list(graph.values[node.inputs[0]]) ||
+                               graph.values[node.output].type == DataType::Int64);
     if (is_any_of<op::Cast>(node.op) && graph.values[node.output].type == DataType::Bool)
       mark(node.inputs[0], true);
-    if (!discrete[node.output]) continue;
+    // What is only compared is a quantity.
+    if (!discrete[node.output] || finds_places(node.op) ||
+        graph.values[node.output].type == DataType::Bool)
+      continue;
     for (const ValueId id : node.inputs) mark(id, even_if_rounded[node.output]);
   }
   return discrete;
@@ -106,4 +145,17 @@ std::vector<bool> discrete_values(const Graph& graph) {
   return discrete;
 }
 
-}  // namespace exactq::prover::pairing
+std::vector<bool> exact_discrete_values(const Graph& graph) {
+  std::vector<bool> exact = discrete_values(graph);
+  for (const Node& node : graph.nodes) {
+    const bool only_picks = is_any_of<op::Reshape, op::Move, op::Concat, op::Gather, op::Where,
+                                      op::Cast, op::Clip, op::TopK>(node.op);
+    const auto is_exact = [&](ValueId id) { return exact[id] || graph.values[id].constant; };
+    if (is_float(graph.values[node.output].type) &&
+        !(only_picks && std::ranges::all_of(node.inputs, is_exact)))
+      exact[node.output] = false;
+  }
+  return exact;
+}
+
+}  // namespace exactq
