@@ -61,6 +61,20 @@ Flow add_gemm_and_bias(Draft& draft) {
           matrices.output, product.extent, x.quantization};
 }
 
+// A padded Conv whose bias may saturate it, so that what a fix may do depends on the live taps.
+Flow add_conv_with_large_bias(Draft& draft) {
+  constexpr int64_t kChannels = 2;
+  const Flow x = take(draft, {4, 4});
+  const auto depth = static_cast<double>(9 * x.shape[1]);
+  const Flow weights =
+      new_weights(draft, {kChannels, x.shape[1], 3, 3}, Extent::around(0, 1 / std::sqrt(depth)), 0);
+  const Extent sums = sum_of_products(x.extent, weights.extent, depth);
+  const double excess = draft.choose.pick({4.0, 16.0, 0x1p30});
+  const Flow bias = new_bias(draft, {x, weights, 0, scaled(sums, excess)}, kChannels);
+  return {draft.node("Conv", {x.name, weights.name, bias.name}, {{"pads", Integers(4, 1)}}),
+          with_size(x.shape, 1, kChannels), sums, x.quantization};
+}
+
 // Two or three of the operators around which verdicts are hardest: those that sizes change, those
 // that move elements, and products.
 Sample generate_chain(Choices& choose) {
@@ -72,10 +86,10 @@ Sample generate_chain(Choices& choose) {
         habits.opset >= 19 && choose.one_in(4) ? DataType::Float16 : DataType::Float32;
   Draft draft(choose, habits);
   for (int64_t rest = choose.between(1, 3); rest > 0; --rest) {
-    const Flow result = choose.pick({add_conv, add_conv, add_gemm, add_gemm_and_bias, add_matmul,
-                                     add_max_pool, add_average_pool, add_global_pool, add_reduce,
-                                     add_slice, add_pad, add_triangle, add_extreme, add_sum,
-                                     add_leaky_relu, add_requantize, add_flag})(draft);
+    const Flow result = choose.pick(
+        {add_conv, add_conv, add_conv_with_large_bias, add_gemm, add_gemm_and_bias, add_matmul,
+         add_max_pool, add_average_pool, add_global_pool, add_reduce, add_slice, add_pad,
+         add_triangle, add_extreme, add_sum, add_leaky_relu, add_requantize, add_flag})(draft);
     const bool quantizes = !result.is_codes && !choose.one_in(rest == 1 ? 8 : 3);
     draft.flows.push_back(quantizes ? quantize(draft, result) : result);
   }
