@@ -354,6 +354,7 @@ def integer_product(model):
         (lambda m, y, excess: m.node("Sub", i32(-ROOM - 1 - excess), y), 3),
         (lambda m, y, excess: m.node("Add", y, np.full((3, 2), ROOM + excess, i32)), 3),
         (lambda m, y, excess: m.node("Add", m.node("Transpose", y), i32(ROOM + excess)), 3),
+        (lambda m, y, excess: m.node("MatMul", y, np.full((2, 1), 2**30 // TOP + excess, i32)), 3),
         (lambda m, y, excess: m.node("Mul", y, i32(2**31 // TOP + excess)), 3),
         (
             lambda m, y, excess: m.node(
@@ -377,9 +378,10 @@ def test_a_sum_is_followed_as_far_as_it_stays_int32(audit, tmp_path, after, code
         assert (report["verdict"] == "proved") == (excess == 0)
 
 
-def test_an_int32_bias_that_is_an_input_is_not_known(audit, tmp_path):
+@pytest.mark.parametrize("op_type", ["Add", "Pow"])
+def test_a_sum_that_goes_on_with_no_range_is_not_known(audit, tmp_path, op_type):
     model = Builder()
-    y = model.node("Add", integer_product(model), model.input(np.zeros(2, i32)))
+    y = model.node(op_type, integer_product(model), model.input(np.zeros(2, i32)))
     report = audit(model.save(tmp_path / "model.onnx", y, integer_product(model), kind=INT32))
     assert [each["verdict"] for each in report["regions"]] == ["undecided", "proved"]
 

@@ -422,3 +422,21 @@ def test_outputs_whose_names_are_numbered_from_one(exactq, save, check, dump):
     check("--dump", "golden/test_data_set_0", code=PASS)
     named = {name: value_of(name, model, x) for name in ("output_1", "output_2")}
     check(*dump(t0=x, **named), code=PASS)
+
+
+def test_a_name_that_looks_like_a_number_is_a_name(save, check, dump):
+    tail = '"output.1" = Identity(t1) aux = Identity(t2)'
+    model, x = layers(save, 2, 16, tail=tail, result='uint8[] "output.1", uint8[] aux')
+    first, second = value_of("t1", model, x), value_of("t2", model, x)
+    check(*dump(t0=x, output_1=first, aux=second), code=PASS)
+
+
+def test_an_average_of_a_mask_is_a_quantity(save, check, dump):
+    model = save(
+        """g (bool[1, 1, 64] t0) => (uint8[1, 1, 62] y) {
+            f = Cast<to = 1>(t0) mean = AveragePool<kernel_shape = [3]>(f)
+            y = QuantizeLinear(mean, s) }""",
+        s=np.float32(0.01),
+    )
+    x = np.random.default_rng(0).random((1, 1, 64)) < 0.5
+    check(*dump(t0=x, y=raised(value_of("y", model, x), 1)), code=PASS)

@@ -20,6 +20,7 @@ CONSTANTS = {
     **{"head": np.int64([0, 0, -1, 0, 0, 0]), "tail": np.int64([0, 0, 0, 0, 0, -1])},
     **{"short": np.zeros(255, np.uint8), "labels": np.uint8([3, 7]), "others": np.uint8([3, 8])},
     **{"eye": np.eye(2, dtype=np.uint8), "tokens": np.arange(256) * 37 % 251},
+    "swap": np.int64([1, 0]),
     "mixed": np.uint8(np.arange(256) * 37 % 251),
     **{"unit": np.float32(1), "rare": np.uint8(np.arange(256) != 77)},
 }
@@ -30,6 +31,8 @@ INVERTED = "truth = Greater(x, u133) turned = Cast<to = 2>(truth) mask = Sub(u1,
 ABOVE = REAL + "truth = Greater(real, s550) "
 BEST = "best = ArgMax<axis = 1>(x) "
 TOKEN = "i = Cast<to = 7>(q) token = Gather(tokens, i) y = Cast<to = 2>(token)"
+LABEL = "best = ArgMax<axis = 1>(middle) y = Cast<to = 2>(best)"
+SKIP = "both = Add(real, middle) y = QuantizeLinear(both, s100, u128)"
 SUM = REAL + "turned = Neg(real) kept = Relu(turned) sum = Add(real, kept) "
 ROUNDED = "codes = QuantizeLinear(sum, s62, u128) middle = DequantizeLinear(codes, s62, u128) "
 DIFFERENCE = """left = Slice(middle, l0, l4, l2) right = Slice(middle, l4, l8, l2)
@@ -103,6 +106,16 @@ WRONG = {
         CODES,
         REAL + "q = QuantizeLinear(real, s200, u3) " + TOKEN,
         REAL + "low = QuantizeLinear(real, s200, u3) q = Add(low, u1) " + TOKEN,
+    ),
+    "offset-that-the-label-hides": (
+        CODES,
+        REAL + "sum = Neg(real) " + ROUNDED + LABEL,
+        REAL + "turned = Neg(real) sum = Add(turned, s300) " + ROUNDED + LABEL,
+    ),
+    "rows-swapped-in-a-faint-branch": (
+        CODES,
+        REAL + "sum = Sigmoid(real) " + ROUNDED + SKIP,
+        REAL + "rows = Gather<axis = 1>(real, swap) sum = Sigmoid(rows) " + ROUNDED + SKIP,
     ),
     "narrow-index": (
         CODES,

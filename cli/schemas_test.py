@@ -193,6 +193,7 @@ def test_an_inner_tensor_has_its_declared_type_but_any_shape(exactq, tmp_path):
         "{ t = DequantizeLinear(x, s) y = Relu(t) }"
     )
     model.graph.value_info.append(helper.make_tensor_value_info("t", TensorProto.FLOAT, [9]))
+    model.graph.value_info.insert(0, helper.make_tensor_value_info("y", TensorProto.INT8, [4]))
     onnx.save(model, tmp_path / "model.onnx")
     exactq("verify", "model.onnx")
     model.graph.value_info[-1].type.tensor_type.elem_type = TensorProto.FLOAT16

@@ -87,9 +87,9 @@ void doubt_later_wraps(const Graph& graph, std::vector<Row>& rows) {
     region.verdict = Verdict::Undecided;
     region.bound_ulp.reset();
     row.layer.is_open = region.lowered = wrap->second.is_bounded;
-    region.reason = fmt::format(
-        "its sum goes on to {}, {}", graph.nodes[wrap->second.node].label,
-        region.lowered ? "which may leave int32" : "whose other operand may be any int32");
+    region.reason =
+        fmt::format("its sum goes on to {}, {}", graph.nodes[wrap->second.node].label,
+                    region.lowered ? "which may leave int32" : "whose result has no known range");
   }
 }
 

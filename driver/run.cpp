@@ -47,14 +47,16 @@ std::vector<fs::path> files_read(const Model& model, const RunOptions& options) 
   return files;
 }
 
-bool hold_one_type(const fs::path& a, const fs::path& b) try {
-  return load_tensor(a).type() == load_tensor(b).type();
+bool hold_like_tensors(const fs::path& a, const fs::path& b) try {
+  const Tensor first = load_tensor(a);
+  const Tensor second = load_tensor(b);
+  return first.type() == second.type() || first.shape() == second.shape();
 } catch (const Error&) {
   return false;
 }
 
 // The model chooses the names of --all-tensors, so the user may not know of a clash. An earlier run
-// has left the outputs, and most of the other files, each with its type.
+// has left the outputs, and most of the other files, each with its type or its shape.
 void refuse_clashes(const fs::path& draft, const fs::path& folder,
                     const std::vector<std::string>& files, size_t outputs) {
   const auto exists = [&](const std::string& file) { return fs::is_regular_file(folder / file); };
@@ -63,7 +65,7 @@ void refuse_clashes(const fs::path& draft, const fs::path& folder,
   for (size_t i = 0; i < files.size(); ++i) {
     if (!exists(files[i]) ||
         (exists(files[0]) &&
-         (i < outputs || (had_all && hold_one_type(draft / files[i], folder / files[i])))))
+         (i < outputs || (had_all && hold_like_tensors(draft / files[i], folder / files[i])))))
       continue;
     throw BadInput("{}: is of no earlier run, so it is never overwritten; name another folder",
                    (folder / files[i]).string());

@@ -14,9 +14,22 @@ bool finds_places(const Operator& op) {
          (pool != nullptr && pool->kind >= op::Pool::MaxIndex);
 }
 
-// A layer makes quantities of whatever it is fed.
-bool is_layer(const Operator& op) {
-  return is_any_of<op::Conv, op::MatMul, op::Gemm, op::Softmax, op::Normalize>(op);
+bool is_unary(const Node& node, std::initializer_list<op::Unary::Kind> kinds) {
+  const auto* unary = std::get_if<op::Unary>(&node.op);
+  return unary != nullptr && std::ranges::count(kinds, unary->kind) != 0;
+}
+
+// A layer, an average or a curve makes quantities of whatever it is fed.
+bool makes_quantities(const Node& node) {
+  using enum op::Unary::Kind;
+  const auto* reduce = std::get_if<op::Reduce>(&node.op);
+  const auto* pool = std::get_if<op::Pool>(&node.op);
+  return is_any_of<op::Conv, op::MatMul, op::Gemm, op::Softmax, op::Normalize, op::BatchNormalize,
+                   op::Resample>(node.op) ||
+         (reduce != nullptr && reduce->kind == op::Reduce::Mean) ||
+         (pool != nullptr && pool->kind != op::Pool::Max) ||
+         is_unary(node, {LeakyRelu, HardSigmoid, HardSwish, Reciprocal, Sqrt, Exp, Log, Sigmoid,
+                         Tanh, Erf, Gelu, GeluTanh});
 }
 
 bool is_list(const Value& table) { return table.constant && table.shape.size() == 1; }
@@ -25,10 +38,6 @@ bool is_list(const Value& table) { return table.constant && table.shape.size() =
 bool decides(const Graph& graph, const Node& node) {
   if (node.inputs.empty() || graph.values[node.inputs.back()].producer == kNone) return false;
   const Node& before = graph.producer(node.inputs.back());
-  const auto is_unary = [](const Node& each, std::initializer_list<op::Unary::Kind> kinds) {
-    const auto* unary = std::get_if<op::Unary>(&each.op);
-    return unary != nullptr && std::ranges::count(kinds, unary->kind) != 0;
-  };
   using enum op::Unary::Kind;
   if (is_any_of<op::Where>(node.op)) return before.origin == node.origin && is_unary(before, {Abs});
   const auto* softmax = std::get_if<op::Softmax>(&before.op);
@@ -59,10 +68,10 @@ bool gives_discrete(const Graph& graph, const Node& node, const std::vector<bool
   if (is_any_of<op::Gather>(node.op)) {
     const Value& table = graph.values[node.inputs[0]];
     const bool holds_labels =
-        is_integer(type) && table.constant && (!is_code(type) || is_list(table) || !is_quantity);
+        is_integer(type) && table.constant && (!is_code(type) || !is_quantity);
     return discrete[node.inputs[holds_labels ? 1 : 0]];
   }
-  if (!is_layer(node.op) &&
+  if (!makes_quantities(node) &&
       std::ranges::all_of(node.inputs, [&](ValueId id) { return discrete[id] || !varies[id]; }))
     return true;
   // Mixed with other data, they stay discrete until something rounds.
@@ -79,8 +88,7 @@ std::vector<bool> discrete_by_origin(const Graph& graph) {
   for (const ValueId id : graph.inputs) {
     const DataType type = graph.values[id].type;
     varies[id] = true;
-    discrete[id] = type == DataType::Bool || type == DataType::Int64 ||
-                   (is_integer(type) && !is_code(type) && !quantity[id]);
+    discrete[id] = type == DataType::Bool || (is_integer(type) && !is_code(type) && !quantity[id]);
   }
   for (const Node& node : graph.nodes) {
     varies[node.output] = std::ranges::any_of(node.inputs, [&](ValueId id) { return varies[id]; });

@@ -62,33 +62,40 @@ Range times(Range a, Range b) {
   return {low, high};
 }
 
-// Before any wrap. The operands have at most 32 bits, so nothing here leaves 64.
-Range range_after(const Graph& graph, const Node& node, const std::vector<Range>& in) {
+// Before any wrap; nothing if there is no rule. The operands have at most 32 bits, so nothing here
+// leaves 64.
+std::optional<Range> range_after(const Graph& graph, const Node& node,
+                                 const std::vector<Range>& in) {
   const auto is_binary = [&](op::Binary::Kind kind) { return is_kind<op::Binary>(node, kind); };
-  if (is_binary(op::Binary::Add)) return {in[0].low + in[1].low, in[0].high + in[1].high};
-  if (is_binary(op::Binary::Sub)) return {in[0].low - in[1].high, in[0].high - in[1].low};
+  if (is_binary(op::Binary::Add)) return Range{in[0].low + in[1].low, in[0].high + in[1].high};
+  if (is_binary(op::Binary::Sub)) return Range{in[0].low - in[1].high, in[0].high - in[1].low};
   if (is_binary(op::Binary::Mul)) return times(in[0], in[1]);
   if (is_binary(op::Binary::Div) && in[1].low > 0)
-    return {in[0].low / (in[0].low < 0 ? in[1].low : in[1].high),
-            in[0].high / (in[0].high > 0 ? in[1].low : in[1].high)};
+    return Range{in[0].low / (in[0].low < 0 ? in[1].low : in[1].high),
+                 in[0].high / (in[0].high > 0 ? in[1].low : in[1].high)};
   if (is_binary(op::Binary::Min))
-    return {std::min(in[0].low, in[1].low), std::min(in[0].high, in[1].high)};
+    return Range{std::min(in[0].low, in[1].low), std::min(in[0].high, in[1].high)};
   if (is_binary(op::Binary::Max))
-    return {std::max(in[0].low, in[1].low), std::max(in[0].high, in[1].high)};
+    return Range{std::max(in[0].low, in[1].low), std::max(in[0].high, in[1].high)};
   if (is_any_of<op::Clip>(node.op))
-    return {std::min(std::max(in[0].low, in[1].low), in[2].low),
-            std::min(std::max(in[0].high, in[1].high), in[2].high)};
+    return Range{std::min(std::max(in[0].low, in[1].low), in[2].low),
+                 std::min(std::max(in[0].high, in[1].high), in[2].high)};
   if (is_kind<op::Unary>(node, op::Unary::Neg)) return times(in[0], {-1, -1});
-  if (is_kind<op::Unary>(node, op::Unary::Abs)) return {0, in[0].magnitude()};
+  if (is_kind<op::Unary>(node, op::Unary::Abs)) return Range{0, in[0].magnitude()};
   if (is_kind<op::Reduce>(node, op::Reduce::Sum)) {
     const int64_t terms = element_count(graph.values[node.inputs[0]].shape) /
                           std::max<int64_t>(element_count(graph.values[node.output].shape), 1);
     return times(in[0], {terms, terms});
   }
-  if (!is_any_of<op::Cast, op::Reshape, op::Move, op::Concat, op::Where, op::Gather, op::Reduce>(
-          node.op) &&
+  if (is_any_of<op::MatMul>(node.op)) {
+    const Range each = times(in[0], in[1]);
+    const int64_t terms = graph.values[node.inputs[0]].shape.back();
+    return kInt32.contains(each) ? times(each, {terms, terms}) : each;
+  }
+  if (!is_any_of<op::Cast, op::Reshape, op::Move, op::Concat, op::Where, op::Gather, op::Reduce,
+                 op::TopK>(node.op) &&
       !is_kind<op::Unary>(node, op::Unary::Relu))
-    return kInt32;
+    return std::nullopt;
   Range all;  // Zero is the usual fill.
   for (const Range each : in | std::views::take(is_any_of<op::Gather>(node.op) ? 1 : in.size()))
     all = hull(all, each);
@@ -144,11 +151,12 @@ std::map<ValueId, LaterWrap> later_wraps(const Graph& graph,
     std::vector<Range> operands;
     for (const ValueId id : node.inputs)
       operands.push_back(ranges.contains(id) ? ranges[id] : range_by_itself(graph.values[id]));
-    const Range range = range_after(graph, node, operands);
-    ranges[node.output] = kInt32.contains(range) ? range : kInt32;
-    if (!kInt32.contains(range))
+    const std::optional<Range> range = range_after(graph, node, operands);
+    const bool fits = range && kInt32.contains(*range);
+    ranges[node.output] = fits ? *range : kInt32;
+    if (!fits)
       wraps[node.output] = {graph.values[node.output].producer,
-                            std::ranges::count(operands, kInt32) == 0};
+                            range && std::ranges::count(operands, kInt32) == 0};
   }
   // Each value is left with the first wrap that it leads to.
   for (const Node& node : graph.nodes | std::views::reverse | std::views::filter(goes_on)) {

@@ -14,7 +14,7 @@ ValueId take_in_integer_bias(const prover::Site& whole, prover::Extract& extract
 
 struct LaterWrap {
   NodeId node;
-  bool is_bounded;  // Else an operand of the node may be any int32.
+  bool is_bounded;  // Else nothing is known of the size of its result.
 };
 
 // Of accumulators with these ranges, those that lead to int32 arithmetic which may wrap.

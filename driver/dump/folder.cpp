@@ -94,15 +94,17 @@ void match_by(Spelling spell, const std::set<std::string>& names, Files& files, 
   });
 }
 
-// Takes the files such as output_0 out of `files`, each with the port that it stands for. Keras
-// calls its ports output_1 and so on, so a file with a tensor's name counts only in a whole series.
+// Takes the files such as output_0 out of `files`, each with the port that it stands for. Exporters
+// call ports output_1 or input:0, so a file with a tensor's name counts only in a whole series.
 std::vector<std::pair<std::string, File>> take_numbered(std::string_view stem,
                                                         const std::vector<Port>& ports,
                                                         const std::set<std::string>& names,
                                                         Files& files) {
   std::vector<std::string> series;
   for (size_t i = 0; i < ports.size(); ++i) series.push_back(fmt::format("{}_{}", stem, i));
-  const auto is_name = [&](const std::string& each) { return names.contains(each); };
+  std::set<std::string> letters;
+  for (const std::string& name : names) letters.insert(letters_of(name));
+  const auto is_name = [&](const std::string& each) { return letters.contains(letters_of(each)); };
   const bool is_whole =
       std::ranges::all_of(series, [&](const std::string& each) { return files.contains(each); }) &&
       !std::ranges::all_of(series, is_name);

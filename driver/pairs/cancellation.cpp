@@ -24,6 +24,15 @@ bool hold_same_numbers(const Tensor& exact, const Tensor& actual, int64_t max_ul
          difference_between(sorted(exact), sorted(actual)).max_ulp <= max_ulp;
 }
 
+bool is_varied(const Tensor& tensor) {
+  constexpr size_t kEnoughValues = 4;
+  std::set<double> seen;
+  for (int64_t i = 0; i < tensor.size() && seen.size() < kEnoughValues; ++i) {
+    if (!std::isnan(tensor.real_at(i))) seen.insert(tensor.real_at(i));
+  }
+  return seen.size() == kEnoughValues;
+}
+
 bool stays_near(const Tensor& exact, const Tensor& actual) {
   constexpr double kMostShareOfVariance = 1.0 / 64;
   const std::vector<double> values = exact.reals();
@@ -55,21 +64,37 @@ void excuse_what_cancels(const std::vector<Pair>& pairs, const std::vector<Value
     const std::optional<ObservedError>& drift = judgements[i].region.drift;
     return !is_output(i) || (drift && drift->differing == 0);
   };
-  // No fault that an ordinary sample shows inside would leave every bit of the outputs alone.
-  const bool all_cancels = std::ranges::any_of(all, is_far_on_equal_inputs) &&
-                           std::ranges::all_of(all, shows_nothing) && outputs_never_differ();
-
-  // Rounding may have moved the outputs a little, but a wrong layout would have scrambled them.
+  std::set<Slot> drifted;
+  for (const size_t i : all) {
+    if (!is_output(i) && is_far_off(i, judgements[i].region.drift)) drifted.insert(pairs[i].leaf);
+  }
+  const auto reads = [&](size_t i, const std::set<Slot>& leaves) {
+    return std::ranges::any_of(pairs[i].original.inputs,
+                               [&](const Link& link) { return leaves.contains(link.leaf); });
+  };
+  // A label, or a tensor that saturates, may hide a difference without undoing it.
+  const auto may_hide = [&](size_t i) {
+    return reads(i, drifted) && !drifted.contains(pairs[i].leaf) &&
+           (pairs[i].is_discrete || !judgements[i].is_varied);
+  };
+  const bool can_tell =
+      std::ranges::any_of(all, is_far_on_equal_inputs) && std::ranges::none_of(all, may_hide);
+  const bool all_cancels =
+      can_tell && std::ranges::all_of(all, shows_nothing) && outputs_never_differ();
+  // One step scrambles the codes and a later one scrambles them back, up to rounding.
   const bool is_other_layout =
+      can_tell &&
       std::ranges::any_of(all,
                           [&](size_t i) {
-                            return !is_output(i) && is_far_on_equal_inputs(i) &&
+                            return drifted.contains(pairs[i].leaf) &&
                                    judgements[i].has_same_numbers;
                           }) &&
+      std::ranges::any_of(
+          all, [&](size_t i) { return reads(i, drifted) && is_far_on_equal_inputs(i); }) &&
       std::ranges::all_of(all, [&](size_t i) { return !is_output(i) || judgements[i].stays_near; });
 
   std::set<Slot> differing;
-  std::set<Slot> cancelled;
+  std::set<Slot> cancelled = all_cancels || is_other_layout ? drifted : std::set<Slot>();
   for (const size_t i : all) {
     const CheckedRegion& judged = judgements[i].region;
     if (!judged.local || !judged.drift) continue;
@@ -79,15 +104,10 @@ void excuse_what_cancels(const std::vector<Pair>& pairs, const std::vector<Value
         if (differing.contains(link.leaf)) cancelled.insert(link.leaf);
       }
     }
-    if ((all_cancels || is_other_layout) && !is_output(i) && is_far_off(i, judged.drift))
-      cancelled.insert(pairs[i].leaf);
     if (judged.local->differing > 0) differing.insert(pairs[i].leaf);
   }
   for (const size_t i : all) {
-    const bool is_beside_one = cancelled.contains(pairs[i].leaf) ||
-                               std::ranges::any_of(pairs[i].original.inputs, [&](const Link& link) {
-                                 return cancelled.contains(link.leaf);
-                               });
+    const bool is_beside_one = cancelled.contains(pairs[i].leaf) || reads(i, cancelled);
     const bool shows =
         !is_other_layout && is_output(i) && is_far_off(i, judgements[i].region.drift);
     if (judgements[i].finding && !shows && is_beside_one)

@@ -138,14 +138,17 @@ void check_declaration(const onnx::ValueInfoProto& input, const Tensor& initiali
                  is_retyped ? "type" : "shape");
 }
 
-// Runtimes refuse a wrong type there, but not a stale shape.
+// Runtimes refuse a wrong type there, but not a stale shape. An output's own declaration comes
+// first, and a Constant's value.
 void read_declared_types(const onnx::GraphProto& graph, std::vector<ModelNode>& nodes) {
   std::unordered_map<std::string_view, DataType> types;
   for (const onnx::ValueInfoProto& value : graph.value_info()) {
     if (const auto type = data_type_from_onnx(value.type().tensor_type().elem_type()))
       types[value.name()] = *type;
   }
+  for (const onnx::ValueInfoProto& output : graph.output()) types.erase(output.name());
   for (ModelNode& node : nodes) {
+    if (node.op_type == "Constant") continue;
     for (const std::string& name : node.outputs) {
       if (const auto type = types.find(name); type != types.end())
         node.declared_types[name] = type->second;
