@@ -1,6 +1,7 @@
 #include "graph/discrete.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 #include <span>
 
@@ -34,49 +35,87 @@ bool makes_quantities(const Node& node) {
 
 bool is_list(const Value& table) { return table.constant && table.shape.size() == 1; }
 
-// A Sign, or a whole number made of a value between -1 and 1, such as a probability.
-bool decides(const Graph& graph, const Node& node) {
+// The operands that reach the result, without the parameters, indices and conditions.
+std::span<const ValueId> data_of(const Node& node) {
+  const std::span inputs(node.inputs);
+  return is_any_of<op::Quantize, op::Dequantize, op::Gather, op::Move, op::Clip>(node.op)
+             ? inputs.first(1)
+             : inputs.subspan(is_any_of<op::Where>(node.op) ? 1 : 0);
+}
+
+bool is_binary(const Node& node, std::initializer_list<op::Binary::Kind> kinds) {
+  const auto* binary = std::get_if<op::Binary>(&node.op);
+  return binary != nullptr && std::ranges::count(kinds, binary->kind) != 0;
+}
+
+// The values between -1 and 1, such as probabilities, and their codes.
+std::vector<bool> fractions(const Graph& graph) {
+  using enum op::Unary::Kind;
+  std::vector<bool> fraction(graph.values.size());
+  for (const Node& node : graph.nodes) {
+    const auto* softmax = std::get_if<op::Softmax>(&node.op);
+    const auto* reduce = std::get_if<op::Reduce>(&node.op);
+    const bool is_of_floats = is_float(graph.values[node.output].type) && !node.inputs.empty() &&
+                              is_float(graph.values[node.inputs.back()].type);
+    const bool keeps_range =
+        is_any_of<op::Quantize, op::Dequantize, op::Round, op::Reshape, op::Move, op::Concat,
+                  op::Gather, op::Where, op::Clip, op::Resample, op::Pool, op::TopK>(node.op) ||
+        (reduce != nullptr && reduce->kind != op::Reduce::Sum) || is_unary(node, {Relu}) ||
+        is_binary(node, {op::Binary::Min, op::Binary::Max}) ||
+        (is_of_floats && (is_any_of<op::Cast>(node.op) || is_binary(node, {op::Binary::Mul})));
+    fraction[node.output] =
+        is_unary(node, {Sigmoid, HardSigmoid, Tanh}) || (softmax && !softmax->logarithm) ||
+        (keeps_range && !finds_places(node.op) &&
+         std::ranges::all_of(data_of(node), [&](ValueId id) { return fraction[id]; }));
+  }
+  return fraction;
+}
+
+// A Sign, or a whole number made of a fraction.
+bool decides(const Graph& graph, const Node& node, const std::vector<bool>& fraction) {
   if (node.inputs.empty() || graph.values[node.inputs.back()].producer == kNone) return false;
   const Node& before = graph.producer(node.inputs.back());
   using enum op::Unary::Kind;
   if (is_any_of<op::Where>(node.op)) return before.origin == node.origin && is_unary(before, {Abs});
-  const auto* softmax = std::get_if<op::Softmax>(&before.op);
-  return is_unary(node, {RoundEven, Floor, Ceil}) &&
-         (is_unary(before, {Sigmoid, HardSigmoid, Tanh}) || (softmax && !softmax->logarithm));
+  return is_unary(node, {RoundEven, Floor, Ceil}) && fraction[before.output];
 }
 
-// The integers that are scaled as codes or as sums are, and those that they are computed from.
+// What is scaled or fed to a layer, as codes and sums are, and what that is computed from.
 std::vector<bool> quantities(const Graph& graph) {
   std::vector<bool> quantity(graph.values.size());
   for (const Node& node : graph.nodes | std::views::reverse) {
-    const bool scales = is_any_of<op::Dequantize>(node.op) ||
-                        node.op == Operator(op::Binary{op::Binary::Div}) ||
-                        (is_any_of<op::Cast>(node.op) && is_float(graph.values[node.output].type));
+    const bool scales = is_any_of<op::Quantize, op::Dequantize>(node.op) ||
+                        is_binary(node, {op::Binary::Div}) ||
+                        (is_float(graph.values[node.output].type) &&
+                         (is_binary(node, {op::Binary::Mul}) || makes_quantities(node)));
     if (!scales && !quantity[node.output]) continue;
-    for (const ValueId id :
-         node.inputs |
-             std::views::take(is_any_of<op::Gather>(node.op) ? 1 : std::ssize(node.inputs)))
-      quantity[id] = is_integer(graph.values[id].type);
+    for (const ValueId id : data_of(node)) quantity[id] = graph.values[id].type != DataType::Bool;
   }
   return quantity;
+}
+
+bool holds_labels(const Value& table, bool is_quantity) {
+  if (!table.constant) return false;
+  if (is_integer(table.type)) return !is_code(table.type) || !is_quantity;
+  return !is_quantity &&
+         std::ranges::all_of(std::views::iota(int64_t{0}, table.constant.size()), [&](int64_t i) {
+           const double entry = table.constant.real_at(i);
+           return entry == std::trunc(entry);
+         });
 }
 
 bool gives_discrete(const Graph& graph, const Node& node, const std::vector<bool>& discrete,
                     const std::vector<bool>& varies, bool is_quantity) {
   const DataType type = graph.values[node.output].type;
-  if (type == DataType::Bool || finds_places(node.op) || decides(graph, node)) return true;
-  if (is_any_of<op::Gather>(node.op)) {
-    const Value& table = graph.values[node.inputs[0]];
-    const bool holds_labels =
-        is_integer(type) && table.constant && (!is_code(type) || !is_quantity);
-    return discrete[node.inputs[holds_labels ? 1 : 0]];
-  }
+  if (type == DataType::Bool || finds_places(node.op)) return true;
+  if (is_any_of<op::Gather>(node.op))
+    return discrete[node.inputs[holds_labels(graph.values[node.inputs[0]], is_quantity) ? 1 : 0]];
   if (!makes_quantities(node) &&
       std::ranges::all_of(node.inputs, [&](ValueId id) { return discrete[id] || !varies[id]; }))
     return true;
   // Mixed with other data, they stay discrete until something rounds.
-  const bool rounds = is_float(type) || is_any_of<op::Quantize>(node.op) ||
-                      node.op == Operator(op::Binary{op::Binary::Div});
+  const bool rounds =
+      is_float(type) || is_any_of<op::Quantize>(node.op) || is_binary(node, {op::Binary::Div});
   const auto data = std::span(node.inputs).subspan(is_any_of<op::Where>(node.op) ? 1 : 0);
   return !rounds && std::ranges::any_of(data, [&](ValueId id) { return discrete[id]; });
 }
@@ -85,6 +124,7 @@ std::vector<bool> discrete_by_origin(const Graph& graph) {
   std::vector<bool> discrete(graph.values.size());
   std::vector<bool> varies(graph.values.size());
   const std::vector<bool> quantity = quantities(graph);
+  const std::vector<bool> fraction = fractions(graph);
   for (const ValueId id : graph.inputs) {
     const DataType type = graph.values[id].type;
     varies[id] = true;
@@ -92,8 +132,9 @@ std::vector<bool> discrete_by_origin(const Graph& graph) {
   }
   for (const Node& node : graph.nodes) {
     varies[node.output] = std::ranges::any_of(node.inputs, [&](ValueId id) { return varies[id]; });
-    discrete[node.output] =
-        varies[node.output] && gives_discrete(graph, node, discrete, varies, quantity[node.output]);
+    discrete[node.output] = varies[node.output] &&
+                            (decides(graph, node, fraction) ||
+                             gives_discrete(graph, node, discrete, varies, quantity[node.output]));
   }
   return discrete;
 }
