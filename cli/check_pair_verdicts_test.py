@@ -30,6 +30,12 @@ MASK = "truth = Greater(x, u133) mask = Cast<to = 2>(truth) "
 INVERTED = "truth = Greater(x, u133) turned = Cast<to = 2>(truth) mask = Sub(u1, turned) "
 ABOVE = REAL + "truth = Greater(real, s550) "
 BEST = "best = ArgMax<axis = 1>(x) "
+PROBABILITIES = (
+    REAL
+    + """p = Sigmoid(real) q = QuantizeLinear(p, s10, u0)
+    moved = Transpose<perm = [0, 2, 1]>(q) back = DequantizeLinear(moved, s10, u0)
+    most = ReduceMax(back, l2) """
+)
 TOKEN = "i = Cast<to = 7>(q) token = Gather(tokens, i) y = Cast<to = 2>(token)"
 LABEL = "best = ArgMax<axis = 1>(middle) y = Cast<to = 2>(best)"
 SKIP = "both = Add(real, middle) y = QuantizeLinear(both, s100, u128)"
@@ -96,6 +102,21 @@ WRONG = {
         CODES,
         REAL + "p = Sigmoid(real) r = Round(p) y = Cast<to = 2>(r)",
         REAL + "p = Sigmoid(real) r = Round(p) n = Sub(f1, r) y = Cast<to = 2>(n)",
+    ),
+    "mask-of-quantized-probabilities": (
+        CODES,
+        PROBABILITIES + "r = Round(most) y = Cast<to = 2>(r)",
+        PROBABILITIES + "r = Floor(most) y = Cast<to = 2>(r)",
+    ),
+    "label-that-is-cast-to-a-float": (
+        CODES,
+        BEST + "l = Gather(labels, best) f = Cast<to = 1>(l) y = Cast<to = 2>(f)",
+        BEST + "l = Gather(others, best) f = Cast<to = 1>(l) y = Cast<to = 2>(f)",
+    ),
+    "label-from-a-table-of-floats": (
+        CODES,
+        BEST + "t = Cast<to = 1>(labels) l = Gather(t, best) y = Cast<to = 2>(l)",
+        BEST + "t = Cast<to = 1>(others) l = Gather(t, best) y = Cast<to = 2>(l)",
     ),
     "one-hot": (
         CODES,
@@ -173,6 +194,7 @@ def test_a_right_pair_is_proved(exactq, tmp_path, name):
 POOL = "most = MaxPool<kernel_shape = [2], strides = [2]>(middle) "
 TURN = "Transpose<perm = [0, 2, 1]>"
 GATE = "gate = Sigmoid({}) y = QuantizeLinear(gate, s10, u0)"
+MEAN = "mean = ReduceMean({}, l2) y = QuantizeLinear(mean, s100, u3)"
 NOT_WRONG = {
     "fusion-before-a-difference": (
         CODES,
@@ -192,6 +214,11 @@ NOT_WRONG = {
         + ROUNDED
         + POOL
         + "r = Relu(most) y = QuantizeLinear(r, s100, u3)",
+    ),
+    "relu-after-the-q-of-a-small-head": (
+        CODES,
+        REAL + "sum = Relu(real) " + ROUNDED + MEAN.format("middle"),
+        REAL + "sum = Identity(real) " + ROUNDED + "r = Relu(middle) " + MEAN.format("r"),
     ),
     "transpose-after-the-softmax": (
         "uint8[1, 8, 8] x",

@@ -187,7 +187,7 @@ class PairChecker {
           hold_same_numbers(runs.sample->exact, runs.sample->actual, pair.allowed);
     if (lowered_.sample.is_whole) {
       Trial whole = trials.as_run(pair);
-      judgement.is_varied = is_varied(whole.exact);
+      judgement.is_saturated = is_saturated(whole.exact);
       judgement.stays_near =
           std::ranges::count(original_.graph().outputs, pair.original.output) != 0 &&
           stays_near(whole.exact, whole.actual);

@@ -24,13 +24,11 @@ bool hold_same_numbers(const Tensor& exact, const Tensor& actual, int64_t max_ul
          difference_between(sorted(exact), sorted(actual)).max_ulp <= max_ulp;
 }
 
-bool is_varied(const Tensor& tensor) {
-  constexpr size_t kEnoughValues = 4;
-  std::set<double> seen;
-  for (int64_t i = 0; i < tensor.size() && seen.size() < kEnoughValues; ++i) {
-    if (!std::isnan(tensor.real_at(i))) seen.insert(tensor.real_at(i));
-  }
-  return seen.size() == kEnoughValues;
+bool is_saturated(const Tensor& tensor) {
+  if (!is_code(tensor.type())) return false;
+  const Range ends = range_of(tensor.type());
+  return std::ranges::all_of(tensor.integers(),
+                             [&](int64_t code) { return code == ends.low || code == ends.high; });
 }
 
 bool stays_near(const Tensor& exact, const Tensor& actual) {
@@ -75,7 +73,7 @@ void excuse_what_cancels(const std::vector<Pair>& pairs, const std::vector<Value
   // A label, or a tensor that saturates, may hide a difference without undoing it.
   const auto may_hide = [&](size_t i) {
     return reads(i, drifted) && !drifted.contains(pairs[i].leaf) &&
-           (pairs[i].is_discrete || !judgements[i].is_varied);
+           (pairs[i].is_discrete || judgements[i].is_saturated);
   };
   const bool can_tell =
       std::ranges::any_of(all, is_far_on_equal_inputs) && std::ranges::none_of(all, may_hide);

@@ -9,7 +9,7 @@ namespace exactq {
 
 // For the fields of a PairJudgement.
 bool hold_same_numbers(const Tensor& exact, const Tensor& actual, int64_t max_ulp);
-bool is_varied(const Tensor& tensor);
+bool is_saturated(const Tensor& tensor);
 bool stays_near(const Tensor& exact, const Tensor& actual);
 
 // A tensor may hold other numbers than its counterpart, such as a mask's negation or its channels

@@ -14,7 +14,7 @@ struct PairJudgement {
   std::optional<Finding> finding;  // If it is refuted.
   std::optional<PairWitness> witness;
   bool has_same_numbers = false;  // On the sample, in whichever order.
-  bool is_varied = false;         // On the sample, it takes more than a few values.
+  bool is_saturated = false;      // On the sample, each code is at an end of its type.
   bool stays_near = false;        // Of an output in the whole models' runs, given its own spread.
 
   void doubt(std::string reason) {
