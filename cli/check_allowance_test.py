@@ -424,6 +424,16 @@ def test_outputs_whose_names_are_numbered_from_one(exactq, save, check, dump):
     check(*dump(t0=x, **named), code=PASS)
 
 
+def test_outputs_whose_names_are_numbered_in_another_order(exactq, save, check, dump):
+    tail = "output_1 = Identity(t1) output_0 = Identity(t2)"
+    model, x = layers(save, 2, 16, tail=tail, result="uint8[] output_1, uint8[] output_0")
+    exactq("run", "model.onnx", "--output-dir", "own", "--all-tensors")
+    check("--dump", "own", code=PASS)
+    first, second = value_of("t1", model, x), value_of("t2", model, x)
+    check(*dump(t0=x, output_1=first, output_0=second), code=PASS)
+    check(*dump(t0=x, output_0=first, output_1=second), code=OPEN)
+
+
 def test_a_name_that_looks_like_a_number_is_a_name(save, check, dump):
     tail = '"output.1" = Identity(t1) aux = Identity(t2)'
     model, x = layers(save, 2, 16, tail=tail, result='uint8[] "output.1", uint8[] aux')

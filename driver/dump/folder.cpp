@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <ranges>
 #include <set>
 
 #include "driver/file_names.hpp"
@@ -94,27 +95,38 @@ void match_by(Spelling spell, const std::set<std::string>& names, Files& files, 
   });
 }
 
-// Takes the files such as output_0 out of `files`, each with the port that it stands for. Exporters
-// call ports output_1 or input:0, so a file with a tensor's name counts only in a whole series.
-std::vector<std::pair<std::string, File>> take_numbered(std::string_view stem,
-                                                        const std::vector<Port>& ports,
-                                                        const std::set<std::string>& names,
-                                                        Files& files) {
+// The files such as output_0.
+struct Numbered {
+  std::vector<std::pair<std::string, File>> files;  // Each with the port that it stands for.
+  std::set<std::string> ambiguous;  // Tensors whose files may be those of other ports.
+};
+
+// Takes them out of `files`. Exporters call ports output_1 or input:0, so a file with a tensor's
+// name counts only in a whole series, of which some file is left over by the names.
+void take_numbered(std::string_view stem, const std::vector<Port>& ports,
+                   const std::set<std::string>& names, Files& files, Numbered& numbered) {
   std::vector<std::string> series;
   for (size_t i = 0; i < ports.size(); ++i) series.push_back(fmt::format("{}_{}", stem, i));
-  std::set<std::string> letters;
-  for (const std::string& name : names) letters.insert(letters_of(name));
-  const auto is_name = [&](const std::string& each) { return letters.contains(letters_of(each)); };
-  const bool is_whole =
-      std::ranges::all_of(series, [&](const std::string& each) { return files.contains(each); }) &&
-      !std::ranges::all_of(series, is_name);
-  std::vector<std::pair<std::string, File>> numbered;
-  for (size_t i = 0; i < ports.size(); ++i) {
-    if (!is_whole && is_name(series[i])) continue;
-    while (auto file = files.extract(series[i]))
-      numbered.emplace_back(ports[i].name, file.mapped());
+  std::map<std::string, std::string> namesakes;
+  for (const std::string& name : names) namesakes.emplace(letters_of(name), name);
+  std::set<std::string> repeated;
+  for (const std::string& file : files | std::views::keys) {
+    if (without_repeat(file) != file) repeated.insert(letters_of(file));
   }
-  return numbered;
+  const auto is_name = [&](const std::string& each) {
+    return namesakes.contains(letters_of(each)) && !repeated.contains(letters_of(each));
+  };
+  const bool is_whole =
+      std::ranges::all_of(series, [&](const std::string& each) { return files.contains(each); });
+  const bool is_by_number = is_whole && !std::ranges::all_of(series, is_name);
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (is_by_number || !is_name(series[i])) {
+      while (auto file = files.extract(series[i]))
+        numbered.files.emplace_back(ports[i].name, file.mapped());
+    } else if (is_whole && letters_of(series[i]) != letters_of(ports[i].name)) {
+      numbered.ambiguous.insert(namesakes[letters_of(series[i])]);
+    }
+  }
 }
 
 }  // namespace
@@ -126,12 +138,13 @@ Folder scan_folder(const fs::path& path, const Model& model) {
   Files files = tensor_files(path, names);
   if (files.empty()) throw BadInput("{} holds no .npy or .pb file", path.string());
   Folder folder;
-  auto numbered = take_numbered("input", model.inputs, names, files);
-  std::ranges::move(take_numbered("output", model.outputs, names, files),
-                    std::back_inserter(numbered));
+  Numbered numbered;
+  take_numbered("input", model.inputs, names, files, numbered);
+  take_numbered("output", model.outputs, names, files, numbered);
   for (const Spelling spell : {safe_stem, words_of, letters_of})
     match_by(spell, names, files, folder);
-  for (const auto& [name, file] : numbered) {
+  for (auto& [name, match] : folder.matches) match.is_shared |= numbered.ambiguous.contains(name);
+  for (const auto& [name, file] : numbered.files) {
     Match& match = folder.matches[name];
     if (match.is_shared) match = {};
     match.files.push_back(file);
