@@ -29,6 +29,11 @@ std::vector<std::optional<int64_t>> limits_in(const Graph& graph, const Bounds& 
     if (std::ranges::any_of(region.inputs, [&](ValueId id) { return limits[id] != 0; }))
       limit.reset();
   }
+  // An output that is an input itself has its bound under that name. Regions read the true input.
+  for (const ValueId id : graph.inputs) {
+    const auto stated = bounds.find(graph.values[id].name);
+    if (stated != bounds.end() && !is_flag(graph, id)) limits[id] = stated->second;
+  }
   return limits;
 }
 
