@@ -192,6 +192,17 @@ def test_a_fixed_output_of_a_symbolic_broadcast_is_exported(save, exactq):
     assert "2 of 2 regions lowered" in done.stdout
 
 
+@pytest.mark.parametrize(
+    "broadcast", ["a = Add(r, c)", "a = Mul(r, c)", "low = Less(r, s) a = Where(low, r, c)"]
+)
+@pytest.mark.parametrize("then", ["y = Flatten<axis = 0>(a)", "y = ReduceSum(a, first)"])
+def test_a_symbolic_axis_that_is_broadcast_and_then_moved_stays(save, exactq, broadcast, then):
+    save("uint8[N, 3] x", f"{broadcast} {then}", "float[2, 1] c = {1, 1}, int64[1] first = {0}")
+    command = ("rewrite", "m.onnx", "-o", "out.onnx", "--target", "exact", "--strict")
+    assert "beside a broadcast" in exactq(*command, code=3).stdout
+    exactq(*command, "--shape", "N=2")
+
+
 def test_a_minimum_that_small_sizes_leave_empty_stays(save, exactq):
     nodes = """codes = Slice(x, three, end) cut = DequantizeLinear(codes, fine, z)
         y = ReduceMin(cut)"""

@@ -1,6 +1,7 @@
 #include "rewriter/export/region_sizes.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "rewriter/export/fragment.hpp"
 
@@ -63,11 +64,21 @@ RegionSizes::RegionSizes(const Source& source, const Region& region)
         refuse_for_sizes("an axis that has no more than one element at the sizes tried");
     }
   }
-  // A plan takes the terms of a sum through a later operator one by one, at their own shapes.
+  // A plan takes the terms of a sum through a later operator one by one, at their own shapes. Those
+  // can vary even where the sum's shape is fixed. A Where's terms have at least its mask's shape.
+  std::set<ValueId> has_loose_terms;
   for (const NodeId id : region.nodes) {
     const Node& node = graph.nodes[id];
+    const bool reads_loose_terms = std::ranges::any_of(
+        node.inputs, [&](ValueId input) { return has_loose_terms.contains(input); });
+    const bool has_whole_mask =
+        is_any_of<op::Where>(node.op) &&
+        source.sizes.axes_of(node.inputs[0]) == source.sizes.axes_of(node.output);
+    if (reads_loose_terms || (is_loose_broadcast(source.sizes, node) && !has_whole_mask))
+      has_loose_terms.insert(node.output);
     if (broadcasts_loosely_ && !is_elementwise(node.op) &&
-        !is_any_of<op::Quantize, op::Dequantize>(node.op) && source.follows_sizes(node)) {
+        !is_any_of<op::Quantize, op::Dequantize>(node.op) &&
+        (reads_loose_terms || source.follows_sizes(node))) {
       refuse_for_sizes(node.label + ", which is beside a broadcast");
     }
   }
