@@ -203,6 +203,20 @@ def test_a_symbolic_axis_that_is_broadcast_and_then_moved_stays(save, exactq, br
     exactq(*command, "--shape", "N=2")
 
 
+@pytest.mark.parametrize(
+    "move, constant",
+    [
+        ("y = Gather(r, c)", "int64[2, 1] c = {0, -1}"),
+        ("y = Expand(r, c)", "int64[3] c = {1, 2, 3}"),
+    ],
+)
+def test_a_move_that_only_reshapes_at_the_chosen_size_stays(save, exactq, move, constant):
+    save("uint8[N, 3] x", move, constant)
+    command = ("rewrite", "m.onnx", "-o", "out.onnx", "--target", "exact", "--strict")
+    assert "depends on a symbolic size" in exactq(*command, code=3).stdout
+    exactq(*command, "--shape", "N=2")
+
+
 def test_a_minimum_that_small_sizes_leave_empty_stays(save, exactq):
     nodes = """codes = Slice(x, three, end) cut = DequantizeLinear(codes, fine, z)
         y = ReduceMin(cut)"""

@@ -132,6 +132,8 @@ class Tracker {
         note_second_name(node, inputs, id, *given.at(id), result);
       } else {
         values[id] = result;
+        if (varies && only_reshapes_here(node, parts, inputs, result))
+          hidden[unrounded(parts[0]->inputs[0])] = true;
       }
       named_[name] = std::move(result);
     }
@@ -181,6 +183,16 @@ class Tracker {
              return x && x.tracked->contents_vary &&
                     std::ranges::none_of(read, [&](const Tracked* y) { return *y == *x.tracked; });
            });
+  }
+
+  // A Move that leaves each element in place at these sizes is read as no more than a Reshape.
+  static bool only_reshapes_here(const ModelNode& node, const std::vector<const Node*>& parts,
+                                 const Operands& inputs, const Tracked& result) {
+    const bool gathers = node.op_type.starts_with("Gather");
+    return (gathers || node.op_type == "Expand") && parts.size() == 1 &&
+           is_any_of<op::Reshape>(parts[0]->op) &&
+           (sizes::product(result.axes) != sizes::product(inputs[0].axes()) ||
+            (gathers && has_varying_setting(inputs)));
   }
 
   void note_second_name(const ModelNode& node, const Operands& inputs, ValueId id,
