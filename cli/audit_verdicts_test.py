@@ -60,6 +60,15 @@ def test_a_lone_q_is_no_layer(audit, tmp_path):
     audit(model.save(tmp_path / "model.onnx", y, kind=FLOAT), "--arithmetic", "mlas", code=3)
 
 
+def test_an_overflow_that_reaches_no_element_is_not_judged(exactq, tmp_path):
+    model = Builder()
+    x = model.dq(model.input(np.zeros((1, 2), u8)), 1.0)
+    y = model.node("Gemm", x, model.dq(i8([[127], [127]]), 1.0), model.dq(i32([2**31 - 1]), 1.0))
+    nothing = model.q(model.node("Slice", y, i64([0]), i64([0])), 3e7)
+    path = model.save(tmp_path / "model.onnx", nothing)
+    assert "it is empty" in exactq("audit", path, code=3).stdout
+
+
 def dynamic_layer(form, weights):
     model = Builder()
     depth = len(weights)

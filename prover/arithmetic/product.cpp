@@ -147,7 +147,8 @@ Product product_at(const Site& site, NodeId id) {
   const Node& node = site.graph.nodes[id];
   Factor data = operand_of(site, node.inputs[0]);
   Factor weights = operand_of(site, node.inputs[1]);
-  known_if(element_count(site.value(node.output).shape) > 0, "it is empty");
+  for (const ValueId value : {node.output, site.region.output})
+    known_if(element_count(site.value(value).shape) > 0, "it is empty");
   const bool weights_are_left = !is_any_of<op::Conv>(node.op) && weights.is_per_tensor() &&
                                 !weights.constant && (data.constant || !data.is_per_tensor());
   if (weights_are_left) std::swap(data, weights);
