@@ -82,7 +82,9 @@ std::string flaw_in_witness(const std::filesystem::path& folder, const Model& lo
                            ? foreign.graph.outputs.back()
                            : foreign.graph.outputs[named - other.model.outputs.begin()]];
     if (expected.type() != actual.type() || expected.shape() != actual.shape()) {
-      const bool sorts = expected.shape() != actual.shape();
+      // A single long axis has no other layout.
+      const bool sorts = expected.shape() != actual.shape() &&
+                         std::ranges::count(expected.shape(), expected.size()) == 0;
       if (steps_of(expected, sorts) != steps_of(actual, sorts)) return "";
     } else if (difference_between(expected, actual).max_ulp > max_ulp) {
       return "";
